@@ -28,6 +28,7 @@ export function guard(repairs: Repair[], policy: Policy, previous: GuardRecord, 
   function causeToHold(repair: Repair): Hold["cause"] | undefined {
     if (policy.paused) return "paused";
     if (policy.mode === "observe") return "observe";
+    if (repair.protects && policy.mode === "heal") return undefined;
     if (repair.resumes) return repair.risk === undefined ? undefined : "approval";
     if (waitLeft(repair) > 0) return "act-after";
     if (keepsBeingUndone(repair, previous, now)) return "breaker";

@@ -21,6 +21,16 @@ export const findingSchema = z.object({
 });
 export type Finding = z.infer<typeof findingSchema>;
 
+/** Writes that are gone for good. Its finding stands until a person acknowledges it. */
+export const lossSchema = z.object({
+  id: z.string().min(1).describe("The same each time that this loss is seen."),
+  severity: z
+    .enum(["warning", "critical"])
+    .describe("warning: only the last moment of asynchronous replication went."),
+  message: z.string(),
+});
+export type Loss = z.infer<typeof lossSchema>;
+
 export const memberSchema = z.object({
   name: z.string(),
   role: z.string().describe("The engine's own word, such as master, replica, sentinel or seed."),
@@ -45,6 +55,8 @@ export const repairSchema = z.object({
   risk: z.string().optional(),
   /** It finishes work that the guard has already let begin, so it waits only for a risk, a pause or observe mode. */
   resumes: z.boolean().optional(),
+  /** It keeps data from being discarded, discards none, and cannot wait. In heal mode only a pause holds it back. */
+  protects: z.boolean().optional(),
 });
 export type Repair = Omit<z.infer<typeof repairSchema>, "actions"> & { actions: Action[] };
 
@@ -54,7 +66,11 @@ export const planSchema = z.object({
   summary: z.string(),
   /** True only if this snapshot shows the concern whole. */
   ready: z.boolean(),
+  /** False unless this snapshot shows that a client can write. Left out where that does not apply, or by files. */
+  writable: z.boolean().optional(),
   findings: z.array(findingSchema),
+  /** Stored in the same write as `memory`, so an engine reports each loss once and may then forget it. */
+  losses: z.array(lossSchema).optional(),
   repairs: z.array(repairSchema),
   lookAgainMs: z.number().optional(),
   /** Replaces the memory, in every mode, before any action. For what was seen; an intent is a `remember` action. */
@@ -66,6 +82,12 @@ export type Plan<Memory = unknown> = Omit<z.infer<typeof planSchema>, "repairs" 
   repairs: Repair[];
   memory?: Memory;
 };
+
+/**
+ * How long a fault that may pass by itself must stand before it pages. A fault can go unseen until the next resync,
+ * so two minutes is the longest wait that still pages within three.
+ */
+export const pageAfterMs = 120_000;
 
 export function actionsOf({ repairs }: Pick<Plan, "repairs">): Action[] {
   return repairs.flatMap((repair) => repair.actions);
