@@ -6,9 +6,11 @@ import type { Lock } from "../../shared/functions/lock.ts";
 import type { FinishedPass, Runtime } from "../../shared/functions/runtime.ts";
 import type { Kubernetes } from "../../shared/kubernetes/api.ts";
 import { silent as log } from "../../shared/log.ts";
-import type { Journal } from "../../shared/reconcile/journal.ts";
+import type { Journal, JournalEntry } from "../../shared/reconcile/journal.ts";
 import type { Call } from "../models/kubernetes.ts";
+import type { CommonFaults } from "./faults.ts";
 import { forward, unreliable } from "./forwarder.ts";
+import { startPager } from "./pager.ts";
 import type { Stage, World } from "./stage.ts";
 import { type Line, newWire, weatherOf, type Wire } from "./wire.ts";
 
@@ -20,8 +22,8 @@ interface Pass {
   over?: boolean;
 }
 
-/** Starts the real handlers, queue and lock on the world. `handsOffSince` is since when the spec has forbidden acting. */
-export function startReknit(world: World, stage: Stage, handsOffSince: () => number) {
+/** Starts the real handlers, queue and lock on the world, with the alerts and the sweep. */
+export function startReknit(world: World, stage: Stage, common: CommonFaults) {
   const strikes = weatherOf(stage);
   const home = embeddedHome(log);
   const queue = unreliable(home.queue, stage, strikes);
@@ -30,9 +32,15 @@ export function startReknit(world: World, stage: Stage, handsOffSince: () => num
   let holder: Pass | undefined;
   let lastSaid = "";
 
+  const reads: Pick<Kubernetes, "get" | "list"> = {
+    get: async (resource, ref) => (common.beforeRead(resource.kind), model.get(resource, ref)),
+    list: async (resource, query) => (common.beforeRead(resource.kind), model.list(resource, query)),
+  };
+  const alertOn = startPager(stage, queue, world.site.key.site, { connect: () => ({ ...model, ...reads }) });
+
   function judgeAction({ wire, began, leaseEnds }: Pass, what: string) {
     stage.note(wire.name, `> ${what}`);
-    if (handsOffSince() < began) stage.foul("hands off", `${what}, while paused or in observe mode`);
+    if (common.handsOffSince() < began) stage.foul("hands off", `${what}, while paused or in observe mode`);
     if (Date.now() > leaseEnds) stage.foul("one pass at a time", `${what}, after its lease had ended`);
   }
 
@@ -45,6 +53,7 @@ export function startReknit(world: World, stage: Stage, handsOffSince: () => num
         pass.wire.call(what, true, () =>
           whileOpen(() => {
             judgeAction(pass, what);
+            common.beforeCommand(what.split(" ")[1]!);
             return land();
           }),
         ),
@@ -60,6 +69,7 @@ export function startReknit(world: World, stage: Stage, handsOffSince: () => num
     function change<Result>(write: Call, land: () => Promise<Result>) {
       const what = `${write.verb} ${write.kind} ${write.name}`;
       return request(what, true, async () => {
+        common.beforeCommand(write.verb);
         const harm = world.harmOf(write);
         const result = await land();
         judgeAction(pass, what);
@@ -76,8 +86,8 @@ export function startReknit(world: World, stage: Stage, handsOffSince: () => num
 
     return {
       line: lineFor(pass),
-      get: (resource, ref) => request(`get ${resource.kind}`, false, () => model.get(resource, ref)),
-      list: (resource, query) => request(`list ${resource.plural}`, false, () => model.list(resource, query)),
+      get: (resource, ref) => request(`get ${resource.kind}`, false, () => reads.get(resource, ref)),
+      list: (resource, query) => request(`list ${resource.plural}`, false, () => reads.list(resource, query)),
       replaceStatus: (...write) => request("write status", true, () => model.replaceStatus(...write)),
       async create(resource, namespace, object) {
         if (resource.kind === "Event") return;
@@ -122,13 +132,19 @@ export function startReknit(world: World, stage: Stage, handsOffSince: () => num
     return {
       async append(entry) {
         if (entry.kind === "outcome") wire.stopActing([entry.concern]);
-        await wire.call(`journal ${entry.kind}`, true, async () => {});
-        if (entry.kind !== "plan" || entry.plan.repairs.length === entry.holds.length) return;
-        stage.note(wire.name, `plans ${entry.plan.repairs.map(({ id }) => id).join(", ")}`);
-        wire.startActing(entry.concern);
-        stage.ambush(entry.plan.repairs.flatMap(({ actions }) => actions.map(({ target }) => target.name)));
+        await wire
+          .call(`journal ${entry.kind}`, true, async () => common.beforeJournal())
+          // Some repairs go on without the journal.
+          .finally(() => beforeActing(wire, entry));
       },
     };
+  }
+
+  function beforeActing(wire: Wire, entry: JournalEntry) {
+    if (entry.kind !== "plan" || entry.plan.repairs.length === entry.holds.length) return;
+    stage.note(wire.name, `plans ${entry.plan.repairs.map(({ id }) => id).join(", ")}`);
+    wire.startActing(entry.concern);
+    stage.ambush(entry.plan.repairs.flatMap(({ actions }) => actions.map(({ target }) => target.name)));
   }
 
   function report(wire: Wire, { result }: FinishedPass) {
@@ -167,13 +183,15 @@ export function startReknit(world: World, stage: Stage, handsOffSince: () => num
         send: (events, options) => wire.call("send recheck", true, () => queue.send(events, options)),
       },
       sites: { admit: async () => ({ connect }) },
-      afterPass(finished) {
+      async afterPass(finished) {
         pass.over = true;
         wire.stopActing();
         if (wire.dead) return;
         if (finished.result?.reports.every(({ status }) => status && status.state !== "CheckFailed"))
           stage.lastLook = pass.began;
+        if (pass.began > (stage.keptAwaySince ?? Infinity)) stage.keptAwaySince = undefined;
         report(wire, finished);
+        await alertOn(finished);
       },
     };
   }

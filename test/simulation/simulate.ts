@@ -1,5 +1,8 @@
 import { epoch, sleep, virtualClock } from "./clock.ts";
 import { diceFor } from "./dice.ts";
+import { watchWrites } from "./durability.ts";
+import { commonFaults } from "./faults.ts";
+import { watchOutages, watchPages } from "./liveness.ts";
 import { startReknit } from "./reknit.ts";
 import { newStage, type Stage, type World } from "./stage.ts";
 import { cassandraWorld } from "./worlds/cassandra.ts";
@@ -51,10 +54,14 @@ export async function simulate(seed: number) {
     const { site } = world;
     site.kubernetes.sharesReads = true;
     let ending: string | undefined;
-    void live(world, stage).then((how) => (ending = how));
+    const checkOutage = watchOutages(world, stage);
+    const pages = watchPages(world, stage);
+    void live(world, stage, pages.isUndecided).then((how) => (ending = how));
     const step = async () => {
       await clock.step((now) => site.advance(now - site.now()));
       world.check?.();
+      checkOutage();
+      pages.check();
       if (site.now() - epoch > 4 * patienceMs) stage.foul("whole or asking", "the run does not end");
     };
     // A model that throws fails this seed by name, and the other seeds still run.
@@ -67,34 +74,41 @@ export async function simulate(seed: number) {
   }
 }
 
-async function live(world: World, stage: Stage) {
+async function live(world: World, stage: Stage, isPageUndecided: () => boolean) {
   const { dice } = stage;
-  const person = personAt(world, stage);
+  const common = commonFaults(world, stage);
+  const writes = watchWrites(world, stage);
+  stage.destroying = writes.excuse;
   // A few kinds of fault, repeated, reach states that an even mix of all of them does not.
-  const kinds = Object.entries({ ...world.faults, ...person.faults });
+  const kinds = Object.entries({ ...world.faults, ...common.faults });
   const faults = Array.from({ length: dice.span(3, 12) }, () => dice.pick(kinds));
   let ambushesLeft = 3;
 
   function strike(choice: typeof kinds) {
     for (let tries = 0; tries < 10; tries += 1) {
       const [name, fault] = dice.pick(choice);
-      const struck = fault();
+      const struck = stage.destroying(fault);
       if (!struck) continue;
+      stage.struckAt = Date.now();
       stage.note(stage.aim ? "ambush" : "fault", `${name}: ${struck}`);
       return stage.count(name);
     }
+  }
+  function tick() {
+    world.tick();
+    writes.check();
   }
   stage.ambush = (actions) => {
     if (!stage.stormy || stage.acting.size !== 1) return;
     stage.aim = JSON.stringify(actions);
     if (dice.chance(0.25) && ambushesLeft-- > 0) strike(kinds);
     stage.aim = "";
-    if (dice.chance(0.15)) world.tick();
+    if (dice.chance(0.15)) tick();
   };
 
-  const keepTicking = (): void => void stage.turn(1000, () => world.tick()).then(keepTicking);
+  const keepTicking = (): void => void stage.turn(1000, tick).then(keepTicking);
   keepTicking();
-  startReknit(world, stage, person.handsOffSince);
+  startReknit(world, stage, common);
   if (world.startsWhole && (await settle(world, stage)) !== "whole")
     stage.foul("whole or asking", "the cluster did not come up, with no fault");
 
@@ -105,28 +119,10 @@ async function live(world: World, stage: Stage) {
   while (stage.unfinished > 0);
   stage.stormy = false;
   stage.note("world", "faults stop");
-  return settle(world, stage);
-}
-
-function personAt({ site }: World, stage: Stage) {
-  let since = Infinity;
-  const forbid = (change: object, back: object) => () => {
-    if (since !== Infinity) return undefined;
-    site.edit(change);
-    since = Date.now();
-    stage.later(60_000, "Reknit may act again", () => {
-      site.edit(back);
-      since = Infinity;
-    });
-    return site.key.name;
-  };
-  return {
-    handsOffSince: () => since,
-    faults: {
-      paused: forbid({ paused: true }, { paused: false }),
-      "set to observe": forbid({ mode: "observe" }, { mode: "heal" }),
-    },
-  };
+  const ending = await settle(world, stage);
+  if (ending === "whole") writes.checkServed();
+  while (isPageUndecided()) await sleep(2000);
+  return ending;
 }
 
 /** Waits until the cluster is whole and says so, or has a critical finding that stands. */
@@ -137,7 +133,7 @@ async function settle(world: World, stage: Stage) {
     await sleep(2000);
     const { conditions = [], findings = [] } = world.site.status();
     const ready = conditions.some(({ type, status }) => type === "Ready" && status === "True");
-    if (ready && world.isWhole()) return "whole";
+    if (ready && world.isWhole() && (world.takesWrites?.() ?? true)) return "whole";
     const asking = stage.lastLook > began && findings.find(({ severity }) => severity === "critical");
     askingSince = asking ? Math.min(askingSince, Date.now()) : Infinity;
     if (asking && Date.now() - askingSince > standingMs) return `asks for a person: ${asking.code}`;

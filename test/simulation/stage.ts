@@ -19,11 +19,30 @@ export interface World {
   /** Called before one of Reknit's Kubernetes writes. Gives the harm that it would do, should it succeed. */
   harmOf(write: Call): string | false | undefined;
   isWhole(): boolean;
+  /** Whether a client that connects the usual way could write now. Asked after every step, so keep it cheap. */
+  takesWrites?(): boolean;
+  /** The acknowledged writes. Only a fault, or a move inside `stage.destroying`, may remove the last copy of one. */
+  writes?: {
+    /** Those of which any process or volume holds a copy. */
+    surviving(): Iterable<Write>;
+    /** Those that a client can read. Asked only of a whole cluster. */
+    served(): Iterable<Write>;
+    /** Whether a cut-off master accepted it while being replaced. Anyone may discard it, but Reknit must report the loss. */
+    isStranded?(write: Write): boolean;
+  };
+  /** Whether a page is true now, however soon the cluster is whole. A lost write always makes it so. */
+  needsPerson?(): boolean;
 }
+
+/** Names one acknowledged write. */
+export type Write = string | number;
 
 export type Invariant =
   | "one master"
   | "data is kept"
+  | "no write is lost"
+  | "broken means told"
+  | "no false page"
   | "nothing in use is deleted"
   | "hands off"
   | "one pass at a time"
@@ -41,6 +60,18 @@ export function newStage(dice: Dice) {
     stormy: false,
     /** When the latest pass to write its report began. */
     lastLook: 0,
+    /** The code of the page that is open now. */
+    page: undefined as string | undefined,
+    /** When the latest fault struck. */
+    struckAt: -Infinity,
+    /** When the status was last wiped. */
+    wipedAt: -Infinity,
+    /** Set when the simulation ends a function or holds back an event, until a later pass has run to its end. */
+    keptAwaySince: undefined as number | undefined,
+    /** A fault has destroyed the last copy of a write. */
+    lostWrites: false,
+    /** Runs a move that may destroy the last copy of a write, through no fault of Reknit's. Every fault runs in it. */
+    destroying: <Result>(move: () => Result) => move(),
     /** Faults that have yet to end. */
     unfinished: 0,
     /** The concerns that are running actions now. */

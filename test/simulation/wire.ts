@@ -19,6 +19,14 @@ const odds = {
 };
 type Trouble = keyof typeof odds;
 const troubles = Object.keys(odds) as Trouble[];
+/** These can leave Reknit with no running pass, and no event to start one. */
+const keepAway = new Set<Trouble>([
+  "function killed",
+  "function stalled past its lease",
+  "call failed",
+  "event lost",
+  "event late",
+]);
 
 export function weatherOf(stage: Stage) {
   const chosen = new Set(troubles.filter(() => stage.dice.chance(0.5)));
@@ -26,6 +34,7 @@ export function weatherOf(stage: Stage) {
     if (!stage.stormy || !chosen.has(trouble) || !stage.dice.chance(odds[trouble] * times)) return false;
     stage.note("trouble", `${trouble}: ${where}`);
     stage.count(trouble);
+    if (keepAway.has(trouble)) stage.keptAwaySince = Date.now();
     return true;
   };
 }
@@ -83,6 +92,7 @@ export type Wire = ReturnType<typeof newWire>;
 /** One pass's way to the databases. */
 export interface Line {
   read<Result>(what: string, land: () => Promise<Result>): Promise<Result>;
+  /** `what` is the pod's name, then the command. Its first word is the verb that may fail for ever. */
   command<Result>(what: string, land: () => Promise<Result>): Promise<Result>;
 }
 

@@ -113,6 +113,8 @@ export function cassandraWorld(stage: Stage): World {
         kind === "Pod" && !holdsData.has(name) && "an empty node is made a seed, and will stream no data"
       );
     },
+    /** At QUORUM, with a copy on every node. */
+    takesWrites: () => cql.size * 2 > names.length,
     isWhole: () =>
       cql.size === names.length &&
       ["a-0", "b-0"].every((name) => site.seeds().includes(name)) &&

@@ -10,6 +10,7 @@ type Site = ReturnType<typeof blankSite>;
 /** How many of the group's transactions are on this member's volume. */
 const heldBy = ({ db }: Site, pod: string) => Number(/\d+$/.exec(db.at(pod).executed)?.[0] ?? 0);
 const mostHeld = (site: Site, members: string[]) => Math.max(...members.map((pod) => heldBy(site, pod)));
+const upTo = (last: number) => Array.from({ length: last }, (_, index) => index + 1);
 
 export function mysqlWorld(stage: Stage): World {
   const { dice } = stage;
@@ -85,6 +86,11 @@ export function mysqlWorld(stage: Stage): World {
         db.commit(writes(`1-${held}`), ...group);
     },
     harmOf: ({ verb }) => verb === "delete" && "nothing of MySQL's is Reknit's to delete",
+    takesWrites: () => all.some((pod) => db.takesWrites(pod)),
+    writes: {
+      surviving: () => upTo(mostHeld(site, all)),
+      served: () => upTo(mostHeld(site, db.groups()[0] ?? [])),
+    },
     isWhole: () => db.groups()[0]?.length === all.length && all.every((pod) => db.at(pod).state === "ONLINE"),
   };
 }

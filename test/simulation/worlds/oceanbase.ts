@@ -56,10 +56,16 @@ export function oceanbaseWorld(stage: Stage): World {
     },
   };
 
-  function serves(name: string) {
+  function isMember(name: string) {
     const server = ob.server(name);
     const disk = ob.disks.get(name);
-    if (!server?.observer.listens() || !disk?.formed || disk.ip !== server.world.ip) return false;
+    return server?.observer.listens() && disk?.formed && disk.ip === server.world.ip;
+  }
+
+  function serves(name: string) {
+    if (!isMember(name)) return false;
+    const server = ob.server(name);
+    const disk = ob.disks.get(name)!;
     const rows = disk.rows.filter(({ goneAt = Infinity }) => goneAt > ob.now());
     const ready = server.cable("GET", "/api/ob/readiness", undefined).code === 200;
     return ready && rows.length === names.length && rows.every(({ ip }) => server.observer.isActive(ip));
@@ -75,6 +81,7 @@ export function oceanbaseWorld(stage: Stage): World {
       if (names.some((name) => ob.disks.get(name)?.formed)) [formed, bootstrapping] = [true, undefined];
     },
     harmOf: ({ verb }) => verb === "delete" && "nothing of OceanBase's is Reknit's to delete",
+    takesWrites: () => names.filter(isMember).length * 2 > names.length,
     isWhole: () => names.every(serves),
   };
 }

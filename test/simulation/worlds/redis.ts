@@ -14,6 +14,8 @@ interface Truth {
   master?: RedisProcess;
   /** Processes that run on, on a node that nobody can reach. */
   cutOff: Set<RedisProcess>;
+  /** What the volumes of stopped pods hold. */
+  disks: Map<string, Set<string>>;
   /** Whether a new Redis is a master, or else a replica of 127.0.0.1. */
   bootsAsMaster: boolean;
   volumes: boolean;
@@ -24,11 +26,24 @@ const sentinelsOf = (site: RedisSite) => [...site.hosts.keys()].filter((name) =>
 const groupsOf = (site: RedisSite) =>
   [...site.hosts.values()].flatMap(({ sentinel }) => sentinel?.group ?? []);
 
+/** The master to which a client that asks Sentinel is sent. */
+function advisedMaster(site: RedisSite) {
+  const groups = groupsOf(site);
+  const advice = groups.find(({ master }) => groups.filter((other) => other.master === master).length >= 2);
+  return site.masters().find((master) => site.endpoint(master) === advice?.master);
+}
+
 export function redisWorld(stage: Stage): World {
   const { dice } = stage;
   const volumes = dice.chance(0.4);
   const site = redisSite({ volumes });
-  const truth: Truth = { site, cutOff: new Set(), bootsAsMaster: dice.chance(0.3), volumes };
+  const truth: Truth = {
+    site,
+    cutOff: new Set(),
+    disks: new Map(),
+    bootsAsMaster: dice.chance(0.3),
+    volumes,
+  };
   stage.note(
     "world",
     `Redis ${volumes ? "with" : "without"} volumes, which starts as a ${truth.bootsAsMaster ? "master" : "replica"}`,
@@ -62,6 +77,14 @@ export function redisWorld(stage: Stage): World {
     faults: faultsOf(truth, stage),
     tick: lifeOf(truth, stage),
     harmOf: ({ verb, name = "" }) => verb === "delete" && site.hosts.has(name) && "its server runs",
+    takesWrites: () => advisedMaster(site) !== undefined,
+    writes: {
+      surviving: () =>
+        [...[...redisesOf(site), ...truth.cutOff].map(({ data }) => data), ...truth.disks.values()].flatMap(
+          (keys) => [...keys],
+        ),
+      served: () => site.redis(site.masters()[0]!).data,
+    },
     isWhole() {
       const [master, ...others] = site.masters();
       if (!master || others.length > 0) return false;
@@ -120,7 +143,6 @@ function lifeOf(truth: Truth, stage: Stage) {
   const { site } = truth;
   const { network } = site;
   const downSince = new WeakMap<SentinelGroup, number>();
-  const agreeing = ({ master }: SentinelGroup) => groupsOf(site).filter((other) => other.master === master);
   let keys = 0;
 
   function elect(group: SentinelGroup) {
@@ -139,8 +161,7 @@ function lifeOf(truth: Truth, stage: Stage) {
   return () => {
     if (stage.dice.chance(0.7)) site.settle();
     groupsOf(site).forEach(elect);
-    const advice = groupsOf(site).find((group) => agreeing(group).length >= 2);
-    const name = site.masters().find((master) => site.endpoint(master) === advice?.master);
+    const name = advisedMaster(site);
     if (!name || (keys > 0 && !(stage.stormy && stage.dice.chance(0.5)))) return;
     truth.master = site.redis(name);
     site.write(name, `key-${++keys}`);
@@ -173,7 +194,9 @@ function faultsOf(truth: Truth, stage: Stage): World["faults"] {
   }
 
   function startLater(name: string, overrides?: Partial<RedisProcess>) {
+    if (overrides?.data) truth.disks.set(name, overrides.data);
     stage.later(30_000, `${name} starts`, () => {
+      truth.disks.delete(name);
       const reused = dice.chance(0.3) ? freeIps.pop() : undefined;
       if (reused) stage.count("IP reused");
       site.start(name, overrides, reused);
@@ -195,9 +218,11 @@ function faultsOf(truth: Truth, stage: Stage): World["faults"] {
     site.setNode(name, false);
     site.stop(name);
     stage.later(90_000, `the node of ${name} is back, and ends its old pod`, () => {
-      cutOff.delete(redis);
-      site.setNode(name, true);
-      startLater(name, fromDisk(redis));
+      stage.destroying(() => {
+        cutOff.delete(redis);
+        site.setNode(name, true);
+        startLater(name, fromDisk(redis));
+      });
     });
   }
 

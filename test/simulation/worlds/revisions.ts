@@ -68,6 +68,7 @@ export function emqxWorld(stage: Stage): World {
     ...world,
     engines: { emqx: ambushed(emqxEngine(send), stage) },
     faults: { ...world.faults, "EMQX node partitioned": partition },
+    takesWrites: () => podsOf(site).some((pod) => pod !== "rescue"),
     isWhole: () =>
       site.members().join() ===
         podsOf(site)
