@@ -1,7 +1,7 @@
 import type { Finding, Member as Row, Plan } from "../../reconcile/plan.ts";
 import type { Unreachable } from "../answer.ts";
 import { tendDiverged } from "./plan/diverged.ts";
-import { type LiveGroup, onlineIn } from "./plan/groups.ts";
+import { type LiveGroup, liveGroups, onlineIn } from "./plan/groups.ts";
 import { hasHung, stallRecord, stopHung, stuckMembers } from "./plan/hung.ts";
 import { startGroup } from "./plan/outage.ts";
 import { restoreQuorum } from "./plan/quorum.ts";
@@ -13,6 +13,7 @@ import { explainSilence, recentStop } from "./plan/silence.ts";
 import { critical, forkOf, merge, type Situation, soon, type Step, warning } from "./plan/situation.ts";
 import { tendSplit } from "./plan/split.ts";
 import { awaitExpulsion, awaitSettling } from "./plan/waits.ts";
+import { isWritable } from "./plan/writable.ts";
 import { claimsMajority, isInGroup } from "./server.ts";
 import type { Memory, MysqlSnapshot } from "./snapshot.ts";
 
@@ -39,13 +40,16 @@ export function plan(snapshot: MysqlSnapshot): Plan<Memory> {
   const situation = { ...known, memory };
   const { state, summary, ...step } = decide(classify(situation, stuck, group), situation);
   const whole = merge(safeguards(situation), step, absences(situation));
-  const ready = state === "Healthy" && whole.findings.length === 0;
+  const fromFiles = roster.absent.some(({ cause }) => cause === "unknown");
+  const writable = state !== "Hung" && isWritable(liveGroups(roster.members, roster.members));
+  const ready = state === "Healthy" && writable && whole.findings.length === 0;
   return {
     ...whole,
     findings: [...whole.findings, ...reviewChoice(situation, ready)],
     state: state === "Healthy" && !ready ? "Degraded" : state,
     summary,
     ready,
+    writable: fromFiles || state === "ScaledToZero" ? undefined : writable,
     members: rows(situation, group),
     memory: roster.members.length > 0 ? memory : undefined,
   };
@@ -179,6 +183,7 @@ function severalGroups(members: Member[]): Plan<Memory> {
     state: "SeveralGroupNames",
     summary: "The pods belong to different groups.",
     ready: false,
+    writable: isWritable(liveGroups(members, members)),
     findings,
     repairs: [],
   };

@@ -69,6 +69,11 @@ export function blankSite(members = all) {
         .filter(({ target, result }) => target.kind === "Pod" && ["done", "failed"].includes(result))
         .filter(({ verb }) => (verbs.length > 0 ? verbs.includes(verb) : verb !== "make-read-only"))
         .map(({ verb, target }) => `${verb} ${target.name}`),
+    /** The last membership plan that was journalled. */
+    plan: () =>
+      site.entries
+        .flatMap((entry) => (entry.kind === "plan" && entry.concern === "membership" ? entry.plan : []))
+        .at(-1)!,
     message: (code: string) => site.status().findings?.find((finding) => finding.code === code)?.message,
     memory: () => memorySchema.parse(site.status().memory?.["mysqlGroupReplication"] ?? {}),
     approve: () => site.edit({ approvedPlan: membership().pendingPlan!.id }),
@@ -85,3 +90,5 @@ export async function healthySite(members = all) {
   await site.pass();
   return site;
 }
+
+export type Site = Awaited<ReturnType<typeof healthySite>>;
