@@ -3,9 +3,10 @@ import { seconds } from "../../spec/duration.ts";
 import { formatSelector } from "../../spec/selector.ts";
 import { desiredCount } from "../group.ts";
 import { type Confirmation, confirm } from "./plan/confirm.ts";
+import { traceRing } from "./plan/loss.ts";
 import { nodesOf } from "./plan/ring.ts";
 import { ringFaults } from "./plan/ring-faults.ts";
-import { rollCall } from "./plan/roll-call.ts";
+import { mostNodesDown, rollCall } from "./plan/roll-call.ts";
 import { planSeeds } from "./plan/seeds.ts";
 import { standingsOf } from "./plan/standing.ts";
 import { seedingOf } from "./seeding.ts";
@@ -33,11 +34,18 @@ export function plan(snapshot: CassandraSnapshot): Plan<Memory> {
   const standings = standingsOf(snapshot, seeding.label);
   const seeds = planSeeds(snapshot, seeding, standings);
   const absences = attendance.flatMap(({ finding }) => finding ?? []);
+  const onFiles = absences.some(({ code }) => code === "StateUnknown");
+  const noDiskWaits = Object.keys(standings.joined).every((name) => nodes.some(({ pod }) => pod === name));
+  const { hostIds, losses } = traceRing(
+    nodes,
+    snapshot.memory.hostIds,
+    nodes.length === expected && noDiskWaits,
+  );
   const { state, summary } = classify({
     ...ring,
     expected,
     answering: nodes.length,
-    onFiles: absences.some(({ code }) => code === "StateUnknown"),
+    onFiles,
     seedFault: seeds.findings.find(({ severity }) => severity !== "info"),
   });
   const unsettled = ring.unconfirmed.length > 0 || absences.some(({ code }) => code === "MemberUnreachable");
@@ -45,10 +53,18 @@ export function plan(snapshot: CassandraSnapshot): Plan<Memory> {
     state,
     summary,
     ready: state === "Healthy",
-    findings: [...ring.confirmed, ...seeds.findings, ...absences, ...ring.unconfirmed],
+    writable: onFiles ? undefined : nodes.length > 0,
+    findings: [
+      ...ring.confirmed,
+      ...mostNodesDown(nodes),
+      ...seeds.findings,
+      ...absences,
+      ...ring.unconfirmed,
+    ],
+    losses,
     repairs: seeds.repairs,
     lookAgainMs: unsettled ? lookAgainMs : undefined,
-    memory: { joined: standings.joined, suspected: ring.suspected },
+    memory: { joined: standings.joined, hostIds, suspected: ring.suspected },
     members: attendance.map(({ member }) => member),
     figures: { nodes: expected, answering: nodes.length },
   };
@@ -66,7 +82,7 @@ function classify(evidence: Evidence): Pick<Plan, "state" | "summary"> {
   return { state: "Healthy", summary: `${count}, and they agree.` };
 }
 
-function noPods({ spec, seen }: CassandraSnapshot): Plan<Memory> {
+function noPods({ spec, seen, memory }: CassandraSnapshot): Plan<Memory> {
   const nothing = { ready: false, repairs: [], members: [] };
   if (seen.group.statefulSets.length > 0)
     return { ...nothing, state: "ScaledToZero", summary: "Every pool is scaled to zero.", findings: [] };
@@ -75,6 +91,8 @@ function noPods({ spec, seen }: CassandraSnapshot): Plan<Memory> {
   return {
     ...nothing,
     state: "NoPods",
+    // Without a ring on record, the selector is wrong or the pods are yet to be made.
+    writable: memory.hostIds ? false : undefined,
     summary,
     findings: [{ code: "NoPods", severity: "warning", message }],
   };

@@ -46,6 +46,8 @@ export type Seen = z.infer<typeof seenSchema>;
 export const memorySchema = z.object({
   /** By pod, the UIDs of the disks on which it was last seen as a member of the ring. */
   joined: z.record(z.string(), z.array(z.string())).default({}),
+  /** The nodes of the ring, when it last answered. */
+  hostIds: z.array(z.string()).optional(),
   /** Since when each disagreement has stood. */
   suspected: z.record(z.string(), z.string()).default({}),
 });

@@ -1,4 +1,4 @@
-import type { Finding, Plan, Repair } from "../../reconcile/plan.ts";
+import { type Finding, pageAfterMs, type Plan, type Repair } from "../../reconcile/plan.ts";
 import { seconds } from "../../spec/duration.ts";
 import { formatSelector } from "../../spec/selector.ts";
 import { unreachableFinding } from "../answer.ts";
@@ -11,8 +11,8 @@ import {
   unaskedFinding,
 } from "./plan/findings.ts";
 import { learn } from "./plan/handover.ts";
-import { classify, type State, type StoppedNode } from "./plan/state.ts";
-import type { EmqxSnapshot, Memory } from "./snapshot.ts";
+import { classify, coreViews, isSplit, type State, type StoppedNode } from "./plan/state.ts";
+import type { EmqxSnapshot, Memory, Seen } from "./snapshot.ts";
 
 export function plan(snapshot: EmqxSnapshot): Plan<Memory> {
   const { seen } = snapshot;
@@ -20,10 +20,18 @@ export function plan(snapshot: EmqxSnapshot): Plan<Memory> {
   const decided = decide(classify(seen), snapshot, memory);
   return {
     ...decided,
+    writable: isWritable(seen),
     findings: [...decided.findings, ...podFindings(seen)],
     members: membersOf(seen),
     memory,
   };
+}
+
+function isWritable(seen: Seen): boolean | undefined {
+  const onFiles = seen.views.some(
+    ({ answer }) => answer.kind === "unreachable" && answer.cause === "unknown",
+  );
+  return onFiles ? undefined : coreViews(seen).length > 0;
 }
 
 function decide(state: State, snapshot: EmqxSnapshot, memory: Memory): Plan<Memory> {
@@ -31,15 +39,16 @@ function decide(state: State, snapshot: EmqxSnapshot, memory: Memory): Plan<Memo
     case "no-cores": {
       const message = `No core of ${formatSelector(snapshot.spec.nodes.selector)} is running. Check the pods, and spec.emqx.nodes.selector.`;
       return wait("NoCoreRunning", "No core is running.", [
-        { code: "NoCoreRunning", severity: "critical", message },
+        { code: "NoCoreRunning", severity: "warning", message, criticalAfterMs: pageAfterMs },
       ]);
     }
-    case "unreachable":
-      return wait(
-        "Unknown",
-        "Not every core could be asked.",
-        state.silent.map(({ pod, answer }) => unreachableFinding(pod, answer)),
-      );
+    case "unreachable": {
+      const views = coreViews(snapshot.seen);
+      return wait("Unknown", "Not every core could be asked.", [
+        ...state.silent.map(({ pod, answer }) => unreachableFinding(pod, answer)),
+        ...(isSplit(views) ? [splitFinding(views)] : []),
+      ]);
+    }
     case "unasked":
       return wait("Unknown", "Not every core could be asked.", [unaskedFinding(state.nodes)]);
     case "split":

@@ -4,7 +4,14 @@ import { bootstrap } from "./plan/bootstrap.ts";
 import { allPresent, classify, type State, votes, type Witness } from "./plan/classify.ts";
 import * as hold from "./plan/holds.ts";
 import { membersOf } from "./plan/members.ts";
-import { addServers, deleteReplaced, isServing, markReady, recordFormed } from "./plan/membership.ts";
+import {
+  addServers,
+  deleteReplaced,
+  isServing,
+  lossesIn,
+  markReady,
+  recordFormed,
+} from "./plan/membership.ts";
 import { podFindings } from "./plan/pod-findings.ts";
 import { credentialFindings, rosterFindings } from "./plan/roster-findings.ts";
 import { type Server, serversOf } from "./plan/servers.ts";
@@ -20,7 +27,9 @@ export function plan(given: OceanbaseSnapshot): Plan<Memory> {
   const servers = serversOf(given);
   const state = classify(servers, given);
   const roster = rosterIn(state);
-  const memory = roster && recordFormed(servers, roster, given.memory);
+  // Of two clusters, the one on record stays there.
+  const keepsRecord = state.kind === "split" && given.memory.formed;
+  const memory = roster && !keepsRecord ? recordFormed(servers, roster, given.memory) : undefined;
   const snapshot = { ...given, memory: memory ?? given.memory };
 
   const decision = decide(state, servers, snapshot);
@@ -28,6 +37,8 @@ export function plan(given: OceanbaseSnapshot): Plan<Memory> {
   return {
     ...decision,
     ready,
+    writable: state.kind === "unknown" ? undefined : state.kind === "serving",
+    losses: "witness" in state ? lossesIn(state.witness.roster, given.memory) : undefined,
     findings: [...decision.findings, ...podFindings(servers, snapshot), ...credentialFindings(servers)],
     memory,
     members: membersOf(servers, roster ?? []),

@@ -72,6 +72,8 @@ export type Attempt = z.infer<typeof attemptSchema>;
 export const memorySchema = z.object({
   /** The servers when the cluster was last whole. They say how big a zone is, and are never dialled or sent. */
   formed: z.array(z.object({ zone: z.string(), host: z.string() })).optional(),
+  /** The addresses in the cluster's list of servers when it last answered, whole or not. */
+  listed: z.array(z.string()).optional(),
   attempt: attemptSchema.optional(),
   /** An agent takes 15 seconds to admit that it has started its server. */
   started: z.array(processSchema).optional(),

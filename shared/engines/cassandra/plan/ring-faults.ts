@@ -1,6 +1,6 @@
 import { groupBy } from "../../../group-by.ts";
 import { listNames } from "../../../reconcile/list-names.ts";
-import type { Finding } from "../../../reconcile/plan.ts";
+import { type Finding, pageAfterMs } from "../../../reconcile/plan.ts";
 import type { Peer } from "../snapshot.ts";
 import { type Node, ringsOf } from "./ring.ts";
 
@@ -34,6 +34,9 @@ export function ringFaults(nodes: Node[], everyPodAnswered: boolean): RingFault[
   ];
 }
 
+/** A rollout keeps a fault from being confirmed. The time limit makes it page even if the rollout never ends. */
+const needsPerson = { severity: "critical", criticalAfterMs: pageAfterMs } as const;
+
 const pods = (items: { pod: string }[]): string => listNames(items.map(({ pod }) => pod));
 
 const sides = (groups: [string, Node[]][]): string =>
@@ -47,7 +50,7 @@ function wrongCluster(nodes: Node[]): RingFault[] {
   const clusters = [...groupBy(nodes, (node) => `"${node.clusterName}" with ${node.partitioner}`)];
   if (clusters.length < 2) return [];
   const message = `The pods belong to different clusters: ${sides(clusters)}. Narrow the selector, or correct cluster_name and partitioner.`;
-  return [{ code: "WrongCluster", subject: "", severity: "critical", message }];
+  return [{ code: "WrongCluster", subject: "", ...needsPerson, message }];
 }
 
 function splitRing(rings: Node[][]): RingFault[] {
@@ -55,7 +58,7 @@ function splitRing(rings: Node[][]): RingFault[] {
   const message =
     `The nodes form ${rings.length} rings that do not know each other: ${listNames(rings.map((ring) => `(${pods(ring)})`))}. ` +
     "Each may have taken writes, so Reknit does not merge them. Move clients to one, save the others' data, then wipe those nodes and let them join it.";
-  return [{ code: "SplitRing", subject: "", severity: "critical", message }];
+  return [{ code: "SplitRing", subject: "", severity: "warning", criticalAfterMs: pageAfterMs, message }];
 }
 
 function duplicateIds(nodes: Node[]): RingFault[] {
@@ -64,7 +67,7 @@ function duplicateIds(nodes: Node[]): RingFault[] {
     .map(([hostId, twins]) => ({
       code: "DuplicateHostId",
       subject: hostId,
-      severity: "critical",
+      ...needsPerson,
       message: `Pods ${pods(twins)} all have host id ${hostId}, as when a volume is copied. Stop the copy, and let it join from an empty volume.`,
     }));
 }

@@ -1,10 +1,11 @@
+import { groupBy } from "../../../group-by.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
 import { describePod } from "../../../kubernetes/pod-state.ts";
-import type { Finding, Member } from "../../../reconcile/plan.ts";
+import { type Finding, type Member, pageAfterMs } from "../../../reconcile/plan.ts";
 import { type Answer, unreachableFinding } from "../../answer.ts";
 import { expectedPodNames } from "../../group.ts";
 import type { Seen, View } from "../snapshot.ts";
-import { hasJoined } from "./ring.ts";
+import { hasJoined, type Node } from "./ring.ts";
 
 export interface Attendance {
   member: Member;
@@ -46,4 +47,15 @@ function attend(
   if (hasJoined(answer.value)) return { health: "ok", note };
   const message = `Pod ${name} answers, but is not in the ring: its bootstrap state is ${bootstrapped}. Check nodetool netstats. A decommissioned node can be scaled away.`;
   return { health: "degraded", note, finding: warn("NodeNotInRing", message) };
+}
+
+/** Counted from the ring's own list and not from the pods, since a node that has yet to join owns no data. */
+export function mostNodesDown(nodes: Node[]): Finding[] {
+  return [...groupBy(nodes, ({ dataCenter }) => dataCenter)].flatMap(([dataCenter, up]): Finding[] => {
+    const peers = nodes.flatMap((node) => node.peers).filter((peer) => peer.dataCenter === dataCenter);
+    const owners = new Set([...up, ...peers].flatMap(({ hostId }) => hostId ?? []));
+    if (up.length * 2 >= owners.size) return [];
+    const message = `Most nodes of data center ${dataCenter} do not answer, so writes that need a quorum are likely to fail. Bring them back with their volumes.`;
+    return [{ code: "MostNodesDown", severity: "warning", message, criticalAfterMs: pageAfterMs }];
+  });
 }

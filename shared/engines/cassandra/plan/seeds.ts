@@ -3,7 +3,7 @@ import type { Pod } from "../../../kubernetes/objects.ts";
 import { isLive, ordinalOf, wantedPodNames, withoutOrdinal } from "../../../kubernetes/pod-state.ts";
 import { patchObject, targetOf } from "../../../reconcile/actions.ts";
 import { listNames } from "../../../reconcile/list-names.ts";
-import type { Finding, Plan, Repair } from "../../../reconcile/plan.ts";
+import { type Finding, pageAfterMs, type Plan, type Repair } from "../../../reconcile/plan.ts";
 import type { Group } from "../../group.ts";
 import type { Seeding } from "../seeding.ts";
 import type { CassandraSnapshot } from "../snapshot.ts";
@@ -52,10 +52,11 @@ function rescue(started: Pod[], { label, labelling }: Seeding, standings: Standi
   const running = eligible.filter(({ status }) => status.phase === "Running");
   // An init container may itself be waiting for a seed.
   const lowest = poolsOf(running.length > 0 ? running : eligible).flatMap((pool) => pool.slice(0, 1));
-  const noSeed = (severity: Finding["severity"], more: string): Finding[] => [
+  const noSeed = (more: string, criticalAfterMs?: number): Finding[] => [
     {
       code: "NoSeed",
-      severity,
+      severity: "warning",
+      criticalAfterMs,
       message: `No started pod has the label ${label}=true, so a node that starts cannot find the ring. ${more}`,
     },
   ];
@@ -63,14 +64,14 @@ function rescue(started: Pod[], { label, labelling }: Seeding, standings: Standi
 
   if (lowest.length === 0) {
     const more = `Not labelling ${listNames(started.map(nameOf))}: nothing shows that they hold the ring's data, and an empty seed would serve none. Start a pod that has data, or if one of these does or all data is lost: ${byHand}`;
-    return { findings: noSeed("critical", more), repairs: [] };
+    return { findings: noSeed(more, pageAfterMs), repairs: [] };
   }
   if (labelling === "never") {
     const more = `seeds.labelling is never, so label a pod that has data yourself: ${byHand}`;
-    return { findings: noSeed("critical", more), repairs: [] };
+    return { findings: noSeed(more, pageAfterMs), repairs: [] };
   }
   return {
-    findings: noSeed("warning", `The lowest of each pool should have it: ${listNames(lowest.map(nameOf))}.`),
+    findings: noSeed(`The lowest of each pool should have it: ${listNames(lowest.map(nameOf))}.`),
     repairs: lowest.map((pod) => makeSeed(pod, label, "No pod is a seed.")),
   };
 }

@@ -1,6 +1,6 @@
 import { describePod, isLive, isRunning, withoutOrdinal } from "../../../kubernetes/pod-state.ts";
 import { targetOf } from "../../../reconcile/actions.ts";
-import type { Finding, Member } from "../../../reconcile/plan.ts";
+import { type Finding, type Member, pageAfterMs } from "../../../reconcile/plan.ts";
 import { expectedPodNames } from "../../group.ts";
 import type { Memory, Seen } from "../snapshot.ts";
 import { mayBeOnlyCopy, onlyCopy } from "./handover.ts";
@@ -30,7 +30,7 @@ export function splitFinding(views: View[]): Finding {
   const message =
     `The ${views.length} running cores are not one cluster: they see ${sides.join(" and ")}. No node is removed and no ` +
     "revision deleted until they agree. If this lasts, check cluster discovery, the cookie, the licence and the network.";
-  return { code: "ClusterSplit", severity: "warning", message };
+  return { code: "ClusterSplit", severity: "warning", message, criticalAfterMs: pageAfterMs };
 }
 
 export function unaskedFinding(nodes: string[]): Finding {

@@ -30,14 +30,18 @@ export function classify(seen: Seen): State {
 
   const views = coreViews(seen);
   if (!views[0]) return { kind: "no-cores" };
+  if (isSplit(views)) return { kind: "split", views };
   const cores = runningCores(views[0]);
-  if (cores.length < views.length || views.some((view) => runningCores(view).join() !== cores.join()))
-    return { kind: "split", views };
   if (cores.length > views.length) {
     const asked = new Set(views.map((view) => ownNode(view, seen)?.node));
     return { kind: "unasked", nodes: cores.filter((node) => !asked.has(node)) };
   }
   return { kind: "agreed", cores: cores.length, stopped: stoppedNodes(views, seen) };
+}
+
+export function isSplit(views: View[]): boolean {
+  const [cores = [], ...others] = views.map(runningCores);
+  return cores.length < views.length || others.some((other) => other.join() !== cores.join());
 }
 
 /** A replicant that no label gave away has been asked too, but has no say. */

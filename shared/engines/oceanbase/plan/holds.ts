@@ -1,11 +1,17 @@
 import type { Finding } from "../../../reconcile/plan.ts";
 import type { Attempt, Memory, Row } from "../snapshot.ts";
 import type { Witness } from "./classify.ts";
+import { criticalIfItLasts } from "./pod-findings.ts";
 import type { Server } from "./servers.ts";
 
 // Why Reknit holds back, for each state in which it does.
 
 const critical = (code: string, message: string): Finding => ({ code, severity: "critical", message });
+
+/** A restart looks the same for a while, and so does a bootstrap that goes on to succeed. */
+function mayPass(code: string, message: string): Finding {
+  return criticalIfItLasts(critical(code, message));
+}
 
 export function split([a, b]: [Witness, Witness]): Finding {
   return critical(
@@ -18,14 +24,14 @@ export function quorumLost(roster: Row[]): Finding {
   const silent = roster
     .filter(({ state }) => state === "inactive")
     .map(({ zone, host }) => `${host} in ${zone}`);
-  return critical(
+  return mayPass(
     "QuorumLost",
     `No majority of zones has an active server (inactive: ${silent.join(", ") || "none"}). Reknit adds and deletes no server. Bring those back with their volumes and addresses.`,
   );
 }
 
 export function formedButBlank(servers: Server[], memory: Memory): Finding {
-  return critical(
+  return mayPass(
     "FormedClusterBlank",
     `The cluster was formed before, and now no server shows its tables. Servers that hold data can look like this too, so Reknit neither bootstraps nor empties them.${moved(servers, memory)} ` +
       "Look in observer.log, or restore the volumes. To start afresh on empty volumes, delete this StatefulCluster and create it again.",
@@ -33,7 +39,7 @@ export function formedButBlank(servers: Server[], memory: Memory): Finding {
 }
 
 export function unavailable(servers: Server[], memory: Memory): Finding {
-  return critical(
+  return mayPass(
     "ClusterUnavailable",
     `No server answers for the cluster.${moved(servers, memory)} Reknit starts servers, and changes nothing else until one does.`,
   );
@@ -55,7 +61,7 @@ export function bootstrapping({ sentTo, until }: Attempt): Finding {
 }
 
 export function halfFormed(): Finding {
-  return critical(
+  return mayPass(
     "BootstrapUnfinished",
     "A server has system tables but no baseline schema: someone else's bootstrap is running, or one failed midway. Reknit sends none. If observer.log shows a failure, give every server new volumes.",
   );

@@ -1,6 +1,8 @@
+import { digest } from "../../../digest.ts";
 import { claimsMountedBy } from "../../../kubernetes/declared.ts";
 import { isLive } from "../../../kubernetes/pod-state.ts";
-import type { Repair } from "../../../reconcile/plan.ts";
+import { listNames } from "../../../reconcile/list-names.ts";
+import type { Loss, Repair } from "../../../reconcile/plan.ts";
 import { valueOf } from "../../answer.ts";
 import { nodesVouch } from "../../group.ts";
 import type { CommandOf } from "../commands.ts";
@@ -30,7 +32,16 @@ export function recordFormed(servers: Server[], roster: Row[], memory: Memory): 
   );
   const current = roster.map(({ zone, host }) => ({ zone, host }));
   const formed = whole || !memory.formed?.length ? current : memory.formed;
-  return { formed, started: memory.started };
+  return { formed, listed: roster.map(({ host }) => host), started: memory.started };
+}
+
+/** Servers are replaced one at a time, so each look at one cluster shares an address with the look before. */
+export function lossesIn(roster: Row[], { listed }: Memory): Loss[] | undefined {
+  if (!listed?.length || roster.some(({ host }) => listed.includes(host))) return undefined;
+  const message =
+    `The cluster lists none of the servers that it had when Reknit last saw it (${listNames(listed)}), so it was bootstrapped again without their data. ` +
+    "Unless they were replaced one by one in the meantime, restore from a backup.";
+  return [{ id: `cluster/${digest(listed)}`, severity: "critical", message }];
 }
 
 export function markReady(servers: Server[], roster: Row[], { spec }: OceanbaseSnapshot): Repair[] {

@@ -1,5 +1,5 @@
 import { describePod, isLive, isRunning } from "../../../kubernetes/pod-state.ts";
-import type { Finding } from "../../../reconcile/plan.ts";
+import { type Finding, pageAfterMs } from "../../../reconcile/plan.ts";
 import { elapsed, minutes } from "../../../spec/duration.ts";
 import { unreachableFinding } from "../../answer.ts";
 import { serverStatusOf } from "../container.ts";
@@ -17,6 +17,11 @@ export function about(server: Server, code: string, severity: Finding["severity"
     message: `Pod ${server.name} ${text}`,
     target: { kind: "Pod", name: server.name },
   };
+}
+
+/** For a fault that an operator or the agent may be about to mend. */
+export function criticalIfItLasts(finding: Finding): Finding {
+  return { ...finding, severity: "warning", criticalAfterMs: pageAfterMs };
 }
 
 /** What is wrong below the cluster: with pods, claims, agents and ports. */
@@ -89,7 +94,7 @@ function starting(server: Server, evidence: string, { spec, now }: OceanbaseSnap
   // A missing time, or Go's zero time in the year 1, is unknown and not long ago.
   if (Date.parse(since) > 0 && elapsed(since, now) > slowStartMs) {
     const text = `${evidence}, though its container has run for over 10 minutes. Reknit deletes nothing to retry. Look in observer.log for the cause, such as too little memory or disk.`;
-    return about(server, "ServerNotUp", "critical", text);
+    return criticalIfItLasts(about(server, "ServerNotUp", "warning", text));
   }
   const text = `${evidence}. Reknit waits for it. If this lasts, look in observer.log.`;
   return about(server, "ServerStarting", "warning", text);

@@ -5,7 +5,7 @@ import { valueOf } from "../../answer.ts";
 import type { Row } from "../snapshot.ts";
 import { formatAddress } from "../values.ts";
 import { rowOf, rowsWithoutPod } from "./membership.ts";
-import { about } from "./pod-findings.ts";
+import { about, criticalIfItLasts } from "./pod-findings.ts";
 import { says, type Server } from "./servers.ts";
 
 const credentialsRefused: Finding = {
@@ -57,12 +57,12 @@ function unlisted(server: Server, roster: Row[]): Finding {
   const { host, zone } = server;
   if (!says(server, "blank")) {
     const text = `holds a cluster's tables, but its address ${host} is not in the list of servers. Reknit neither adds nor empties it. Give it its old address back, or new volumes.`;
-    return about(server, "ServerAddressUnlisted", "critical", text);
+    return criticalIfItLasts(about(server, "ServerAddressUnlisted", "warning", text));
   }
   if (zone !== undefined && !roster.some((row) => row.zone === zone)) {
     const text =
       "is in a zone that the cluster does not have. Run ALTER SYSTEM ADD ZONE, or correct the pod's zone.";
-    return about(server, "ZoneNotInCluster", "critical", text);
+    return criticalIfItLasts(about(server, "ZoneNotInCluster", "warning", text));
   }
   const text = `shows no system tables, and the cluster does not list its address ${host}. It can be added if it is empty. If the cluster refuses it, it kept data from an old address: give it that address back, or new volumes.`;
   return about(server, "ServerNotAdded", "warning", text);

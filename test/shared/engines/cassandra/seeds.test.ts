@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { NotInFiles } from "../../../../shared/errors.ts";
 import { claims, pods, services } from "../../../../shared/kubernetes/resources.ts";
+import { pageAfterMs } from "../../../../shared/reconcile/plan.ts";
 import { cassandraSite, healthyRing } from "../../../models/cassandra.ts";
 
 const hour = 3_600_000;
@@ -115,7 +116,7 @@ describe("a new empty node of an existing ring", () => {
 
     expect(site.seeds()).toEqual([]);
     expect(site.finding("NoSeed")).toMatchObject({
-      severity: "critical",
+      severity: "warning",
       message: expect.stringContaining("Not labelling a-0"),
     });
   });
@@ -188,6 +189,8 @@ describe("when no pod is a seed", () => {
       site.pod(name, { state: "unready" });
     }
     await site.pass();
+    site.advance(pageAfterMs);
+    await site.pass();
     expect([site.seeds(), site.finding("NoSeed")?.severity]).toEqual([[], "critical"]);
 
     site.kubernetes.put(pods, { metadata: { name: "a-0", labels: seed } });
@@ -201,6 +204,8 @@ describe("when no pod is a seed", () => {
 
   test("labelling: never only alerts", async () => {
     const site = await healthyRing({ seeds: { labelling: "never" } });
+    site.advance(pageAfterMs);
+    await site.pass();
 
     expect([site.seeds(), site.finding("NoSeed")?.severity]).toEqual([[], "critical"]);
   });
