@@ -1,3 +1,4 @@
+import { awsTime } from "../../shared/aws/clock.ts";
 import { deleteSecret } from "../../shared/aws/secrets.ts";
 import { dynamoFleet } from "../../shared/fleet/dynamo.ts";
 import { expectSite } from "../../shared/fleet/store.ts";
@@ -12,6 +13,7 @@ import { print } from "../output/structured.ts";
 import { readOneFile } from "../small-file.ts";
 import { inStack } from "../stack.ts";
 import { queueUrlPrefixOf, resolvePrincipal } from "./account.ts";
+import { forgetSite } from "./forget.ts";
 import { helmInstall, type Install, keysSecret, usesKeys } from "./helm.ts";
 
 export interface AddFlags extends StackFlags, KubeconfigFlags, Pick<Install, "image" | "irsa"> {
@@ -46,8 +48,14 @@ export async function addSite(name: string, flags: AddFlags): Promise<void> {
       operators: await Promise.all((flags.operator ?? []).map((one) => resolvePrincipal(one, connection))),
       credentials,
       addedAt: new Date().toISOString(),
+      registeredAt: before ? before.registeredAt : (await awsTime(stack.table)).toISOString(),
     };
     const queueUrlPrefix = flags.queueUrlPrefix ?? (await queueUrlPrefixOf(stack));
+    if (!before) {
+      // A removal may have been cut short, and functions go on writing for a moment after one.
+      await forgetSite(stack.table, name);
+      if (credentials.kind === "token") await deleteSecret(credentials.secretName, connection);
+    }
     if (!(await registry.put(site, { replace: flags.replace })))
       throw new Error(`Site "${name}" already exists. Choose another name, or pass --replace.`);
     await expectSite(dynamoFleet(stack.table), name);

@@ -1,18 +1,18 @@
 import { deleteSecret } from "../../shared/aws/secrets.ts";
 import { messageOf } from "../../shared/errors.ts";
-import { dynamoFleet } from "../../shared/fleet/dynamo.ts";
 import { siteCacheMs } from "../../shared/sites/admission.ts";
 import type { StackFlags } from "../flags/stack.ts";
 import { page } from "../output/screen.ts";
 import { print } from "../output/structured.ts";
 import { inStack } from "../stack.ts";
+import { forgetSite } from "./forget.ts";
 
 export function removeSite(name: string, flags: StackFlags): Promise<void> {
   return inStack(flags, async (stack) => {
     const { credentials } = await stack.site(name);
     // First, so that the functions stop even if the token cannot be deleted.
     await stack.registry.remove(name);
-    await dynamoFleet(stack.table).removeSite(name);
+    await forgetSite(stack.table, name);
     if (credentials.kind === "token")
       await deleteSecret(credentials.secretName, stack.connection).catch((error: unknown) => {
         const left = `Removed ${name}, but its secret ${credentials.secretName} is still there`;

@@ -1,13 +1,26 @@
 import { dynamoTokens } from "../../shared/access/dynamo.ts";
-import { listDeadLetters } from "../../shared/aws/dead-letters.ts";
+import { type DeadLetter, type DeadLetters, listDeadLetters } from "../../shared/aws/dead-letters.ts";
 import type { LambdaStack } from "../../shared/aws/lambda.ts";
-import { Refused } from "../../shared/functions/sites.ts";
+import { keyOf } from "../../shared/events/event.ts";
+import { predates, Refused } from "../../shared/functions/sites.ts";
 import type { ApiDependencies } from "./dependencies.ts";
 
 /** From each queue. A letter is hidden from `reknit redrive` while it is being read. */
 const mostDeadLetters = 100;
 
 export function awsDependencies({ home, fleet, table, queues, sites, log }: LambdaStack): ApiDependencies {
+  /** Those of an earlier site of the same name are left to `reknit redrive`, which no site's token can run. */
+  async function deadLetters(): Promise<DeadLetters<DeadLetter>> {
+    const listed = await listDeadLetters(queues, { limit: mostDeadLetters });
+    const inherited = await Promise.all(
+      listed.letters.map(async ({ event, sentAt = "" }) => {
+        const site = event && (await sites.open(keyOf(event).site));
+        return site !== undefined && predates(Date.parse(sentAt), site);
+      }),
+    );
+    return { ...listed, letters: listed.letters.filter((_, index) => !inherited[index]) };
+  }
+
   return {
     fleet,
     tokens: dynamoTokens(table),
@@ -18,7 +31,7 @@ export function awsDependencies({ home, fleet, table, queues, sites, log }: Lamb
       if (!site) throw new Refused(`Unknown site "${name}".`);
       return site;
     },
-    deadLetters: () => listDeadLetters(queues, { limit: mostDeadLetters }),
+    deadLetters,
     log,
     now: Date.now,
   };

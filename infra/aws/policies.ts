@@ -46,6 +46,12 @@ function operate(stack: string): Statement[] {
       stack,
       ["fleet*"],
     ),
+    allowOnItems(
+      "EndSitesAlerts",
+      ["dynamodb:GetItem", "dynamodb:Query", "dynamodb:PutItem", "dynamodb:DeleteItem"],
+      stack,
+      ["alert", "trouble", "vigil"],
+    ),
     allowOnItems("ManageTokens", ["dynamodb:GetItem", "dynamodb:Query", "dynamodb:PutItem"], stack, [
       "token",
     ]),

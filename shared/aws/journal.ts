@@ -2,6 +2,8 @@ import { createHash } from "node:crypto";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { GetItemCommand, PutItemCommand, QueryCommand } from "@aws-sdk/client-dynamodb";
 import { type JournalEntry, journalEntrySchema, type ReadableJournal } from "../reconcile/journal.ts";
+import { registrationTime } from "../sites/record.ts";
+import { siteRegistry } from "../sites/registry.ts";
 import { type ClusterKey, formatKey } from "../spec/names.ts";
 import { type Item, itemKey, number, type Table, ttlAfter } from "./table.ts";
 
@@ -11,7 +13,8 @@ const partBytes = 350_000;
 const kindOrder = ["plan", "outcome", "healed", "change"];
 
 /** An entry is stored as gzipped JSON. What does not fit its item goes in further parts, so nothing is cut. */
-export function dynamoJournal({ client, name: TableName }: Table, keepDays = 30): ReadableJournal {
+export function dynamoJournal(table: Table, keepDays = 30): ReadableJournal {
+  const { client, name: TableName } = table;
   const put = (Item: Item): Promise<unknown> => client.send(new PutItemCommand({ TableName, Item }));
 
   async function entryOf(key: ClusterKey, head: Item): Promise<JournalEntry> {
@@ -24,7 +27,7 @@ export function dynamoJournal({ client, name: TableName }: Table, keepDays = 30)
   }
 
   return {
-    async append(entry) {
+    async append(entry, registeredAt) {
       const packed = gzipSync(JSON.stringify(entry));
       const parts = Math.ceil(packed.length / partBytes);
       const part = (index: number): Item => ({
@@ -44,12 +47,17 @@ export function dynamoJournal({ client, name: TableName }: Table, keepDays = 30)
         ...part(0),
         kind: { S: entry.kind },
         parts: number(parts),
+        ...(registeredAt !== undefined && { registeredAt: number(registeredAt) }),
         ttl: ttlAfter(keepDays),
       });
     },
 
-    async read(key, { from, to, newestFirst = false, limit = 100, cursor } = {}) {
-      if (from && to && from > to) return { entries: [] };
+    async read(key, { from: asked, to, newestFirst = false, limit = 100, cursor } = {}) {
+      // Nobody may delete from the journal, so that of an earlier site of this name is still here.
+      const site = await siteRegistry(table).get(key.site);
+      const registeredAt = site ? registrationTime(site) : 0;
+      const from = new Date(Math.max(asked?.getTime() ?? 0, registeredAt));
+      if ((to && from > to) || (cursor !== undefined && cursor < sortable(from))) return { entries: [] };
       const { Items = [], LastEvaluatedKey } = await client.send(
         new QueryCommand({
           TableName,
@@ -63,15 +71,17 @@ export function dynamoJournal({ client, name: TableName }: Table, keepDays = 30)
       );
       // DynamoDB returns an expired item until it gets round to it, and its parts may have gone first.
       const live = Items.filter((item) => Number(item["ttl"]?.N) * 1000 > Date.now());
-      const entries = await Promise.all(live.map((item) => entryOf(key, item)));
+      // A function may go on with a removed site for a moment after its successor was added.
+      const own = live.filter((item) => Number(item["registeredAt"]?.N ?? Infinity) >= registeredAt);
+      const entries = await Promise.all(own.map((item) => entryOf(key, item)));
       return { entries, next: LastEvaluatedKey?.["sk"]?.S };
     },
   };
 }
 
 /** A tilde sorts after every time, and after whatever follows one in a key. */
-function rangeOf(from: Date | undefined, to: Date | undefined): Item {
-  return { ":from": { S: from ? sortable(from) : "0" }, ":to": { S: `${to ? sortable(to) : ""}~` } };
+function rangeOf(from: Date, to: Date | undefined): Item {
+  return { ":from": { S: sortable(from) }, ":to": { S: `${to ? sortable(to) : ""}~` } };
 }
 
 /** Any other year starts with a sign, and DynamoDB refuses a range whose ends are out of order. */

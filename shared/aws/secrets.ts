@@ -42,9 +42,14 @@ export async function writeSecret(name: string, text: string, connection: AwsCon
 
 /** A recovery window would keep the name taken for a week. A forced delete of a missing secret succeeds. */
 export async function deleteSecret(SecretId: string, connection: AwsConnection = {}): Promise<void> {
-  await withClient(connection, (client) =>
-    client.send(new DeleteSecretCommand({ SecretId, ForceDeleteWithoutRecovery: true })),
-  );
+  try {
+    await withClient(connection, (client) =>
+      client.send(new DeleteSecretCommand({ SecretId, ForceDeleteWithoutRecovery: true })),
+    );
+  } catch (error) {
+    const isUnderWay = error instanceof InvalidRequestException && /delet/i.test(error.message);
+    if (!isUnderWay) throw error;
+  }
 }
 
 /** Calls are minutes apart, so no connection is worth keeping. */

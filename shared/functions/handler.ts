@@ -6,12 +6,12 @@ import { type FunctionName, functionNames, keyOf } from "../events/event.ts";
 import { othersIn } from "../events/resync.ts";
 import { isolatedTurn, type TroublesRead } from "../isolation/isolate.ts";
 import { within } from "../reconcile/within.ts";
-import { formatKey } from "../spec/names.ts";
+import { type ClusterKey, formatKey } from "../spec/names.ts";
 import { timeoutMs, visibilityMs } from "./limits.ts";
 import { idsOf, type Message, queueClock, type QueueRecord, readMessage } from "./message.ts";
 import { type Other, resyncOthers } from "./others.ts";
 import type { Runtime } from "./runtime.ts";
-import { Refused, type Site } from "./sites.ts";
+import { predates, Refused, type Site, watches } from "./sites.ts";
 import { hasTimeAfter } from "./turn.ts";
 
 /** Kept back from the timeout, so that a cluster that hangs fails alone. */
@@ -54,15 +54,15 @@ async function settle(
 ): Promise<PromiseSettledResult<void>[]> {
   const remainingMs = Math.min(context.getRemainingTimeInMillis(), timeoutMs);
   const clocks = { invokedAt: Date.now() + remainingMs - timeoutMs, queueNow: queueClock(records) };
-  const admissions = new Map<string, Promise<Site>>();
   const troubles: TroublesRead = new Map();
   const groups = new Map<string, { messages: Message[]; done: Promise<void> }>();
   const others: Other[] = [];
 
-  function admit(site: string, sender: string | undefined): Promise<Site> {
-    const admitted = admissions.get(`${site} ${sender}`) ?? runtime.sites.admit(site, sender);
-    admissions.set(`${site} ${sender}`, admitted);
-    return admitted;
+  /** Every event comes through here, Reknit's own included: a site's credentials may reach beyond its namespaces. */
+  async function admit({ site: siteName, namespace }: ClusterKey, sender: string | undefined): Promise<Site> {
+    const site = await runtime.sites.admit(siteName, sender, namespace);
+    if (watches(site, namespace)) return site;
+    throw new Refused(`Namespace "${namespace}" is not among those of site "${siteName}".`);
   }
 
   function join(message: Message, { attributes: { SenderId: sender } }: QueueRecord): Promise<void> {
@@ -72,9 +72,11 @@ async function settle(
     if (!group) {
       // Every record has joined its group by the time that the site is admitted.
       const messages: Message[] = [];
-      const turn = admit(key.site, sender).then((site) =>
-        isolatedTurn([...messages], { ...runtime, ...clocks, key, site }, troubles),
-      );
+      const turn = admit(key, sender).then(async (site) => {
+        const own = messages.filter(({ sentAt }) => !predates(sentAt, site));
+        if (own.length > 0) await isolatedTurn(own, { ...runtime, ...clocks, key, site }, troubles);
+        else runtime.log.info("Dropped an event from before its site was added", { cluster: formatKey(key) });
+      });
       group = { messages, done: within(clocks.invokedAt + timeoutMs - answeringMs - Date.now(), turn) };
       groups.set(id, group);
     }

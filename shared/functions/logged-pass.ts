@@ -24,7 +24,7 @@ export async function loggedPass(
   const journal = {
     append(entry: JournalEntry): Promise<void> {
       logEntry(log, entry);
-      return runtime.journal.append(entry);
+      return runtime.journal.append(entry, site.registeredAt);
     },
   };
   const began = Date.now();

@@ -10,13 +10,18 @@ export class Refused extends Error {
 export interface Site {
   /** Where Reknit may look. Empty or left out means every namespace. */
   namespaces?: readonly string[];
+  /** When it got its name, in epoch milliseconds. Whatever is older belongs to an earlier site of that name. */
+  registeredAt?: number;
   /** A client whose calls and connections end with the signal. */
   connect(signal: AbortSignal): Kubernetes;
 }
 
 export interface Sites {
-  /** Rejects with `Refused` if the site is unknown, or if this sender (as the queue reports it) may not speak for it. */
-  admit(name: string, sender: string | undefined): Promise<Site>;
+  /**
+   * Rejects with `Refused` if the site is unknown, or if this sender (as the queue reports it) may not speak for it.
+   * `namespace` is the one that the caller means to work in. If the site that is returned lacks it, that is up to date.
+   */
+  admit(name: string, sender: string | undefined, namespace?: string): Promise<Site>;
 }
 
 /** The one site of `reknit run`, whose queue nobody else can reach. */
@@ -29,8 +34,12 @@ export function onlySite(name: string, server: ApiServer, namespaces?: string[])
   };
 }
 
-export function watches({ namespaces = [] }: Site, namespace: string): boolean {
+export function watches({ namespaces = [] }: Pick<Site, "namespaces">, namespace: string): boolean {
   return namespaces.length === 0 || namespaces.includes(namespace);
+}
+
+export function predates(time: number, { registeredAt = -Infinity }: Pick<Site, "registeredAt">): boolean {
+  return time < registeredAt;
 }
 
 export function siteAt(server: ApiServer, namespaces?: readonly string[]): Site {

@@ -9,7 +9,7 @@ import { loggedPass } from "./logged-pass.ts";
 import { heardIn, type Message, triggerOf } from "./message.ts";
 import { handOver, hasNews, hopsOf, isRecheck, nextRecheck, type Recheck } from "./recheck.ts";
 import type { Heard, Runtime } from "./runtime.ts";
-import type { Site } from "./sites.ts";
+import { predates, type Site } from "./sites.ts";
 
 const retryMs = 1000;
 /** SQS delays by whole seconds, so a shorter wait is spent in the function. */
@@ -79,11 +79,13 @@ async function goRound(first: Demand, { owner, own, heard }: Holder, turn: Turn)
     const held = await lock.take(key, { ...lease, ...asked, now: Date.now(), begunAt: turn.queueNow() });
     if (!held) break;
 
+    // The lock outlives a site that is removed.
+    const noted = held.triggers.filter(({ time }) => !predates(Date.parse(time ?? ""), turn.site));
     const request = {
       id: crypto.randomUUID(),
       key,
       concerns: pendingConcerns(held),
-      triggers: [...new Map([...own, ...held.triggers].map((trigger) => [trigger.id, trigger])).values()],
+      triggers: [...new Map([...own, ...noted].map((trigger) => [trigger.id, trigger])).values()],
       deadline: invokedAt + passesEndMs,
       heard,
     };

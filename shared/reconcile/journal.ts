@@ -88,8 +88,8 @@ export const journalEntrySchema = z.discriminatedUnion("kind", [
 export type JournalEntry = z.infer<typeof journalEntrySchema>;
 
 export interface Journal {
-  /** Resolves once the entry is durable. */
-  append(entry: JournalEntry): Promise<void>;
+  /** Resolves once the entry is durable. `registeredAt` is the site's, as the writer knows it. */
+  append(entry: JournalEntry, registeredAt?: number): Promise<void>;
 }
 
 export interface JournalQuery {

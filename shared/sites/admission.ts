@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { Refused, type Site, siteAt, type Sites } from "../functions/sites.ts";
-import type { SiteRecord } from "./record.ts";
+import { Refused, type Site, siteAt, type Sites, watches } from "../functions/sites.ts";
+import { registrationTime, type SiteRecord } from "./record.ts";
 import type { SiteRegistry } from "./registry.ts";
 import { siteServer, type TokenSource } from "./server.ts";
 
@@ -16,7 +16,7 @@ export interface AdmissionOptions {
 }
 
 export interface RegisteredSites extends Sites {
-  /** For a caller that has done its own authorizing. Undefined if there is no such site. */
+  /** For a caller that has done its own authorizing. It is never cached, and undefined if there is no such site. */
   open(name: string): Promise<Site | undefined>;
   /** The same, for a record that was just listed. */
   of(record: SiteRecord): Site;
@@ -31,16 +31,29 @@ interface Known {
 export function registeredSites(options: AdmissionOptions): RegisteredSites {
   const { registry, tokens, ownRoleIds, now = Date.now } = options;
   const known = new Map<string, Known>();
+  const reading = new Map<string, Promise<Known | undefined>>();
 
   function recent(name: string): Known | undefined {
     const entry = known.get(name);
     return entry && now() - entry.readAt < siteCacheMs ? entry : undefined;
   }
 
-  async function read(name: string): Promise<Known | undefined> {
+  /** The clusters of one batch share a read. */
+  function read(name: string): Promise<Known | undefined> {
     const readAt = now();
-    const record = await registry.get(name);
-    return record ? keep(record, readAt) : void known.delete(name);
+    const shared =
+      reading.get(name) ??
+      registry
+        .get(name)
+        .then((record) => (record ? keep(record, readAt) : void known.delete(name)))
+        .finally(() => reading.delete(name));
+    reading.set(name, shared);
+    return shared;
+  }
+
+  function siteOf(record: SiteRecord): Site {
+    const site = siteAt(siteServer(record, tokens, now), record.namespaces);
+    return { ...site, registeredAt: registrationTime(record) };
   }
 
   function keep(record: SiteRecord, readAt: number): Known {
@@ -51,7 +64,7 @@ export function registeredSites(options: AdmissionOptions): RegisteredSites {
     const entry = {
       record,
       readAt,
-      site: unchanged ? last.site : siteAt(siteServer(record, tokens, now), record.namespaces),
+      site: unchanged ? last.site : siteOf(record),
     };
     known.set(name, entry);
     return entry;
@@ -65,13 +78,14 @@ export function registeredSites(options: AdmissionOptions): RegisteredSites {
   }
 
   return {
-    open: async (name) => (recent(name) ?? (await read(name)))?.site,
+    open: async (name) => (await read(name))?.site,
 
     of: (record) => keep(record, now()).site,
 
-    async admit(name, sender) {
+    async admit(name, sender, namespace) {
       const cached = recent(name);
-      if (cached && maySend(sender, cached.record)) return cached.site;
+      const covers = cached && (namespace === undefined || watches(cached.site, namespace));
+      if (covers && maySend(sender, cached.record)) return cached.site;
       // A refusal is final, so it never rests on the cache.
       const fresh = await read(name);
       if (!fresh) throw new Refused(`Unknown site "${name}". Register it with: reknit site add`);

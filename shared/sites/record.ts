@@ -53,5 +53,12 @@ export const siteRecordSchema = z.object({
   operators: z.array(principalSchema),
   credentials: credentialsSchema,
   addedAt: z.iso.datetime(),
+  /** When it got its name, by AWS's clock. Unlike `addedAt`, it outlasts `--replace`. */
+  registeredAt: z.iso.datetime().optional(),
 });
 export type SiteRecord = z.infer<typeof siteRecordSchema>;
+
+/** In epoch milliseconds. A site whose record does not say owns all that is stored under its name. */
+export function registrationTime({ registeredAt }: SiteRecord): number {
+  return registeredAt === undefined ? 0 : Date.parse(registeredAt);
+}

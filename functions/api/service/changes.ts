@@ -3,7 +3,7 @@ import { assertPlansRun, NotApprovable, planToApprove } from "../../../shared/di
 import { standingOf, type WaitingPlan } from "../../../shared/diagnose/standing.ts";
 import { hasStatus, messageOf } from "../../../shared/errors.ts";
 import { newEvent } from "../../../shared/events/event.ts";
-import { Refused, watches } from "../../../shared/functions/sites.ts";
+import { Refused, type Site, watches } from "../../../shared/functions/sites.ts";
 import type { Kubernetes } from "../../../shared/kubernetes/api.ts";
 import { type StatefulCluster, statefulClusters } from "../../../shared/kubernetes/resources.ts";
 import { type ChangeEntry, journalVersion } from "../../../shared/reconcile/journal.ts";
@@ -60,6 +60,13 @@ export function changes(dependencies: ApiDependencies, caller: Caller): Changes 
     if (refused.length > 0) throw new Problem("Unavailable", "The queue refused the request. Try again.");
   }
 
+  /** The credentials may reach further, to a cluster that another Reknit looks after. */
+  async function siteWatching(key: ClusterKey): Promise<Site> {
+    const site = await atSite(key, () => dependencies.openSite(key.site));
+    if (watches(site, key.namespace)) return site;
+    throw new Problem("NotFound", `Reknit does not watch namespace ${key.namespace} at site ${key.site}.`);
+  }
+
   /** It decides on the StatefulCluster as it is now, never on the fleet's row. */
   async function edit(
     given: ClusterKey,
@@ -68,10 +75,7 @@ export function changes(dependencies: ApiDependencies, caller: Caller): Changes 
   ): Promise<ChangeEntry> {
     const key = permitted(given, deed);
     const ref = { namespace: key.namespace, name: key.name };
-    const site = await atSite(key, () => dependencies.openSite(key.site));
-    // The credentials may reach further, to a cluster that another Reknit looks after.
-    if (!watches(site, key.namespace))
-      throw new Problem("NotFound", `Reknit does not watch namespace ${key.namespace} at site ${key.site}.`);
+    const site = await siteWatching(key);
     const client = (): Kubernetes => site.connect(AbortSignal.timeout(answerWithinMs));
     const cluster = await atSite(key, () => client().get(statefulClusters, ref));
     if (!cluster) throw new Problem("NotFound", `There is no StatefulCluster ${formatKey(key)}.`);
@@ -96,6 +100,7 @@ export function changes(dependencies: ApiDependencies, caller: Caller): Changes 
       const deed = { change: "reconcile" } as const;
       const key = permitted(given, deed);
       if (!(await fleet.cluster(key))) throw unknownCluster(key);
+      await siteWatching(key);
       return journalled(key, deed, () => wake(key));
     },
   };

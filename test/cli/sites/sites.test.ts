@@ -58,6 +58,7 @@ test("adds an EKS site from a kubeconfig, keeps none of its user, and prints the
     operators: [{ id: ids[user], arn: user }],
     credentials: { kind: "eks", roleArn: siteRole, cluster: "prod" },
     addedAt: expect.any(String),
+    registeredAt: expect.any(String),
   });
   expect(JSON.parse(added.stdout).helmInstall.split(" --set-string ")).toEqual([
     "helm install reknit infra/chart -n reknit --create-namespace",

@@ -1,4 +1,9 @@
 import { readFileSync } from "node:fs";
+import { forgetSite } from "../../../cli/sites/forget.ts";
+import { alertsIn } from "../../../shared/alerts/alerts.ts";
+import { awsAlertsHome } from "../../../shared/alerts/aws.ts";
+import { awsTime } from "../../../shared/aws/clock.ts";
+import { silent } from "../../../shared/log.ts";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { roleId } from "../../../infra/aws/roles.ts";
 import { startGateway } from "../../../infra/lab/aws/gateway.ts";
@@ -124,7 +129,13 @@ test("the operator's policy is enough to redrive, read the journal, and manage s
   await siteRegistry(table).remove(key.site);
   await expectSite(dynamoFleet(table), key.site);
   await dynamoFleet(aws.table).putCluster(clusterRow("paris/shop/cache", "critical"));
-  await dynamoFleet(table).removeSite(key.site);
+  await createToken(dynamoTokens(table), { name: "team", role: "admin", sites: [key.site], lifeMs: 1e6 });
+  await alertsIn(awsAlertsHome({ ...aws, log: silent })).set(
+    { kind: "SiteSilent", site: key.site },
+    { code: "SiteSilent", message: "Silent.", since: new Date().toISOString() },
+  );
+  await forgetSite(table, key.site);
+  await awsTime(table);
   await createToken(dynamoTokens(table), { name: "ci", role: "admin", sites: "*", lifeMs: 1e6 });
   await dynamoTokens(table).list();
   await storeAlerts("reknit", noSinks, connection);
