@@ -18,14 +18,16 @@ export interface Standing extends Omit<Diagnosis, "findings" | "actions" | "disc
   pendingPlans: WaitingPlan[];
 }
 
+/** Loose, so that a fault in the engine's part of the spec does not hide the mode. */
+const loosePolicySchema = policySchema.loose();
+
 const neverSeen = {
   reason: "NotSeenYet",
   message: "No Reknit has reported on this cluster. Check that one is running, or use reknit diagnose.",
 };
 
 export function standingOf({ metadata, spec, status }: StatefulCluster): Standing {
-  // Loose, so that a fault in the engine's part of the spec does not hide the mode.
-  const policy = policySchema.loose().safeParse(spec).data;
+  const policy = loosePolicySchema.safeParse(spec).data;
   const condition = readyCondition(status);
   const { reason, message } = condition ?? neverSeen;
   const { concerns = [], findings = [] } = status;

@@ -15,11 +15,13 @@ export function memoryRecords(
   return (kind, schema) => {
     const values = kinds.get(kind) ?? new Map<string, unknown>();
     kinds.set(kind, values);
+    const read = (id: string): z.output<typeof schema> | undefined =>
+      values.has(id) ? schema.parse(values.get(id)) : undefined;
     return {
-      get: async (id) => schema.optional().parse(values.get(id)),
-      all: async () => schema.array().parse([...values.values()]),
+      get: async (id) => read(id),
+      all: async () => [...values.values()].map((value) => schema.parse(value)),
       async change(id, next) {
-        const last = schema.optional().parse(values.get(id));
+        const last = read(id);
         const value = next(last);
         if (value === last) return value;
         if (value === undefined) values.delete(id);

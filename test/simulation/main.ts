@@ -1,73 +1,67 @@
 import { Command, InvalidArgumentError, Option } from "commander";
-import { loadSimulation, type Simulation } from "./load.ts";
+import { type Job, withJobs } from "./jobs.ts";
+import { worldNames, worldOf } from "./rota.ts";
 import { rules } from "./rules.ts";
+import { newSummary, replayCommand } from "./summary.ts";
 
-function count(text: string) {
-  if (!/^\d{1,9}$/.test(text)) throw new InvalidArgumentError("It must be a whole number.");
+const atLeast = (least: number) => (text: string) => {
+  if (!/^\d{1,9}$/.test(text) || Number(text) < least)
+    throw new InvalidArgumentError(`It must be a whole number, ${least} or more.`);
   return Number(text);
-}
+};
 
 const options = new Command("npm run simulate --")
   .description("Runs Reknit against models of Kubernetes and each database, under faults that a seed picks.")
-  .option("--seeds <count>", "how many seeds to run, or to try for each rule", count, 5000)
-  .option("--from <seed>", "the first seed", count, 0)
-  .addOption(
-    new Option("--world <name>", "skip the seeds of other worlds").choices([
-      ...new Set(Object.values(rules).map(({ world }) => world)),
-    ]),
-  )
+  .option("--seeds <count>", "how many seeds to run, or to try for each rule", atLeast(1), 5000)
+  .option("--from <seed>", "the first seed", atLeast(0), 0)
+  .option("--jobs <count>", "how many processes share the seeds", atLeast(1), 1)
+  .addOption(new Option("--world <name>", "skip the seeds of other worlds").choices(worldNames))
   .option("--trace", "print what happened, step by step")
   .addOption(new Option("--without <rule>", "take out one safety rule").choices(Object.keys(rules)))
   .option("--each-rule", "take out each safety rule in turn, and fail unless its loss is caught")
   .parse()
-  .opts<{ seeds: number; from: number; world?: string; trace?: true; without?: string; eachRule?: true }>();
+  .opts<{
+    seeds: number;
+    from: number;
+    jobs: number;
+    world?: string;
+    trace?: true;
+    without?: string;
+    eachRule?: true;
+  }>();
 
-const reproduce = (seed: number, rule?: string) =>
-  `npm run simulate -- --from ${seed} --seeds 1 --trace${rule ? ` --without ${rule}` : ""}`;
-
-function* seedsOf({ worldOf }: Simulation, world?: string) {
+function* seedsOf(world?: string) {
   for (let seed = options.from; seed < options.from + options.seeds; seed += 1)
     if (!world || worldOf(seed) === world) yield seed;
 }
 
 async function runSeeds() {
-  const simulation = await loadSimulation(rules[options.without ?? ""]);
-  const endings = new Map<string, number>();
-  const started = process.cpuUsage();
-  let [ran, failed, passes] = [0, 0, 0];
-  for (const seed of seedsOf(simulation, options.world)) {
-    const { trace, broken, ending, tally } = await simulation.simulate(seed);
-    const world = simulation.worldOf(seed);
-    const outcome = `${world}: ${broken ? "FAILED" : ending}`;
-    endings.set(outcome, (endings.get(outcome) ?? 0) + 1);
-    ran += 1;
-    passes += tally.get("passes") ?? 0;
-    if (ran % 2000 === 0) console.error(`${ran} seeds have run, up to seed ${seed}`);
-    if (options.trace) console.log(trace.join("\n"));
-    if (!broken) continue;
-    failed += 1;
-    console.log(
-      `Seed ${seed} (${world}) breaks "${broken.invariant}": ${broken.how}\n  ${reproduce(seed, options.without)}`,
-    );
+  const summary = newSummary(options.without);
+  const { totals } = summary;
+  const seeds = seedsOf(options.world);
+  async function work(job: Job) {
+    for (const seed of seeds) {
+      const run = await job(seed, options.trace);
+      summary.add(seed, run);
+      if (options.trace) console.log(run.trace.join("\n"));
+      if (totals.ran % 2000 === 0) console.error(`${totals.ran} seeds have run, and ${totals.failed} failed`);
+    }
   }
-  const { user, system } = process.cpuUsage(started);
-  for (const outcome of [...endings.keys()].toSorted())
-    console.log(`${String(endings.get(outcome)).padStart(7)}  ${outcome}`);
-  console.log(
-    `${ran} seeds, ${failed} failed, ${passes} passes, ${((user + system) / 1000 / ran).toFixed(0)} ms of CPU a seed`,
+  // A run that is cut short still tells what it found.
+  process.once("SIGINT", () => seeds.return());
+  await withJobs(options.jobs, rules[options.without ?? ""], (jobs) => Promise.all(jobs.map(work))).finally(
+    () => console.log(summary.text()),
   );
-  return ran > 0 && failed === 0;
+  return totals.ran > 0 && totals.failed === 0;
 }
 
 /** A seed counts only if it passes with the rule in place. */
-async function catches(name: string, intact: Simulation) {
-  const rule = rules[name]!;
-  const weakened = await loadSimulation(rule);
-  for (const seed of seedsOf(weakened, rule.world)) {
-    const { broken } = await weakened.simulate(seed);
-    if (!broken || (await intact.simulate(seed)).broken) continue;
+async function catches(name: string, weakened: Job, intact: Job) {
+  for (const seed of seedsOf(rules[name]!.world)) {
+    const { broken } = await weakened(seed);
+    if (!broken || (await intact(seed)).broken) continue;
     console.log(
-      `caught  ${name}, by "${broken.invariant}": ${broken.how}\n          ${reproduce(seed, name)}`,
+      `caught  ${name}, by "${broken.invariant}": ${broken.how}\n          ${replayCommand(seed, name)}`,
     );
     return true;
   }
@@ -76,10 +70,16 @@ async function catches(name: string, intact: Simulation) {
 }
 
 async function runEachRule() {
-  const intact = await loadSimulation();
-  const names = Object.keys(rules).filter((name) => !options.world || rules[name]!.world === options.world);
+  const names = (options.without ? [options.without] : Object.keys(rules)).filter(
+    (name) => !options.world || rules[name]!.world === options.world,
+  );
+  const left = names.values();
   let caught = 0;
-  for (const name of names) if (await catches(name, intact)) caught += 1;
+  async function work(intact: Job) {
+    for (const name of left)
+      if (await withJobs(1, rules[name], ([weakened]) => catches(name, weakened!, intact))) caught += 1;
+  }
+  await withJobs(options.jobs, undefined, (jobs) => Promise.all(jobs.map(work)));
   console.log(`${caught} of ${names.length} rules caught`);
   return caught === names.length;
 }

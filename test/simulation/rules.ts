@@ -1,4 +1,4 @@
-import type { WorldName } from "./simulate.ts";
+import type { WorldName } from "./rota.ts";
 
 /** A safety rule, as the source text that enforces it and what stands there without it. */
 export interface Rule {

@@ -1,9 +1,10 @@
-import { epoch, sleep, virtualClock } from "./clock.ts";
+import { epoch, resetClock, runClock, sleep } from "./clock.ts";
 import { diceFor } from "./dice.ts";
 import { watchWrites } from "./durability.ts";
 import { commonFaults } from "./faults.ts";
 import { watchOutages, watchPages } from "./liveness.ts";
 import { startReknit } from "./reknit.ts";
+import { worldOf } from "./rota.ts";
 import { newStage, type Stage, type World } from "./stage.ts";
 import { cassandraWorld } from "./worlds/cassandra.ts";
 import { mysqlWorld } from "./worlds/mysql.ts";
@@ -19,59 +20,38 @@ const worlds = {
   emqx: emqxWorld,
   retention: retentionWorld,
 };
-export type WorldName = keyof typeof worlds;
-
-/** By a seed's last digit. The engines that can choose a master get the most. */
-const rota: WorldName[] = [
-  "redis",
-  "mysql",
-  "oceanbase",
-  "cassandra",
-  "emqx",
-  "retention",
-  "redis",
-  "mysql",
-  "redis",
-  "redis",
-];
-/** @public Reached through the bundle. */
-export const worldOf = (seed: number) => rota[seed % rota.length]!;
 
 /** Long enough to wait out an OceanBase bootstrap whose outcome was lost, or the breaker. */
 const patienceMs = 20 * 60_000;
 /** A finding counts once a pass after the last fault has made it, and it has then stood this long. */
 const standingMs = 40_000;
 
-/**
- * One cluster's life: a storm of faults, then calm. The same seed gives the same trace.
- * @public Reached through the bundle.
- */
+/** One cluster's life: a storm of faults, then calm. The same seed gives the same trace. */
 export async function simulate(seed: number) {
   const stage = newStage(diceFor(seed));
-  const clock = virtualClock(stage.dice);
-  try {
-    const world = worlds[worldOf(seed)](stage);
-    const { site } = world;
-    site.kubernetes.sharesReads = true;
-    let ending: string | undefined;
-    const checkOutage = watchOutages(world, stage);
-    const pages = watchPages(world, stage);
-    void live(world, stage, pages.isUndecided).then((how) => (ending = how));
-    const step = async () => {
-      await clock.step((now) => site.advance(now - site.now()));
-      world.check?.();
-      checkOutage();
-      pages.check();
-      if (site.now() - epoch > 4 * patienceMs) stage.foul("whole or asking", "the run does not end");
-    };
-    // A model that throws fails this seed by name, and the other seeds still run.
-    while (!ending && !stage.broken)
-      await step().catch((error: unknown) => stage.foul("the models hold", String(error)));
-    const { trace, tally, broken } = stage;
-    return { trace, tally, broken, ending, virtualMs: Date.now() - epoch };
-  } finally {
-    clock.restore();
+  resetClock(stage.dice);
+  const world = worlds[worldOf(seed)](stage);
+  const { site } = world;
+  site.kubernetes.sharesReads = true;
+  let ending: string | undefined;
+  const checkOutage = watchOutages(world, stage);
+  const pages = watchPages(world, stage);
+  void live(world, stage, pages.isUndecided).then((how) => (ending = how));
+
+  function goesOn() {
+    world.check?.();
+    checkOutage();
+    pages.check();
+    if (site.now() - epoch > 4 * patienceMs) stage.foul("whole or asking", "the run does not end");
+    return !ending && !stage.broken;
   }
+  // A model that throws fails this seed by name, and the other seeds still run.
+  const onError = (error: unknown) => stage.foul("the models hold", String(error));
+  process.on("unhandledRejection", onError);
+  await runClock((now) => site.advance(now - site.now()), goesOn).catch(onError);
+  process.off("unhandledRejection", onError);
+  const { trace, tally, broken } = stage;
+  return { trace, broken, ending, passes: tally.get("passes") ?? 0 };
 }
 
 async function live(world: World, stage: Stage, isPageUndecided: () => boolean) {

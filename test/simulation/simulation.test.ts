@@ -2,10 +2,9 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
-import { root } from "./load.ts";
+import { root } from "./jobs.ts";
 import { rules, takeOut } from "./rules.ts";
 
-/** In a process of its own, since a run takes over the clock. */
 const simulate = (flags: string) =>
   execa("node", ["--import", "tsx", "test/simulation/main.ts", ...flags.split(" ")], {
     cwd: root,
@@ -33,7 +32,8 @@ test("a seed gives the same trace in another process, whatever ran before it", a
 
 test("a failing seed prints the command that reproduces it", async () => {
   const { stdout, exitCode } = await simulate("--seeds 30 --world cassandra --without lock-excludes");
-  const [, verdict, flags] = /breaks "(.*?)".*\n +npm run simulate -- (.*)/.exec(stdout) ?? [];
+  const [, verdict, flags] =
+    /breaks "(one pass at a time)".*\n +seeds? 3.*\n +npm run simulate -- (.*)/.exec(stdout) ?? [];
   expect([verdict, exitCode]).toEqual(["one pass at a time", 1]);
 
   expect((await simulate(flags!)).stdout).toMatch(/BROKEN +one pass at a time/);

@@ -1,0 +1,13 @@
+// The entry of the bundle: a process that runs each seed that it is sent.
+// Compiled schemas accept and refuse the same, several times faster. This must load before any schema is built.
+import "zod/compile";
+import { takeOverProcess } from "./clock.ts";
+import { simulate } from "./simulate.ts";
+
+takeOverProcess();
+process.on("message", async ({ seed, traced }: { seed: number; traced: boolean }) => {
+  const before = process.cpuUsage();
+  const run = await simulate(seed);
+  const { user, system } = process.cpuUsage(before);
+  process.send!({ ...run, trace: traced ? run.trace : [], cpuMs: (user + system) / 1000 });
+});

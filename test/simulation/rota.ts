@@ -1,0 +1,17 @@
+/** By a seed's last digit. The engines that can choose a master get the most. */
+const rota = [
+  "redis",
+  "mysql",
+  "oceanbase",
+  "cassandra",
+  "emqx",
+  "retention",
+  "redis",
+  "mysql",
+  "redis",
+  "redis",
+] as const;
+
+export type WorldName = (typeof rota)[number];
+export const worldNames = [...new Set(rota)];
+export const worldOf = (seed: number) => rota[seed % rota.length]!;

@@ -1,0 +1,52 @@
+import type { Run } from "./jobs.ts";
+import { worldOf } from "./rota.ts";
+
+const seedsShown = 5;
+
+export const replayCommand = (seed: number, rule?: string) =>
+  `npm run simulate -- --from ${seed} --seeds 1 --trace${rule ? ` --without ${rule}` : ""}`;
+
+/** Failures that differ only in their figures, and so in their pods, are of one kind. */
+const kindOf = (how: string) => how.replaceAll(/\d+/g, "N").replaceAll(/ and N more/g, "");
+
+/** Counts how seeds end, and groups those that fail by world and kind. */
+export function newSummary(rule?: string) {
+  const endings = new Map<string, number>();
+  const failures = new Map<string, { seed: number; how: string }[]>();
+  const totals = { ran: 0, failed: 0, passes: 0, cpuMs: 0 };
+
+  function add(seed: number, { broken, ending, passes, cpuMs }: Run) {
+    const outcome = `${worldOf(seed)}: ${broken ? "FAILED" : ending}`;
+    endings.set(outcome, (endings.get(outcome) ?? 0) + 1);
+    totals.ran += 1;
+    totals.passes += passes;
+    totals.cpuMs += cpuMs;
+    if (!broken) return;
+    totals.failed += 1;
+    const how = `${worldOf(seed)} breaks "${broken.invariant}": ${broken.how}`;
+    const alike = failures.get(kindOf(how)) ?? [];
+    alike.push({ seed, how });
+    failures.set(kindOf(how), alike);
+  }
+
+  function describe(kind: string) {
+    const alike = failures.get(kind)!.toSorted((a, b) => a.seed - b.seed);
+    const shown = alike.slice(0, seedsShown).map(({ seed }) => seed);
+    const more = alike.length > seedsShown ? ` and ${alike.length - seedsShown} more` : "";
+    const { seed, how } = alike[0]!;
+    return `${how}\n  ${alike.length > 1 ? "seeds" : "seed"} ${shown.join(", ")}${more}\n  ${replayCommand(seed, rule)}`;
+  }
+
+  function text() {
+    const { ran, failed, passes, cpuMs } = totals;
+    return [
+      ...[...failures.keys()].toSorted().map(describe),
+      ...[...endings.keys()]
+        .toSorted()
+        .map((outcome) => `${String(endings.get(outcome)).padStart(7)}  ${outcome}`),
+      `${ran} seeds, ${failed} failed, ${passes} passes, ${(cpuMs / (ran || 1)).toFixed(0)} ms of CPU a seed`,
+    ].join("\n");
+  }
+
+  return { add, totals, text };
+}
