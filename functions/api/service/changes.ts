@@ -60,13 +60,6 @@ export function changes(dependencies: ApiDependencies, caller: Caller): Changes 
     if (refused.length > 0) throw new Problem("Unavailable", "The queue refused the request. Try again.");
   }
 
-  /** The credentials may reach further, to a cluster that another Reknit looks after. */
-  async function siteWatching(key: ClusterKey): Promise<Site> {
-    const site = await atSite(key, () => dependencies.openSite(key.site));
-    if (watches(site, key.namespace)) return site;
-    throw new Problem("NotFound", `Reknit does not watch namespace ${key.namespace} at site ${key.site}.`);
-  }
-
   /** It decides on the StatefulCluster as it is now, never on the fleet's row. */
   async function edit(
     given: ClusterKey,
@@ -75,7 +68,8 @@ export function changes(dependencies: ApiDependencies, caller: Caller): Changes 
   ): Promise<ChangeEntry> {
     const key = permitted(given, deed);
     const ref = { namespace: key.namespace, name: key.name };
-    const site = await siteWatching(key);
+    const site = await atSite(key, () => dependencies.openSite(key.site));
+    assertWatches(site, key);
     const client = (): Kubernetes => site.connect(AbortSignal.timeout(answerWithinMs));
     const cluster = await atSite(key, () => client().get(statefulClusters, ref));
     if (!cluster) throw new Problem("NotFound", `There is no StatefulCluster ${formatKey(key)}.`);
@@ -100,10 +94,18 @@ export function changes(dependencies: ApiDependencies, caller: Caller): Changes 
       const deed = { change: "reconcile" } as const;
       const key = permitted(given, deed);
       if (!(await fleet.cluster(key))) throw unknownCluster(key);
-      await siteWatching(key);
+      // The functions refuse what is for a site that they do not know.
+      const site = await dependencies.openSite(key.site).catch(() => undefined);
+      if (site) assertWatches(site, key);
       return journalled(key, deed, () => wake(key));
     },
   };
+}
+
+/** The credentials may reach further, to a cluster that another Reknit looks after. */
+function assertWatches(site: Site, key: ClusterKey): void {
+  if (!watches(site, key.namespace))
+    throw new Problem("NotFound", `Reknit does not watch namespace ${key.namespace} at site ${key.site}.`);
 }
 
 function waiting(cluster: StatefulCluster, id: string): WaitingPlan {
