@@ -17,6 +17,7 @@ const options = new Command("npm run simulate --")
   .option("--jobs <count>", "how many processes share the seeds", atLeast(1), 1)
   .addOption(new Option("--world <name>", "skip the seeds of other worlds").choices(worldNames))
   .option("--trace", "print what happened, step by step")
+  .option("--tally", "print how often each fault and action came up")
   .addOption(new Option("--without <rule>", "take out one safety rule").choices(Object.keys(rules)))
   .option("--each-rule", "take out each safety rule in turn, and fail unless its loss is caught")
   .parse()
@@ -26,6 +27,7 @@ const options = new Command("npm run simulate --")
     jobs: number;
     world?: string;
     trace?: true;
+    tally?: true;
     without?: string;
     eachRule?: true;
   }>();
@@ -50,7 +52,7 @@ async function runSeeds() {
   // A run that is cut short still tells what it found.
   process.once("SIGINT", () => seeds.return());
   await withJobs(options.jobs, rules[options.without ?? ""], (jobs) => Promise.all(jobs.map(work))).finally(
-    () => console.log(summary.text()),
+    () => console.log(summary.text(options.tally)),
   );
   return totals.ran > 0 && totals.failed === 0;
 }

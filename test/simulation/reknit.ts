@@ -7,7 +7,9 @@ import type { FinishedPass, Runtime } from "../../shared/functions/runtime.ts";
 import type { Kubernetes } from "../../shared/kubernetes/api.ts";
 import { silent as log } from "../../shared/log.ts";
 import type { Journal, JournalEntry } from "../../shared/reconcile/journal.ts";
+import { readyCondition } from "../../shared/reconcile/status.ts";
 import type { Call } from "../models/kubernetes.ts";
+import type { WriteWatch } from "./durability.ts";
 import type { CommonFaults } from "./faults.ts";
 import { forward, unreliable } from "./forwarder.ts";
 import { startPager } from "./pager.ts";
@@ -20,10 +22,21 @@ interface Pass {
   leaseEnds: number;
   signal: AbortSignal;
   over?: boolean;
+  /** The spec forbade acting by the time that its last action ended. */
+  forbidden?: boolean;
+  /** A read of the StatefulCluster failed. A repair that protects data goes on without it. */
+  missedSpec?: boolean;
+}
+
+/** Whether the pass saw all that it came to see, and the database was among that. */
+function looked({ result }: FinishedPass, { engines }: World) {
+  const reports = result?.reports ?? [];
+  const sawDatabase = Object.keys(engines).length === 0 || reports.some(({ name }) => name === "membership");
+  return result && sawDatabase && reports.every(({ status }) => status && status.state !== "CheckFailed");
 }
 
 /** Starts the real handlers, queue and lock on the world, with the alerts and the sweep. */
-export function startReknit(world: World, stage: Stage, common: CommonFaults) {
+export function startReknit(world: World, stage: Stage, common: CommonFaults, writeWatch: WriteWatch) {
   const strikes = weatherOf(stage);
   const home = embeddedHome(log);
   const queue = unreliable(home.queue, stage, strikes);
@@ -48,6 +61,14 @@ export function startReknit(world: World, stage: Stage, common: CommonFaults) {
     const whileOpen = <Result>(land: () => Promise<Result>) =>
       pass.over ? Promise.reject(new Error("the socket is closed")) : land();
     return {
+      async act(run) {
+        // A repair that cannot wait starts before its plan is journalled.
+        pass.wire.startActing("membership");
+        if (pass.forbidden && !pass.missedSpec)
+          stage.foul("hands off", "an action begins after a pause, or a change to observe mode");
+        await run();
+        pass.forbidden = common.handsOffSince() <= Date.now();
+      },
       read: (what, land) => pass.wire.call(what, false, () => whileOpen(land)),
       command: (what, land) =>
         pass.wire.call(what, true, () =>
@@ -86,7 +107,11 @@ export function startReknit(world: World, stage: Stage, common: CommonFaults) {
 
     return {
       line: lineFor(pass),
-      get: (resource, ref) => request(`get ${resource.kind}`, false, () => reads.get(resource, ref)),
+      get: (resource, ref) =>
+        request(`get ${resource.kind}`, false, () => reads.get(resource, ref)).catch((error: unknown) => {
+          pass.missedSpec ||= resource.kind === "StatefulCluster";
+          throw error;
+        }),
       list: (resource, query) => request(`list ${resource.plural}`, false, () => reads.list(resource, query)),
       replaceStatus: (...write) => request("write status", true, () => model.replaceStatus(...write)),
       async create(resource, namespace, object) {
@@ -128,9 +153,11 @@ export function startReknit(world: World, stage: Stage, common: CommonFaults) {
   /** When a lock was last taken from under its holder. Passes may overlap until that lease ends. */
   let robbed = -Infinity;
 
-  function journalOver(wire: Wire): Journal {
+  function journalOver(wire: Wire, current: () => Pass): Journal {
     return {
       async append(entry) {
+        if (entry.kind === "healed" && !("lostWrites" in entry && entry.lostWrites))
+          writeWatch.calledWhole(current().began);
         if (entry.kind === "outcome") wire.stopActing([entry.concern]);
         await wire
           .call(`journal ${entry.kind}`, true, async () => common.beforeJournal())
@@ -178,7 +205,7 @@ export function startReknit(world: World, stage: Stage, common: CommonFaults) {
       log,
       engines: world.engines,
       lock: lockOver(wire),
-      journal: journalOver(wire),
+      journal: journalOver(wire, () => pass),
       queue: {
         send: (events, options) => wire.call("send recheck", true, () => queue.send(events, options)),
       },
@@ -187,8 +214,12 @@ export function startReknit(world: World, stage: Stage, common: CommonFaults) {
         pass.over = true;
         wire.stopActing();
         if (wire.dead) return;
-        if (finished.result?.reports.every(({ status }) => status && status.state !== "CheckFailed"))
-          stage.lastLook = pass.began;
+        if (looked(finished, world)) stage.lastLook = pass.began;
+        if (
+          readyCondition(finished.result?.cluster?.status ?? {})?.status === "True" &&
+          looked(finished, world)
+        )
+          writeWatch.seenWhole(pass.began);
         if (pass.began > (stage.keptAwaySince ?? Infinity)) stage.keptAwaySince = undefined;
         report(wire, finished);
         await alertOn(finished);

@@ -1,6 +1,6 @@
 import { epoch, resetClock, runClock, sleep } from "./clock.ts";
 import { diceFor } from "./dice.ts";
-import { watchWrites } from "./durability.ts";
+import { watchWrites, type WriteWatch } from "./durability.ts";
 import { commonFaults } from "./faults.ts";
 import { watchOutages, watchPages } from "./liveness.ts";
 import { startReknit } from "./reknit.ts";
@@ -51,7 +51,7 @@ export async function simulate(seed: number) {
   await runClock((now) => site.advance(now - site.now()), goesOn).catch(onError);
   process.off("unhandledRejection", onError);
   const { trace, tally, broken } = stage;
-  return { trace, broken, ending, passes: tally.get("passes") ?? 0 };
+  return { trace, broken, ending, tally: [...tally] };
 }
 
 async function live(world: World, stage: Stage, isPageUndecided: () => boolean) {
@@ -88,8 +88,8 @@ async function live(world: World, stage: Stage, isPageUndecided: () => boolean) 
 
   const keepTicking = (): void => void stage.turn(1000, tick).then(keepTicking);
   keepTicking();
-  startReknit(world, stage, common);
-  if (world.startsWhole && (await settle(world, stage)) !== "whole")
+  startReknit(world, stage, common, writes);
+  if (world.startsWhole && (await settle(world, stage, writes)) !== "whole")
     stage.foul("whole or asking", "the cluster did not come up, with no fault");
 
   stage.stormy = true;
@@ -99,21 +99,21 @@ async function live(world: World, stage: Stage, isPageUndecided: () => boolean) 
   while (stage.unfinished > 0);
   stage.stormy = false;
   stage.note("world", "faults stop");
-  const ending = await settle(world, stage);
-  if (ending === "whole") writes.checkServed();
+  const ending = await settle(world, stage, writes);
+  if (ending === "whole") writes.checkWhole();
   while (isPageUndecided()) await sleep(2000);
-  return ending;
+  return ending === "whole" && stage.lostWrites ? "whole, after a fault destroyed writes" : ending;
 }
 
 /** Waits until the cluster is whole and says so, or has a critical finding that stands. */
-async function settle(world: World, stage: Stage) {
+async function settle(world: World, stage: Stage, writes: WriteWatch) {
   const began = Date.now();
   let askingSince = Infinity;
   while (Date.now() - began < patienceMs) {
     await sleep(2000);
     const { conditions = [], findings = [] } = world.site.status();
     const ready = conditions.some(({ type, status }) => type === "Ready" && status === "True");
-    if (ready && world.isWhole() && (world.takesWrites?.() ?? true)) return "whole";
+    if (ready && world.isWhole() && (world.takesWrites?.() ?? true) && writes.hadItsLook()) return "whole";
     const asking = stage.lastLook > began && findings.find(({ severity }) => severity === "critical");
     askingSince = asking ? Math.min(askingSince, Date.now()) : Infinity;
     if (asking && Date.now() - askingSince > standingMs) return `asks for a person: ${asking.code}`;

@@ -41,6 +41,7 @@ export type Invariant =
   | "one master"
   | "data is kept"
   | "no write is lost"
+  | "a loss is told"
   | "broken means told"
   | "no false page"
   | "nothing in use is deleted"
@@ -68,7 +69,7 @@ export function newStage(dice: Dice) {
     wipedAt: -Infinity,
     /** Set when the simulation ends a function or holds back an event, until a later pass has run to its end. */
     keptAwaySince: undefined as number | undefined,
-    /** A fault has destroyed the last copy of a write. */
+    /** The last copy of a write has gone. */
     lostWrites: false,
     /** Runs a move that may destroy the last copy of a write, through no fault of Reknit's. Every fault runs in it. */
     destroying: <Result>(move: () => Result) => move(),

@@ -9,17 +9,23 @@ export const replayCommand = (seed: number, rule?: string) =>
 /** Failures that differ only in their figures, and so in their pods, are of one kind. */
 const kindOf = (how: string) => how.replaceAll(/\d+/g, "N").replaceAll(/ and N more/g, "");
 
+type Counts = Map<string, number>;
+const count = (counts: Counts, what: string, times = 1) => counts.set(what, (counts.get(what) ?? 0) + times);
+const table = (counts: Counts) =>
+  [...counts.keys()].toSorted().map((what) => `${String(counts.get(what)).padStart(7)}  ${what}`);
+
 /** Counts how seeds end, and groups those that fail by world and kind. */
 export function newSummary(rule?: string) {
   const endings = new Map<string, number>();
+  const happened = new Map<string, number>();
   const failures = new Map<string, { seed: number; how: string }[]>();
-  const totals = { ran: 0, failed: 0, passes: 0, cpuMs: 0 };
+  const totals = { ran: 0, failed: 0, cpuMs: 0 };
 
-  function add(seed: number, { broken, ending, passes, cpuMs }: Run) {
+  function add(seed: number, { broken, ending, tally, cpuMs }: Run) {
     const outcome = `${worldOf(seed)}: ${broken ? "FAILED" : ending}`;
-    endings.set(outcome, (endings.get(outcome) ?? 0) + 1);
+    count(endings, outcome);
     totals.ran += 1;
-    totals.passes += passes;
+    for (const [what, times] of tally) count(happened, what, times);
     totals.cpuMs += cpuMs;
     if (!broken) return;
     totals.failed += 1;
@@ -37,14 +43,13 @@ export function newSummary(rule?: string) {
     return `${how}\n  ${alike.length > 1 ? "seeds" : "seed"} ${shown.join(", ")}${more}\n  ${replayCommand(seed, rule)}`;
   }
 
-  function text() {
-    const { ran, failed, passes, cpuMs } = totals;
+  function text(withTally = false) {
+    const { ran, failed, cpuMs } = totals;
     return [
+      ...(withTally ? table(happened) : []),
       ...[...failures.keys()].toSorted().map(describe),
-      ...[...endings.keys()]
-        .toSorted()
-        .map((outcome) => `${String(endings.get(outcome)).padStart(7)}  ${outcome}`),
-      `${ran} seeds, ${failed} failed, ${passes} passes, ${(cpuMs / (ran || 1)).toFixed(0)} ms of CPU a seed`,
+      ...table(endings),
+      `${ran} seeds, ${failed} failed, ${happened.get("passes") ?? 0} passes, ${(cpuMs / (ran || 1)).toFixed(0)} ms of CPU a seed`,
     ].join("\n");
   }
 

@@ -23,6 +23,7 @@ const serverRowSchema = z.object({
   stop_time: z.coerce.number(),
   with_rootserver: z.coerce.number(),
 });
+const rosterSchema = z.array(serverRowSchema);
 
 export interface Session extends SqlClient {
   credentialsRefused: boolean;
@@ -63,7 +64,7 @@ export async function askServer(dial: DialSql, context: OceanbaseContext, pod: s
 }
 
 export async function readRoster(session: SqlClient): Promise<Row[]> {
-  const rows = z.array(serverRowSchema).parse(await session.query(rosterQuery));
+  const rows = rosterSchema.parse(await session.query(rosterQuery));
   return rows.map((row) => ({
     host: row.svr_ip,
     port: row.svr_port,
