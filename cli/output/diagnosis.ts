@@ -13,6 +13,7 @@ const holds: Record<NonNullable<PlannedAction["heldBy"]>, string> = {
   paused: "Held back: the cluster is paused. See reknit resume.",
   "act-after": "Held back until the fault has stood for spec.actAfter.",
   breaker: "Held back: this repair keeps being undone, perhaps by an operator.",
+  "back-off": "Held back: it keeps failing, so Reknit waits longer before each try.",
   approval: "Held back until a person approves. See reknit approve.",
 };
 

@@ -1,6 +1,6 @@
 import pMap from "p-map";
 import type { Engine } from "../engines/engine.ts";
-import { orUnknown, unlessAbsentFromFiles } from "../engines/read-group.ts";
+import { unlessForbidden, unlessAbsentFromFiles } from "../engines/read-group.ts";
 import { engines as registry } from "../engines/registry.ts";
 import { groupBy } from "../group-by.ts";
 import type { Labels } from "../spec/selector.ts";
@@ -63,7 +63,7 @@ async function loadLayouts(): Promise<EngineLayout[]> {
 /** Templates come first: they say what pods should be, and a pod may be left from before a change. */
 async function readPods({ kubernetes, namespace }: DiscoverySource): Promise<PodShape[]> {
   const lists = await Promise.all([
-    ...templateShapes.map((resource) => orUnknown(kubernetes.list(resource, { namespace }))),
+    ...templateShapes.map((resource) => unlessForbidden(kubernetes.list(resource, { namespace }))),
     unlessAbsentFromFiles(kubernetes.list(podShapes, { namespace })),
   ]);
   return lists.flatMap((list) => list ?? []);

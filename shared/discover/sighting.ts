@@ -1,4 +1,4 @@
-import { orUnknown } from "../engines/read-group.ts";
+import { unlessForbidden } from "../engines/read-group.ts";
 import type { Kubernetes } from "../kubernetes/api.ts";
 import type { CredentialsSpec } from "../spec/pod-group.ts";
 import type { Sighting } from "./layout.ts";
@@ -17,7 +17,7 @@ export function sightingOf(
   const { namespace } = seen.pods[0];
 
   async function exists({ secret, passwordKey, usernameKey }: CredentialsSpec): Promise<boolean | undefined> {
-    const keys = await orUnknown(reader.secretKeys(namespace, secret).then((found) => found ?? []));
+    const keys = await unlessForbidden(reader.secretKeys(namespace, secret).then((found) => found ?? []));
     return keys && [passwordKey, usernameKey ?? passwordKey].every((key) => keys.includes(key));
   }
 
@@ -41,7 +41,7 @@ export function sightingOf(
   return {
     ...seen,
     credentials,
-    read: (resource, name) => orUnknown(reader.kubernetes.get(resource, { namespace, name })),
+    read: (resource, name) => unlessForbidden(reader.kubernetes.get(resource, { namespace, name })),
     note: (text) => void notes.add(text),
   };
 }

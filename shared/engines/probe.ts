@@ -7,7 +7,7 @@ import {
   TimedOut,
 } from "../errors.ts";
 import type { Context } from "../reconcile/concern.ts";
-import { within } from "../reconcile/within.ts";
+import { withinFairTime } from "../reconcile/within.ts";
 import type { Answer, Unreachable } from "./answer.ts";
 
 const probeTimeoutMs = 3000;
@@ -19,7 +19,7 @@ export async function probe<Value>(
   timeoutMs: number = probeTimeoutMs,
 ): Promise<Answer<Value>> {
   try {
-    return { kind: "answered", value: await within(timeoutMs, ask()) };
+    return { kind: "answered", value: await withinFairTime(timeoutMs, ask()) };
   } catch (error) {
     return {
       kind: "unreachable",

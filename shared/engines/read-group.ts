@@ -1,9 +1,13 @@
 import { hasStatus, NotInFiles } from "../errors.ts";
+import { BadFile } from "../files/bad-file.ts";
 import type { Pod } from "../kubernetes/objects.ts";
 import { deployments, nodes, pods, statefulSets } from "../kubernetes/resources.ts";
 import type { Context } from "../reconcile/concern.ts";
+import { withinFairTime } from "../reconcile/within.ts";
 import { matches, type Selector } from "../spec/selector.ts";
 import type { Group, NodeReadiness } from "./group.ts";
+
+const optionalReadMs = 2000;
 
 type Workloads = Omit<Group, "pods">;
 
@@ -50,8 +54,18 @@ export async function readNodeReadiness({ kubernetes }: Context): Promise<NodeRe
   return entries && Object.fromEntries(entries);
 }
 
-/** For a read that a plan can do without: undefined if it is forbidden, or not in the files. */
+/** For a read that a plan can do without: undefined if it fails or is slow, so that it never holds up a repair. */
 export async function orUnknown<Result>(read: Promise<Result>): Promise<Result | undefined> {
+  try {
+    return await withinFairTime(optionalReadMs, read);
+  } catch (error) {
+    if (error instanceof BadFile) throw error;
+    return undefined;
+  }
+}
+
+/** Undefined if the read is forbidden, or not in the files. Any other failure is the caller's to hear of. */
+export async function unlessForbidden<Result>(read: Promise<Result>): Promise<Result | undefined> {
   try {
     return await unlessAbsentFromFiles(read);
   } catch (error) {

@@ -31,6 +31,11 @@ export function nextRecheck(key: ClusterKey, hops: number, wantedMs: number): Re
   return recheck(key, hops + 1, Math.max(wantedMs, Math.round(100 * 1.25 ** hops)));
 }
 
+/** A page must not wait for the resync, so its recheck comes on time even after a chain has ended. */
+export function recheckBy(key: ClusterKey, hops: number, dueMs: number, next?: Recheck): Recheck {
+  return next && next.delayMs <= dueMs ? next : recheck(key, hops + 1, Math.max(dueMs, 100));
+}
+
 /** For news that came while the lock was held, and that its holder has no time left for. */
 export function handOver(key: ClusterKey): Recheck {
   return recheck(key, 1, 0);

@@ -7,7 +7,7 @@ import { leaseMs, passesEndMs, shortestPassMs, timeoutMs } from "./limits.ts";
 import { pendingConcerns } from "./lock.ts";
 import { loggedPass } from "./logged-pass.ts";
 import { heardIn, type Message, triggerOf } from "./message.ts";
-import { handOver, hasNews, hopsOf, isRecheck, nextRecheck, type Recheck } from "./recheck.ts";
+import { handOver, hasNews, hopsOf, isRecheck, nextRecheck, type Recheck, recheckBy } from "./recheck.ts";
 import type { Heard, Runtime } from "./runtime.ts";
 import { predates, type Site } from "./sites.ts";
 
@@ -35,6 +35,7 @@ interface Ending {
   /** Work is still pending, and the lock was not released. */
   unfinished?: boolean;
   lookAgainMs?: number;
+  pageDueMs?: number;
   /** A completed pass served more than rechecks, or mended something, so the chain starts afresh. */
   news?: boolean;
   failure?: { error: unknown };
@@ -44,10 +45,11 @@ interface Ending {
 export async function takeTurn(messages: Message[], turn: Turn): Promise<void> {
   // The lock is freed first, or the recheck could find it held and be acknowledged.
   const ending = await holdLock(await demand(messages, turn), messages, turn);
-  const { lookAgainMs, unfinished, failure } = ending;
+  const { lookAgainMs, pageDueMs, unfinished, failure } = ending;
   if (unfinished && !failure) return send(handOver(turn.key), turn);
   const hops = ending.news ? 0 : hopsOf(messages);
-  const recheck = lookAgainMs === undefined ? undefined : nextRecheck(turn.key, hops, lookAgainMs);
+  const next = lookAgainMs === undefined ? undefined : nextRecheck(turn.key, hops, lookAgainMs);
+  const recheck = pageDueMs === undefined ? next : recheckBy(turn.key, hops, pageDueMs, next);
   if (recheck) await follow(recheck, turn);
   // A failed recheck lives on in the next. Were it to come back too, chains would multiply.
   if (failure && !(recheck && messages.every(isRecheck))) throw failure.error;
@@ -92,7 +94,8 @@ async function goRound(first: Demand, { owner, own, heard }: Holder, turn: Turn)
     const { result, error } = await loggedPass(request, turn.site, turn);
     if (!result) return failed(error);
     const progressed = result.reports.some((report) => report.progressed);
-    ending = { lookAgainMs: result.lookAgainMs, news: progressed || hasNews(request.triggers) };
+    const { lookAgainMs, pageDueMs } = result;
+    ending = { lookAgainMs, pageDueMs, news: progressed || hasNews(request.triggers) };
     if (await lock.release(key, held)) break;
     if (!hasTimeAfter(0, turn)) return { unfinished: true };
   }

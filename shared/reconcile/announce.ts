@@ -5,7 +5,7 @@ import type { ClusterRef } from "./concern.ts";
 import { describeAction } from "./explain.ts";
 import type { Outcome } from "./journal.ts";
 import type { Finding } from "./plan.ts";
-import { isSameFinding, readyCondition } from "./status.ts";
+import { brokenSince, isSameFinding, readyCondition } from "./status.ts";
 
 const limits = { eventsPerPass: 20, messageLength: 1000 };
 
@@ -39,19 +39,27 @@ export function announcements(
       reason: "Repaired",
       message: `${describeAction(outcome)}: ${outcome.reason}`,
     }));
-  const message = readyCondition(after)?.message ?? "";
-  const healed: Announcement[] = brokenSince(before, after)
-    ? [{ type: "Normal", reason: "Healed", message }]
-    : [];
-  return [...healed, ...found, ...done].slice(0, limits.eventsPerPass);
+  return [...healed(before, after), ...found, ...done].slice(0, limits.eventsPerPass);
 }
 
-/** When the fault began, if this pass saw its end. */
-export function brokenSince(before: ClusterStatus, after: ClusterStatus): string | undefined {
-  const was = readyCondition(before);
-  return was?.status === "False" && readyCondition(after)?.status === "True"
-    ? was.lastTransitionTime
-    : undefined;
+function healed(before: ClusterStatus, after: ClusterStatus): Announcement[] {
+  const recovery = recoveryBetween(before, after);
+  if (!recovery) return [];
+  const message = readyCondition(after)?.message ?? "";
+  return recovery.lostWrites
+    ? [{ type: "Warning", reason: "ServingAfterLoss", message: `Writes were lost. ${message}` }]
+    : [{ type: "Normal", reason: "Healed", message }];
+}
+
+/** When the fault began, and whether writes were lost, if this pass saw its end. */
+export function recoveryBetween(
+  before: ClusterStatus,
+  after: ClusterStatus,
+): { since: string; lostWrites?: true } | undefined {
+  const since = brokenSince(before);
+  if (since === undefined || readyCondition(after)?.status !== "True") return undefined;
+  const lost = after.losses?.some(({ acknowledged, at }) => !acknowledged || at >= since);
+  return { since, lostWrites: lost || undefined };
 }
 
 export function announce(

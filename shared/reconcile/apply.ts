@@ -8,7 +8,7 @@ import type { Action, Repair } from "./plan.ts";
 import { within } from "./within.ts";
 
 /** No action starts with less time than this left, and none is awaited for longer. */
-const actionTimeoutMs = 8000;
+export const actionTimeoutMs = 8000;
 
 const resources: Record<WritableKind, Resource> = {
   Pod: pods,
@@ -22,6 +22,8 @@ export interface Hands {
   context: Context;
   kubernetes: Kubernetes;
   remember(memory: unknown): Promise<void>;
+  /** Rejects with Stale if the spec has changed, as by a pause. */
+  confirmSpec(): Promise<void>;
   now(): number;
   /** When actions must be over. */
   deadline: number;
@@ -30,13 +32,13 @@ export interface Hands {
 type Result = Pick<Outcome, "result" | "detail">;
 
 /** A failure ends its own repair. A failed precondition ends them all, since the snapshot is out of date. */
-export async function apply(repairs: Repair[], hands: Hands): Promise<Outcome[]> {
+export async function apply(repairs: Repair[], hands: Hands, outOfDate: boolean = false): Promise<Outcome[]> {
   const outcomes: Outcome[] = [];
-  let stale = false;
+  let stale = outOfDate;
   for (const repair of repairs) {
     let stopped: boolean = stale;
     for (const action of repair.actions) {
-      const result: Result = stopped ? { result: "skipped" } : await attempt(action, hands);
+      const result: Result = stopped ? { result: "skipped" } : await attempt(action, repair, hands);
       const { verb, target, reason } = action;
       outcomes.push({
         repair: repair.id,
@@ -46,18 +48,23 @@ export async function apply(repairs: Repair[], hands: Hands): Promise<Outcome[]>
         ...result,
         time: new Date(hands.now()).toISOString(),
       });
-      stopped = result.result !== "done";
+      // Data is protected even if the status cannot be written.
+      const goesOn = repair.protects && target.kind === "StatefulCluster" && result.result === "failed";
+      stopped = result.result !== "done" && !goesOn;
       stale ||= result.result === "stale";
     }
   }
   return outcomes;
 }
 
-async function attempt(action: Action, hands: Hands): Promise<Result> {
+async function attempt(action: Action, { protects }: Repair, hands: Hands): Promise<Result> {
   const { concern, context } = hands;
   try {
     const tooLate = (): boolean => hands.deadline - hands.now() < actionTimeoutMs;
     if (concern.confirm && !tooLate()) await within(actionTimeoutMs, concern.confirm(action, context));
+    await hands.confirmSpec().catch((error: unknown) => {
+      if (error instanceof Stale || !protects) throw error;
+    });
     if (tooLate()) return { result: "skipped", detail: "too near the deadline" };
     await within(actionTimeoutMs, perform(action, hands));
     return { result: "done" };

@@ -5,6 +5,8 @@ import type { Action, Repair } from "./plan.ts";
 /** These move from pass to pass, as wording, times or versions, while the plan stays the same. */
 const incidental = new Set(["reason", "resourceVersion", "memory", "annotations"]);
 
+const mostSteps = 400;
+
 /**
  * The id covers the time when the plan was first proposed. So an approval lapses when the plan
  * changes or runs, and does not revive if the same plan is proposed again.
@@ -23,6 +25,29 @@ export function propose(repairs: Repair[], previous: PendingPlan | undefined, no
       actions.map(({ verb, target, reason }) => ({ verb, target, reason })),
     ),
   };
+}
+
+/** Adds the commands of repairs that a person has just approved. */
+export function withApprovedSteps(steps: string[] = [], repairs: Repair[]): string[] {
+  const fresh = repairs.flatMap((repair) =>
+    commandsOf(repair).flatMap((action) => digestsOf(repair, action)),
+  );
+  return [...new Set([...fresh, ...steps])].slice(0, mostSteps);
+}
+
+/** Whether a person has read every command of this repair, in a plan that was approved for the present fault. */
+export function wasRead(repair: Repair, steps: string[] = []): boolean {
+  return commandsOf(repair).every((action) => digestsOf(repair, action).some((step) => steps.includes(step)));
+}
+
+/** Writing Reknit's own memory changes nothing that a person is asked about. */
+function commandsOf({ actions }: Repair): Action[] {
+  return actions.filter(({ target }) => target.kind !== "StatefulCluster");
+}
+
+/** In its own repair, a step's arguments may move as the work goes on. In another, it must be the very same. */
+function digestsOf({ id }: Repair, action: Action): string[] {
+  return [digest([id, action.verb, action.target]), digest(essence(action))];
 }
 
 function essence(action: Action): unknown {

@@ -1,39 +1,53 @@
-import { minutes } from "../spec/duration.ts";
 import type { Policy } from "../spec/policy.ts";
+import type { Failure } from "../spec/status.ts";
+import { hasLasted } from "./back-off.ts";
 import { breaker, type Verdict } from "./guard.ts";
-import type { Hold, Outcome } from "./journal.ts";
+import type { Hold } from "./journal.ts";
 import { listNames } from "./list-names.ts";
-import { type Action, actionsOf, type Finding, type Repair } from "./plan.ts";
+import { type Action, actionsOf, type Finding, pageAfterMs, type Plan, type Repair } from "./plan.ts";
 
 const actionsNamed = 5;
 
-export function describeAction({ verb, target }: Action): string {
+export function describeAction({ verb, target }: Pick<Action, "verb" | "target">): string {
   return `${verb} ${target.kind} ${target.name}`;
 }
 
-/** One finding for each cause that held a repair back. */
+/** One finding for each cause that held a repair back. The back-off has ActionFailed. */
 export function explainHolds(repairs: Repair[], verdict: Verdict, policy: Policy): Finding[] {
   const causes = new Map(verdict.holds.map(({ repair, cause }) => [repair, cause]));
-  return [...new Set(causes.values())].map((cause) => {
+  const explained = [...new Set(causes.values())].filter((cause) => cause !== "back-off");
+  return explained.map((cause) => {
     const held = repairs.filter(({ id }) => causes.get(id) === cause);
     const actions = listNames(actionsOf({ repairs: held }).map(describeAction), actionsNamed);
     return explainHold(cause, actions, verdict, policy);
   });
 }
 
-export function explainFailures(outcomes: Outcome[]): Finding[] {
-  return outcomes
-    .filter(({ result }) => result === "failed")
-    .map((outcome) => ({
-      code: "ActionFailed",
-      severity: "warning",
-      message: `Could not ${describeAction(outcome)}: ${outcome.detail}. Reknit will look again and retry.`,
-      target: outcome.target,
-      criticalAfterMs: minutes(5),
-    }));
+export function explainFailures(failures: Failure[] = []): Finding[] {
+  return failures.map((failure) => ({
+    code: "ActionFailed",
+    severity: hasLasted(failure) ? "critical" : "warning",
+    message: `Could not ${describeAction(failure)}: ${failure.detail}. Reknit retries, and waits longer each time.`,
+    target: failure.target,
+  }));
 }
 
-function explainHold(cause: Hold["cause"], held: string, { record }: Verdict, policy: Policy): Finding {
+export function explainJournalFailure(cause: string, { writable, summary }: Plan): Finding {
+  const outage = writable === false ? ` No client can write now. ${summary}` : "";
+  return {
+    code: "JournalFailed",
+    severity: "warning",
+    message: `Reknit cannot write its journal: ${cause}. It goes on healing, but a repair that may lose data waits.${outage}`,
+    criticalAfterMs: pageAfterMs,
+  };
+}
+
+function explainHold(
+  cause: Exclude<Hold["cause"], "back-off">,
+  held: string,
+  { record }: Verdict,
+  policy: Policy,
+): Finding {
   switch (cause) {
     case "observe":
       return {

@@ -1,7 +1,8 @@
 import { elapsed, milliseconds, minutes, soonest } from "../spec/duration.ts";
 import type { Policy } from "../spec/policy.ts";
 import type { GuardRecord } from "../spec/status.ts";
-import { propose } from "./approval.ts";
+import { propose, wasRead, withApprovedSteps } from "./approval.ts";
+import { backOffLeft } from "./back-off.ts";
 import type { Hold } from "./journal.ts";
 import type { Repair } from "./plan.ts";
 
@@ -24,15 +25,22 @@ export function guard(repairs: Repair[], policy: Policy, previous: GuardRecord, 
   const sinceById = new Map(previous.waiting?.map(({ repair, since }) => [repair, since]));
   const sinceOf = ({ id }: Repair): string => sinceById.get(id) ?? now;
   const waitLeft = (repair: Repair): number => actAfterMs - elapsed(sinceOf(repair), now);
+  const retryIn = (repair: Repair): number => backOffLeft(repair, previous.failing, now);
 
   function causeToHold(repair: Repair): Hold["cause"] | undefined {
     if (policy.paused) return "paused";
     if (policy.mode === "observe") return "observe";
-    if (repair.protects && policy.mode === "heal") return undefined;
-    if (repair.resumes) return repair.risk === undefined ? undefined : "approval";
-    if (waitLeft(repair) > 0) return "act-after";
-    if (keepsBeingUndone(repair, previous, now)) return "breaker";
-    return policy.mode === "approve" || repair.risk !== undefined ? "approval" : undefined;
+    if (repair.protects && repair.risk === undefined && (policy.mode === "heal" || repair.resumes))
+      return undefined;
+    if (!repair.resumes && waitLeft(repair) > 0) return "act-after";
+    if (!repair.resumes && keepsBeingUndone(repair, previous, now)) return "breaker";
+    if (needsApproval(repair)) return "approval";
+    return retryIn(repair) > 0 ? "back-off" : undefined;
+  }
+
+  function needsApproval(repair: Repair): boolean {
+    if (repair.risk !== undefined) return true;
+    return policy.mode === "approve" && !(repair.resumes && wasRead(repair, previous.approvedSteps));
   }
 
   const heldFor = (cause: Hold["cause"]): Repair[] =>
@@ -56,9 +64,13 @@ export function guard(repairs: Repair[], policy: Policy, previous: GuardRecord, 
           : undefined,
       repaired: previous.repaired,
       pendingPlan: approved ? undefined : proposal,
+      approvedSteps: approved
+        ? withApprovedSteps(previous.approvedSteps, unapproved)
+        : previous.approvedSteps,
+      failing: previous.failing,
     },
     approvedPlan: approved ? proposal.id : undefined,
-    lookAgainMs: soonest(heldFor("act-after").map(waitLeft)),
+    lookAgainMs: soonest([...heldFor("act-after").map(waitLeft), ...heldFor("back-off").map(retryIn)]),
   };
 }
 

@@ -6,6 +6,9 @@ import { actionSchema, concernNameSchema, planSchema } from "./plan.ts";
 
 export const journalVersion = 1;
 
+/** A pass waits this long for an entry to be written, and then goes on as if it had failed. */
+export const journalTimeoutMs = 3000;
+
 /** An event that asked for a pass. */
 export const triggerSchema = z.object({
   id: z.string(),
@@ -17,7 +20,7 @@ export type Trigger = z.infer<typeof triggerSchema>;
 
 export const holdSchema = z.object({
   repair: z.string(),
-  cause: z.enum(["observe", "paused", "act-after", "breaker", "approval"]),
+  cause: z.enum(["observe", "paused", "act-after", "breaker", "approval", "back-off"]),
 });
 export type Hold = z.infer<typeof holdSchema>;
 
@@ -67,6 +70,8 @@ const healedEntrySchema = entryBaseSchema.extend({
   kind: z.literal("healed"),
   pass: z.string(),
   afterMs: z.number(),
+  /** It serves again, but is not whole: this fault lost writes, or an earlier loss is not yet acknowledged. */
+  lostWrites: z.boolean().optional(),
 });
 
 /** What a person asked through the API. It is written first, and again with `error` if it then failed. */

@@ -7,15 +7,19 @@ import { elapsed, soonest } from "../spec/duration.ts";
 import { type ClusterKey, formatKey } from "../spec/names.ts";
 import { type ClusterSpec, invalidSpecFinding, specSchema } from "../spec/stateful-cluster.ts";
 import type { ClusterStatus } from "../spec/status.ts";
-import { announce, announcements, brokenSince } from "./announce.ts";
+import { announce, announcements, recoveryBetween } from "./announce.ts";
 import type { ClusterRef } from "./concern.ts";
 import { concernsOf } from "./concerns.ts";
 import { openAccess } from "./context.ts";
-import { heading, type Journal, type Trigger } from "./journal.ts";
+import { heading, type Journal, journalTimeoutMs, type Trigger } from "./journal.ts";
+import { withAcknowledged } from "./losses.ts";
+import { pageDueMs } from "./outage.ts";
 import type { ConcernName } from "./plan.ts";
+import { specCheck } from "./pause.ts";
 import { invalidSpecStatus, nextStatus } from "./status.ts";
 import { type StatusStore, statusStore } from "./status-store.ts";
 import { type ConcernReport, tend } from "./tend.ts";
+import { within } from "./within.ts";
 
 /** Kept back from the deadline, to write the status. */
 const reportingMs = 2000;
@@ -45,25 +49,32 @@ export interface PassResult {
   statusBefore?: ClusterStatus;
   reports: ConcernReport[];
   lookAgainMs?: number;
-  /** How long the cluster had not been Ready, if this pass found it whole again. */
+  /** A fault that stands now will page in this time, so a pass is needed then. */
+  pageDueMs?: number;
+  /** How long the cluster had not been Ready, if this pass found it Ready again. */
   healedAfterMs?: number;
+  /** It is Ready again, but writes were lost. */
+  lostWrites?: boolean;
 }
 
 interface Pass extends PassRequest, PassDependencies {
   read: StatefulCluster;
   ref: ClusterRef;
   store: StatusStore;
+  began: number;
 }
 
 /** Looks at one cluster afresh and mends it. The caller holds its lock. Rejects only if the StatefulCluster cannot be read or written. */
 export async function runPass(request: PassRequest, dependencies: PassDependencies): Promise<PassResult> {
   const { namespace, name } = request.key;
   const { kubernetes } = dependencies;
+  const began = dependencies.now();
   const read = await kubernetes.get(statefulClusters, { namespace, name });
   if (!read || read.metadata.deletionTimestamp !== undefined) return { reports: [] };
 
   const ref = { namespace, name, uid: read.metadata.uid };
-  const pass = { ...request, ...dependencies, read, ref, store: statusStore(kubernetes, namespace, read) };
+  const store = statusStore(kubernetes, namespace, read);
+  const pass = { ...request, ...dependencies, read, ref, store, began };
   const { generation } = read.metadata;
   const spec = specSchema.safeParse(read.spec);
   if (!spec.success) {
@@ -72,7 +83,8 @@ export async function runPass(request: PassRequest, dependencies: PassDependenci
   }
   const concerns = concernsOf(spec.data, pass.engines).map((bound) => bound.name);
   const reports = await tendConcerns(pass, spec.data);
-  return report(pass, reports, (status, now) => nextStatus(status, { generation, now, concerns, reports }));
+  const update = { generation, began: new Date(began).toISOString(), concerns, reports };
+  return report(pass, reports, (status, now) => nextStatus(status, { ...update, now }));
 }
 
 async function tendConcerns(pass: Pass, spec: ClusterSpec): Promise<ConcernReport[]> {
@@ -81,7 +93,8 @@ async function tendConcerns(pass: Pass, spec: ClusterSpec): Promise<ConcernRepor
   const woken = concernsOf(spec, pass.engines).filter(({ name }) => edited || pass.concerns.includes(name));
   const access = openAccess(pass.kubernetes, pass.ref);
   try {
-    const scope = { ...pass, spec, access, deadline: pass.deadline - reportingMs };
+    const confirmSpec = specCheck(pass.read, pass.began, pass);
+    const scope = { ...pass, spec, access, confirmSpec, deadline: pass.deadline - reportingMs };
     return await Promise.all(woken.map((bound) => tend(bound, scope)));
   } finally {
     access.close();
@@ -95,19 +108,19 @@ async function report(
 ): Promise<PassResult> {
   const { read, store, key } = pass;
   const time = new Date(pass.now()).toISOString();
-  await store.report((last) => next(last, time));
+  await store.report((last) => next(withAcknowledged(last, read.spec), time));
 
   const status = store.current();
-  const since = brokenSince(read.status, status);
-  const healedAfterMs = since === undefined ? undefined : elapsed(since, time);
+  const recovery = recoveryBetween(read.status, status);
+  const healedAfterMs = recovery && elapsed(recovery.since, time);
+  const lostWrites = recovery?.lostWrites;
   const outcomes = reports.flatMap((concern) => concern.outcomes);
   const writes = announcements(read.status, status, outcomes).map((news) =>
     announce(pass.kubernetes, pass.ref, news, time),
   );
   if (healedAfterMs !== undefined) {
-    writes.push(
-      pass.journal.append({ ...heading("healed", time, key), pass: pass.id, afterMs: healedAfterMs }),
-    );
+    const entry = { ...heading("healed", time, key), pass: pass.id, afterMs: healedAfterMs, lostWrites };
+    writes.push(within(journalTimeoutMs, pass.journal.append(entry)));
   }
   // The status already says all this, so a lost notice is no reason to run the pass again.
   const lost = (await Promise.allSettled(writes)).find((write) => write.status === "rejected");
@@ -115,5 +128,14 @@ async function report(
     pass.log.warn("Could not record a notice", { cluster: formatKey(key), error: messageOf(lost.reason) });
 
   const lookAgainMs = soonest(reports.map((concern) => concern.lookAgainMs));
-  return { cluster: { ...read, status }, statusBefore: read.status, reports, lookAgainMs, healedAfterMs };
+  const found = reports.flatMap((concern) => concern.findings);
+  return {
+    cluster: { ...read, status },
+    statusBefore: read.status,
+    reports,
+    lookAgainMs,
+    pageDueMs: pageDueMs(status, found, time),
+    healedAfterMs,
+    lostWrites,
+  };
 }

@@ -53,9 +53,15 @@ export const repairSchema = z.object({
   process: z.string().optional(),
   /** What could be lost. With a risk, the repair needs approval in every mode. */
   risk: z.string().optional(),
-  /** It finishes work that the guard has already let begin, so it waits only for a risk, a pause or observe mode. */
+  /**
+   * It finishes work that the guard has already let begin, so it waits for neither actAfter nor the breaker.
+   * In approve mode, each of its commands must have been in a plan that a person approved for this fault.
+   */
   resumes: z.boolean().optional(),
-  /** It keeps data from being discarded, discards none, and cannot wait. In heal mode only a pause holds it back. */
+  /**
+   * It keeps data from being discarded, discards none, and cannot wait. It runs first, without waiting for the journal
+   * or for `memory` to be stored. In heal mode only a pause holds it back, and so too in approve mode if it `resumes`.
+   */
   protects: z.boolean().optional(),
 });
 export type Repair = Omit<z.infer<typeof repairSchema>, "actions"> & { actions: Action[] };

@@ -1,13 +1,23 @@
 import { sameJson } from "../json.ts";
 import { elapsed } from "../spec/duration.ts";
-import type { ClusterStatus, ConcernStatus, Condition, StandingFinding } from "../spec/status.ts";
-import type { ConcernName, Finding } from "./plan.ts";
+import type {
+  ClusterStatus,
+  ConcernStatus,
+  Condition,
+  GuardRecord,
+  StandingFinding,
+} from "../spec/status.ts";
+import { lossFindings } from "./losses.ts";
+import { writesDown } from "./outage.ts";
+import { type ConcernName, type Finding, pageAfterMs } from "./plan.ts";
 
 const limits = { findings: 100, messageLength: 2000 };
 const severities: Finding["severity"][] = ["critical", "warning", "info"];
 
 export interface StatusUpdate {
   generation?: number;
+  /** When the pass began, which is before any loss that it stored. */
+  began: string;
   now: string;
   /** Every concern that the spec has, whether this pass looked at it or not. */
   concerns: ConcernName[];
@@ -24,9 +34,19 @@ export function readyCondition(status: ClusterStatus): Condition | undefined {
   return status.conditions?.find(({ type }) => type === "Ready");
 }
 
-export function withoutPendingPlan(status: ClusterStatus, name: ConcernName): ClusterStatus {
+/** When the present fault began. A status that an earlier release wrote has only the condition's time. */
+export function brokenSince(status: ClusterStatus): string | undefined {
+  const ready = readyCondition(status);
+  return status.brokenSince ?? (ready?.status === "False" ? ready.lastTransitionTime : undefined);
+}
+
+export function withApprovalSpent(
+  status: ClusterStatus,
+  name: ConcernName,
+  { approvedSteps }: GuardRecord,
+): ClusterStatus {
   const concerns = status.concerns?.map((concern) =>
-    concern.name === name ? { ...concern, pendingPlan: undefined } : concern,
+    concern.name === name ? { ...concern, pendingPlan: undefined, approvedSteps } : concern,
   );
   return { ...status, concerns };
 }
@@ -41,27 +61,22 @@ export function isNews(last: ClusterStatus, status: ConcernStatus, findings: Fin
   return !sameFindings || !sameJson(concernIn(last, status.name), status);
 }
 
-/** Critical findings and the guard's record stay: a check that failed has not shown that anything got better. */
+/** The findings, clocks and guard's record all stay: a check that failed has not shown that anything got better. */
 export function failedCheck(
   last: ClusterStatus,
   name: ConcernName,
   cause: string,
 ): { status: ConcernStatus; findings: Finding[] } {
-  const { waiting, repaired, pendingPlan } = concernIn(last, name) ?? {};
+  const { members: _members, figures: _figures, ...kept } = concernIn(last, name) ?? {};
   const unresolved =
-    last.findings?.filter(({ concern, severity }) => concern === name && severity === "critical") ?? [];
-  const message = `Reknit could not check ${name}, and changed nothing: ${cause}`;
+    last.findings?.filter(({ concern, code }) => concern === name && code !== "CheckFailed") ?? [];
+  const message = `Reknit could not check ${name}: ${cause}`;
   return {
-    status: {
-      name,
-      state: "CheckFailed",
-      summary: `The ${name} check failed.`,
-      ready: false,
-      waiting,
-      repaired,
-      pendingPlan,
-    },
-    findings: [...unresolved, { code: "CheckFailed", severity: "warning", message }],
+    status: { ...kept, name, state: "CheckFailed", summary: `The ${name} check failed.`, ready: false },
+    findings: [
+      { code: "CheckFailed", severity: "warning", message, criticalAfterMs: pageAfterMs },
+      ...unresolved,
+    ],
   };
 }
 
@@ -69,15 +84,24 @@ export function nextStatus(last: ClusterStatus, update: StatusUpdate): ClusterSt
   const reportOf = (name: ConcernName): StatusUpdate["reports"][number] | undefined =>
     update.reports.find((report) => report.name === name && report.status !== undefined);
   const concerns = update.concerns.flatMap((name) => reportOf(name)?.status ?? concernIn(last, name) ?? []);
-  const findings = update.concerns.flatMap((name) => {
+  const faults = update.concerns.flatMap((name) => {
     const earlier = last.findings?.filter(({ concern }) => concern === name) ?? [];
     const found = reportOf(name)?.findings;
     return found
       ? capped(found).map((finding) => standing({ ...finding, concern: name }, earlier, update.now))
       : earlier;
   });
-  const readings = [readiness(concerns, update.concerns.length), attention(findings)];
-  return { ...last, ...conditionsFrom(readings, last, update), findings: worstFirst(findings), concerns };
+  // The first critical finding is the reason that a person is given, so an old loss comes last.
+  const findings = [...faults, ...writesDown(concerns, faults, last, update.now), ...lossFindings(last)];
+  const ready = readiness(concerns, update.concerns.length);
+  const began = brokenSince(last) ?? (ready.status === "False" ? update.began : undefined);
+  return {
+    ...last,
+    ...conditionsFrom([ready, attention(findings)], last, update),
+    findings: worstFirst(findings),
+    concerns,
+    brokenSince: ready.status === "True" ? undefined : began,
+  };
 }
 
 /** The concerns' records stay, so that fixing the spec resets neither the breaker nor the memory. */
@@ -86,7 +110,8 @@ export function invalidSpecStatus(
   invalid: Finding,
   update: Pick<StatusUpdate, "generation" | "now">,
 ): ClusterStatus {
-  const findings = capped([invalid]).map((finding) => standing(finding, last.findings ?? [], update.now));
+  const faults = capped([invalid]).map((finding) => standing(finding, last.findings ?? [], update.now));
+  const findings = [...faults, ...lossFindings(last)];
   const ready = readyIs("Unknown", invalid.code, invalid.message.slice(0, limits.messageLength));
   return { ...last, ...conditionsFrom([ready, attention(findings)], last, update), findings };
 }

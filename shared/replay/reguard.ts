@@ -1,3 +1,4 @@
+import { withApprovedSteps } from "../reconcile/approval.ts";
 import { guard } from "../reconcile/guard.ts";
 import type { Hold } from "../reconcile/journal.ts";
 import type { Repair } from "../reconcile/plan.ts";
@@ -10,13 +11,17 @@ export type Reguard = (entry: EntryOf<"plan">, repairs: Repair[], policy: Policy
 
 /**
  * What another policy would have held back. The guard's record is in no snapshot, so a fault's age
- * counts from its first pass in the journal, and the breaker and approvals stay as they were recorded.
+ * counts from its first pass in the journal, and the breaker, the back-off and approvals stay as they were recorded.
  */
 export function reguarder(): Reguard {
   const waiting = new Map<string, GuardRecord["waiting"]>();
   return (entry, repairs, policy) => {
     const concern = `${formatKey(entry)} ${entry.concern}`;
-    const { holds, record } = guard(repairs, policy, { waiting: waiting.get(concern) }, entry.snapshot.now);
+    const resumed = entry.plan.repairs.filter(
+      ({ id, resumes }) => resumes && !entry.holds.some(({ repair }) => repair === id),
+    );
+    const previous = { waiting: waiting.get(concern), approvedSteps: withApprovedSteps([], resumed) };
+    const { holds, record } = guard(repairs, policy, previous, entry.snapshot.now);
     waiting.set(concern, record.waiting);
 
     const wasApproved = ({ repair, cause }: Hold): boolean =>
@@ -26,7 +31,7 @@ export function reguarder(): Reguard {
       !entry.holds.some((hold) => hold.repair === repair);
     return [
       ...holds.filter((hold) => !wasApproved(hold)),
-      ...entry.holds.filter(({ cause }) => cause === "breaker"),
+      ...entry.holds.filter(({ cause }) => cause === "breaker" || cause === "back-off"),
     ];
   };
 }

@@ -1,6 +1,9 @@
 import * as z from "zod";
 import { durationSchema } from "./duration.ts";
 
+/** How many losses a status keeps. */
+export const mostLosses = 20;
+
 /** The part of a spec that says whether Reknit may act. */
 export const policySchema = z.strictObject({
   mode: z
@@ -16,5 +19,10 @@ export const policySchema = z.strictObject({
     .max(64)
     .optional()
     .describe("The id of the one waiting plan that may run. It is used once."),
+  acknowledgedLosses: z
+    .array(z.string().max(64))
+    .max(mostLosses)
+    .optional()
+    .describe("The ids of the losses in the status that a person has read."),
 });
 export type Policy = z.infer<typeof policySchema>;

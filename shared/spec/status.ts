@@ -1,5 +1,11 @@
 import * as z from "zod";
-import { concernNameSchema, findingSchema, memberSchema, targetSchema } from "../reconcile/plan.ts";
+import {
+  concernNameSchema,
+  findingSchema,
+  lossSchema,
+  memberSchema,
+  targetSchema,
+} from "../reconcile/plan.ts";
 
 export const conditionSchema = z.object({
   type: z.string(),
@@ -26,6 +32,27 @@ export const pendingPlanSchema = z.object({
 });
 export type PendingPlan = z.infer<typeof pendingPlanSchema>;
 
+const failureSchema = z.object({
+  repair: z.string(),
+  process: z.string().optional(),
+  verb: z.string(),
+  target: targetSchema,
+  detail: z.string(),
+  count: z.int(),
+  since: z.string().describe("The first failure."),
+  at: z.string().describe("The latest failure."),
+  retryAt: z.string(),
+});
+export type Failure = z.infer<typeof failureSchema>;
+
+const storedLossSchema = lossSchema.extend({
+  id: z.string().describe("Add this to spec.acknowledgedLosses to acknowledge the loss."),
+  key: z.string().describe("The engine's own name for it."),
+  at: z.string(),
+  acknowledged: z.boolean().optional(),
+});
+export type StoredLoss = z.infer<typeof storedLossSchema>;
+
 const guardRecordSchema = z.object({
   waiting: z
     .array(z.object({ repair: z.string(), since: z.string() }))
@@ -36,6 +63,11 @@ const guardRecordSchema = z.object({
     .optional()
     .describe("Recent repairs, for the breaker."),
   pendingPlan: pendingPlanSchema.optional().describe("The plan that waits for approval."),
+  approvedSteps: z
+    .array(z.string())
+    .optional()
+    .describe("Digests of the steps that a person approved for the present fault."),
+  failing: z.array(failureSchema).optional().describe("The repairs that fail, for the back-off."),
 });
 export type GuardRecord = z.infer<typeof guardRecordSchema>;
 
@@ -44,6 +76,7 @@ const concernStatusSchema = guardRecordSchema.extend({
   state: z.string(),
   summary: z.string(),
   ready: z.boolean(),
+  unwritableSince: z.string().optional().describe("Since when no check has shown that a client can write."),
   members: z.array(memberSchema).optional(),
   figures: z.record(z.string(), z.number()).optional(),
 });
@@ -63,6 +96,11 @@ export const statusSchema = z.object({
     .array(concernStatusSchema)
     .optional()
     .describe("The independent parts of the cluster's health."),
+  brokenSince: z
+    .string()
+    .optional()
+    .describe("When the present fault began. A failed check does not restart it."),
+  losses: z.array(storedLossSchema).optional().describe("The latest writes that were lost for good."),
   memory: z
     .record(z.string(), z.unknown())
     .optional()

@@ -10,6 +10,7 @@ const holds: Record<Hold["cause"], string> = {
   paused: "the cluster was paused",
   "act-after": "the fault had not yet stood for spec.actAfter",
   breaker: "this repair kept being undone",
+  "back-off": "it had kept failing, and its next try was not due",
   approval: "it needed approval",
 };
 

@@ -2,6 +2,7 @@ import type { Engine } from "../../shared/engines/engine.ts";
 import { statefulClusters } from "../../shared/kubernetes/resources.ts";
 import { silent } from "../../shared/log.ts";
 import { type JournalEntry, journalEntrySchema } from "../../shared/reconcile/journal.ts";
+import { acknowledgement } from "../../shared/reconcile/losses.ts";
 import { type PassRequest, runPass } from "../../shared/reconcile/pass.ts";
 import { concernNameSchema } from "../../shared/reconcile/plan.ts";
 import { kubernetesModel } from "./kubernetes.ts";
@@ -19,6 +20,8 @@ export function siteModel(spec: object, engines?: Record<string, Engine>) {
       entries.push(journalEntrySchema.parse(JSON.parse(JSON.stringify(entry))));
     },
   };
+  const logged: string[] = [];
+  const log = { ...silent, error: (message: string) => void logged.push(message) };
   const edit = (change: object) =>
     kubernetes.put(statefulClusters, { metadata: { name: key.name }, spec: change });
   const status = () => kubernetes.all(statefulClusters)[0]!.status;
@@ -29,12 +32,18 @@ export function siteModel(spec: object, engines?: Record<string, Engine>) {
     kubernetes,
     journal,
     entries,
+    /** The errors that passes logged. */
+    logged,
     now,
     advance: (ms: number) => void (time += ms),
     /** Merge-patches the spec. */
     edit,
     status,
     findingCodes: () => (status().findings ?? []).map(({ code }) => code),
+    /** The reason of the NeedsAttention condition: a critical finding's code, or NoPersonNeeded. */
+    attention: () => status().conditions?.find(({ type }) => type === "NeedsAttention")?.reason,
+    /** Acknowledges every loss that stands, as a person would. */
+    acknowledge: () => edit(acknowledgement(kubernetes.all(statefulClusters)[0]!)),
     pass(request: Partial<PassRequest> = {}) {
       passes += 1;
       const defaults = {
@@ -44,7 +53,7 @@ export function siteModel(spec: object, engines?: Record<string, Engine>) {
         triggers: [],
         deadline: time + 30_000,
       };
-      return runPass({ ...defaults, ...request }, { kubernetes, journal, log: silent, now, engines });
+      return runPass({ ...defaults, ...request }, { kubernetes, journal, log, now, engines });
     },
   };
 }

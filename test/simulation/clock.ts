@@ -58,7 +58,7 @@ export function takeOverProcess() {
     timeOrigin: { value: epoch },
     now: { value: () => now - epoch },
     // Work takes no virtual time.
-    eventLoopUtilization: { value: () => ({ idle: now }) },
+    eventLoopUtilization: { value: () => ({ idle: now, active: 0 }) },
   });
   AbortSignal.timeout = timeoutSignal;
   Math.random = () => dice.next();

@@ -70,7 +70,7 @@ function clearStamp({ kind, object, fate }: Judged): Repair[] {
     "It is in use again.",
   );
   // Stopping the clock can lose nothing, so it waits for no approval.
-  return [{ id: `revive/${object.metadata.name}`, actions: [action], resumes: true }];
+  return [{ id: `revive/${object.metadata.name}`, actions: [action], resumes: true, protects: true }];
 }
 
 export function isStamped({ object }: Judged): boolean {

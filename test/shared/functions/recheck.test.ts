@@ -36,6 +36,17 @@ test("a chain of rechecks backs off and ends, and news starts it afresh", async 
   expect(sent.at(-1)).toMatchObject({ delayMs: 1000, event: { data: { hops: 1 } } });
 });
 
+test("an outage is looked at again when its page is due, however long the chain", async () => {
+  const { runtime, site, key, sent } = looksAgainIn(1000);
+  site.plans({ ...broken(), writable: false, lookAgainMs: 1000 });
+
+  await deliver(runtime, [newEvent("cluster-changed", key, { reason: "Recheck", hops: hopLimit })]);
+
+  expect(sent).toHaveLength(1);
+  expect(sent[0]!.delayMs).toBeGreaterThan(110_000);
+  expect(sent[0]!.delayMs).toBeLessThanOrEqual(120_000);
+});
+
 test("a repair late in a chain is followed up promptly, and the chain still ends if it is undone each time", async () => {
   const { runtime, site, key, sent } = looksAgainIn(1000);
   site.plans({ ...broken(repair("mend", { process: "one" })), lookAgainMs: 1000 });

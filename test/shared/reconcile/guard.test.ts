@@ -31,8 +31,34 @@ describe("mode and pause", () => {
     },
   );
 
-  test("begun work waits for neither actAfter nor a second approval", async () => {
-    const site = scriptedSite({ mode: "approve", actAfter: "1h" });
+  test("a pause stops a slow pass that is under way", async () => {
+    const site = scriptedSite();
+    site.plans(broken({ id: "two", actions: [command("first"), command("second")] }));
+    site.membership.run = async ({ verb }) => {
+      site.ran.push(verb);
+      site.edit({ paused: true });
+      site.advance(5000);
+    };
+
+    await site.pass();
+
+    expect(site.ran).toEqual(["first"]);
+  });
+
+  test("a quick pass reads the StatefulCluster once", async () => {
+    const site = scriptedSite();
+    site.plans(broken(repair("mend")));
+    const calls: string[] = [];
+    site.kubernetes.before = ({ verb }) => void calls.push(verb);
+    site.membership.run = async () => void calls.push("command");
+
+    await site.pass();
+
+    expect(calls.slice(0, 2)).toEqual(["get", "command"]);
+  });
+
+  test("begun work does not wait for actAfter", async () => {
+    const site = scriptedSite({ mode: "heal", actAfter: "1h" });
     site.plans(broken(repair("finish", { resumes: true })));
 
     await site.pass();
@@ -180,6 +206,34 @@ describe("approval", () => {
     }
 
     expect(site.ran).toEqual([]);
+  });
+
+  const twoSteps = { id: "restart", actions: [command("stop"), command("start")] };
+
+  test.each([
+    ["a step that was read", { id: "restart", actions: [command("start")] }, ["start"]],
+    ["another command", { id: "restart", actions: [command("bootstrap")] }, []],
+    ["another pod", { id: "restart", actions: [command("start", "cache-1")] }, []],
+    ["that very step in another repair", { id: "other", actions: [command("start")] }, ["start"]],
+    ["a like step in another repair", { id: "other", actions: [{ ...command("start"), as: "seed" }] }, []],
+    ["a repair that only protects data", { ...repair("fence"), protects: true }, ["fence"]],
+  ])("covers begun work only as far as it was read: %s", async (_name, next, runs) => {
+    const site = await approved("approve", broken(twoSteps));
+    await site.pass();
+    site.plans(broken({ ...next, resumes: true }));
+    await site.pass();
+
+    expect(site.ran).toEqual(["stop", "start", ...runs]);
+  });
+
+  test("ends with its fault", async () => {
+    const site = await approved("approve", broken(twoSteps));
+    for (const plan of [broken(twoSteps), healthy, broken({ ...twoSteps, resumes: true })]) {
+      site.plans(plan);
+      await site.pass();
+    }
+
+    expect(site.ran).toEqual(["stop", "start"]);
   });
 
   test("survives a change of wording", async () => {

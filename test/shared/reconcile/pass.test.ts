@@ -26,17 +26,6 @@ describe("applying", () => {
     expect(results(site)).toEqual(["mend done"]);
   });
 
-  test("does nothing that it cannot journal first", async () => {
-    const site = scriptedSite();
-    site.plans(broken(repair("mend")));
-    site.journal.append = () => Promise.reject(new Error("disk full"));
-
-    await site.pass();
-
-    expect(site.ran).toEqual([]);
-    expect(site.status().findings![0]!.message).toContain("disk full");
-  });
-
   test.each([
     [
       "a failure ends only its own repair",

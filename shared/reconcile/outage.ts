@@ -1,0 +1,58 @@
+import { elapsed, soonest } from "../spec/duration.ts";
+import type { ClusterStatus, ConcernStatus, StandingFinding } from "../spec/status.ts";
+import { isCriticalFault } from "./losses.ts";
+import { type Finding, pageAfterMs, type Plan } from "./plan.ts";
+
+const code = "WritesDown";
+/** Why Reknit itself is not healing. The page quotes these, since it may be all that a person reads. */
+const obstacles = new Set(["CheckFailed", "JournalFailed", "ActionFailed", "Paused", "ObserveOnly"]);
+
+/** The outage's clock. It starts when a plan shows that no client can write, and only good news stops it. */
+export function unwritableSince(
+  plan: Plan,
+  last: ConcernStatus | undefined,
+  now: string,
+): string | undefined {
+  if (plan.writable === false) return last?.unwritableSince ?? now;
+  return plan.writable || plan.ready ? undefined : last?.unwritableSince;
+}
+
+/** The page for an outage that has lasted. It also takes over from a page that would end while writes still fail. */
+export function writesDown(
+  concerns: ConcernStatus[],
+  findings: Finding[],
+  last: ClusterStatus,
+  now: string,
+): StandingFinding[] {
+  const down = concerns.find((concern) => concern.unwritableSince !== undefined);
+  const since = down?.unwritableSince;
+  if (!down || since === undefined) return [];
+  const paged = last.findings?.filter(isCriticalFault) ?? [];
+  const pageWouldEnd = paged.length > 0 && !findings.some(isCriticalFault);
+  const stands = paged.some((finding) => finding.code === code);
+  if (elapsed(since, now) < pageAfterMs && !pageWouldEnd && !stands) return [];
+
+  const why = findings.filter((finding) => obstacles.has(finding.code)).slice(0, 2);
+  const message = [
+    `Reknit has not seen that a client can write since ${since}.`,
+    down.summary,
+    ...why.map((finding) => finding.message),
+  ].join(" ");
+  return [{ code, severity: "critical", message, since }];
+}
+
+/** How soon a fault that stands now will page, if that is near. `found` is what this pass found. */
+export function pageDueMs(status: ClusterStatus, found: Finding[], now: string): number | undefined {
+  const clocks = (status.concerns ?? []).flatMap((concern) => [
+    ...(concern.unwritableSince === undefined ? [] : [concern.unwritableSince]),
+    ...(concern.failing ?? []).map(({ since }) => since),
+  ]);
+  const warnings = found.flatMap(({ code: sought, target, criticalAfterMs }) => {
+    const standing = status.findings?.find(
+      (each) => each.code === sought && each.target?.name === target?.name,
+    );
+    return standing && criticalAfterMs !== undefined ? [criticalAfterMs - elapsed(standing.since, now)] : [];
+  });
+  const waits = [...clocks.map((since) => pageAfterMs - elapsed(since, now)), ...warnings];
+  return soonest(waits.filter((wait) => wait > 0 && wait <= pageAfterMs));
+}

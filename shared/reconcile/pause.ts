@@ -1,0 +1,54 @@
+import { Stale } from "../errors.ts";
+import type { Kubernetes } from "../kubernetes/api.ts";
+import { type StatefulCluster, statefulClusters } from "../kubernetes/resources.ts";
+import { actionTimeoutMs } from "./apply.ts";
+import { within } from "./within.ts";
+
+// A pause has two halves. A pass starts no action on a spec that it read too long ago, and whoever pauses waits
+// for that long to pass. So a quick repair pays for no extra read, and no command follows a pause that has returned.
+
+/** Longer than a probe's timeout, so that one silent member does not cost a read. */
+const specTrustedMs = 4000;
+const rereadMs = 2000;
+const pollMs = 200;
+
+interface Reader {
+  kubernetes: Pick<Kubernetes, "get">;
+  now(): number;
+}
+
+/** For a pass to call before each action. It rejects with Stale if the spec is no longer the one that was read. */
+export function specCheck(
+  { metadata }: StatefulCluster,
+  readAt: number,
+  reader: Reader,
+): () => Promise<void> {
+  const { namespace, name, uid, generation } = metadata;
+  let confirmedAt = readAt;
+  return async () => {
+    const askedAt = reader.now();
+    if (askedAt - confirmedAt < specTrustedMs) return;
+    const latest = await within(rereadMs, reader.kubernetes.get(statefulClusters, { namespace, name }));
+    if (latest?.metadata.uid !== uid || latest.metadata.generation !== generation)
+      throw new Stale("the StatefulCluster's spec changed during the pass");
+    confirmedAt = askedAt;
+  };
+}
+
+/**
+ * Resolves once no pass that began before the pause can send a command. `paused` is the reply to the patch.
+ * Passes take turns, so a status for the paused spec proves it. Otherwise the last action is given time to end.
+ */
+export async function untilPauseHolds(
+  paused: StatefulCluster,
+  kubernetes: Reader["kubernetes"],
+): Promise<void> {
+  const { namespace, name, generation = Infinity } = paused.metadata;
+  const over = Date.now() + specTrustedMs + actionTimeoutMs;
+  let latest: StatefulCluster | undefined = paused;
+  while ((latest?.status.observedGeneration ?? 0) < generation && Date.now() < over) {
+    await new Promise((resolve) => setTimeout(resolve, pollMs));
+    const reading = kubernetes.get(statefulClusters, { namespace, name });
+    latest = await within(rereadMs, reading).catch(() => undefined);
+  }
+}

@@ -1,0 +1,73 @@
+import { expect, test } from "vitest";
+import { KubernetesError } from "../../../shared/errors.ts";
+import { broken, healthy, scriptedSite } from "./scripted.ts";
+
+const down = { ...broken(), writable: false };
+const throttled = () => Promise.reject(new KubernetesError(429, "too many requests"));
+
+function outage() {
+  const site = scriptedSite();
+  site.plans(down);
+  async function passAfter(seconds: number, observe: () => Promise<unknown> = async () => ({})) {
+    site.advance(seconds * 1000);
+    site.membership.observe = observe;
+    return site.pass();
+  }
+  return { ...site, passAfter };
+}
+
+test("pages once writes have failed for two minutes, and asks to be woken then", async () => {
+  const site = outage();
+  await site.passAfter(0);
+  const { pageDueMs } = await site.passAfter(100);
+  expect([site.attention(), pageDueMs]).toEqual(["NoPersonNeeded", 20_000]);
+
+  expect((await site.passAfter(20)).pageDueMs).toBeUndefined();
+  expect(site.attention()).toBe("WritesDown");
+
+  site.plans({ ...healthy, writable: true });
+  await site.passAfter(1);
+  expect(site.findingCodes()).toEqual([]);
+});
+
+test("a failed check restarts neither the outage's clock, a finding's, nor the time to heal", async () => {
+  const site = outage();
+  await site.passAfter(0);
+  const { since } = site.status().findings![0]!;
+  await site.passAfter(60, throttled);
+  await site.passAfter(60);
+  expect(site.status().findings).toMatchObject([{ code: "WritesDown" }, { code: "Torn", since }]);
+
+  await site.passAfter(470, throttled);
+  expect(site.attention()).toBe("WritesDown");
+  site.plans({ ...healthy, writable: true });
+  expect((await site.passAfter(10)).healedAfterMs).toBe(600_000);
+});
+
+test("a page does not end while writes fail, though its finding does", async () => {
+  const site = outage();
+  site.plans({ ...down, findings: [{ code: "Split", severity: "critical", message: "Two masters." }] });
+  await site.passAfter(0);
+  site.plans(down);
+  await site.passAfter(5);
+  await site.passAfter(5);
+
+  expect(site.attention()).toBe("WritesDown");
+});
+
+test("a check that keeps failing pages", async () => {
+  const site = outage();
+  site.plans(healthy);
+  expect((await site.passAfter(0, throttled)).pageDueMs).toBe(120_000);
+  await site.passAfter(119, throttled);
+  expect(site.attention()).toBe("NoPersonNeeded");
+  await site.passAfter(1, throttled);
+  expect(site.attention()).toBe("CheckFailed");
+});
+
+test("a standing page is journalled once", async () => {
+  const site = outage();
+  for (const seconds of [0, 120, 60, 60]) await site.passAfter(seconds);
+
+  expect(site.entries.filter((entry) => entry.kind === "plan" && !entry.plan.ready)).toHaveLength(1);
+});
