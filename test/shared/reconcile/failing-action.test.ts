@@ -38,7 +38,7 @@ test("it asks for a person after two minutes, and until it succeeds", async () =
   await site.runFor(3);
   expect(site.attention()).toBe("ActionFailed");
 
-  site.membership.run = async () => {};
+  site.membership.run = async () => site.plans(broken());
   await site.runFor(120);
   expect(site.attention()).toBe("NoPersonNeeded");
 });

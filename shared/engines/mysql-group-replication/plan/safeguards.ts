@@ -36,7 +36,7 @@ function clearLeftovers(member: Member, { memory }: Situation): Step {
   ): Step => {
     const command: Command = { verb, ...on(member, reason) };
     // What Reknit switched on itself waits for no delay, approval or breaker.
-    const standing = memory.intent?.process === process ? { resumes: true } : { process };
+    const standing = memory.intent?.process === process ? { resumes: true, protects: true } : { process };
     return { findings: [finding], repairs: [{ id: `${verb}/${pod}`, actions: [command], ...standing }] };
   };
   const bootstrapMode = `group_replication_bootstrap_group is ON on ${pod}, so its next START would make a second group. Set it to OFF, in its configuration too.`;

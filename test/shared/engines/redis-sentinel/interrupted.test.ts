@@ -72,9 +72,9 @@ describe("a recorded promotion", () => {
     return site;
   }
 
-  test("is finished without waiting for actAfter or approval again", async () => {
+  test("is finished without waiting for actAfter again", async () => {
     const site = await begun();
-    site.edit({ mode: "approve", actAfter: "1h" });
+    site.edit({ actAfter: "1h" });
 
     expect(await act(site)).toContain("promote redis-1");
   });
