@@ -1,7 +1,6 @@
 import { EventEmitter, once } from "node:events";
 import { closeSync, fstatSync, openSync, readSync, watch } from "node:fs";
 import { type JournalEntry, journalEntrySchema } from "../../shared/reconcile/journal.ts";
-import { commandsIn, repairsLetThrough } from "./judge/commands.ts";
 
 /** Reads Reknit's journal as it grows. It keeps only the passes that acted, without their snapshots. */
 export function followJournal(file: string) {
@@ -17,7 +16,7 @@ export function followJournal(file: string) {
     position += complete.length;
     for (const entry of complete.toString().split("\n").flatMap(parse)) {
       if (entry.kind === "outcome") entries.push(entry);
-      if (entry.kind !== "plan" || repairsLetThrough(entry).length === 0) continue;
+      if (entry.kind !== "plan" || !letsRepairThrough(entry)) continue;
       entries.push({ ...entry, snapshot: { ...entry.snapshot, seen: undefined } });
       heals.emit(entry.namespace);
     }
@@ -26,7 +25,6 @@ export function followJournal(file: string) {
 
   const watcher = watch(file, catchUp);
   return {
-    commands: (namespace: string) => commandsIn(catchUp().filter((entry) => entry.namespace === namespace)),
     /** Resolves when a plan is about to be carried out there, or after `withinMs`. */
     async nextHeal(namespace: string, withinMs: number) {
       await once(heals, namespace, { signal: AbortSignal.timeout(withinMs) }).catch(() => undefined);
@@ -47,6 +45,10 @@ export function followJournal(file: string) {
   };
 }
 export type FollowedJournal = ReturnType<typeof followJournal>;
+
+function letsRepairThrough({ plan, holds }: Extract<JournalEntry, { kind: "plan" }>) {
+  return plan.repairs.some(({ id }) => !holds.some(({ repair }) => repair === id));
+}
 
 function passOf(entry: JournalEntry) {
   return "concern" in entry ? `${entry.pass}/${entry.concern}` : "";

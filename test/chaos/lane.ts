@@ -4,11 +4,12 @@ import type { Evidence } from "./evidence.ts";
 import type { Platform } from "./faults/platform.ts";
 import { strike } from "./faults/pod.ts";
 import { Diverged } from "./judge/copies.ts";
+import type { Loss } from "./judge/losses.ts";
 import { countsOf, type Tally } from "./judge/tally.ts";
-import type { Pager } from "./pager.ts";
-import { attend } from "./person.ts";
-import { look, type Recovery, watchManaged, watchTwin } from "./recovery.ts";
+import { acknowledgeLosses, attend } from "./person.ts";
+import { look, type Recovery, statusOf, watchManaged, watchTwin } from "./recovery.ts";
 import { describeFault, type Fault, isPodFault } from "./schedule.ts";
+import type { Session } from "./session.ts";
 import type { Cast, Subject } from "./subject.ts";
 
 export interface Entrant {
@@ -16,17 +17,25 @@ export interface Entrant {
   tally: Tally;
 }
 
-interface Stage {
-  evidence: Evidence;
-  pager: Pager;
-  platform: Platform;
-  stopping: AbortSignal;
+type Stage = Session & { platform: Platform; twinPatienceMs: number };
+type Lane = [managed: Entrant, ...twins: Entrant[]];
+/** The rounds that no lane has taken yet. */
+type Queue = { title: string; faults: Fault[] }[];
+
+/** Plays rounds on a managed cluster, and on its twin if it has one. Each round starts from whole clusters. */
+export async function runLane(lane: Lane, queue: Queue, stage: Stage) {
+  try {
+    await playRounds(lane, queue, stage);
+  } finally {
+    for (const { subject, tally } of lane) {
+      const pages = stage.pager.pages(subject.lab.namespace);
+      Object.assign(tally, { acknowledged: subject.acknowledged(), outages: subject.outages(), pages });
+      subject.stop();
+    }
+  }
 }
 
-type Lane = [managed: Entrant, ...twins: Entrant[]];
-
-/** One engine's rounds, on the managed cluster and on its twin if it has one. Each round starts from whole clusters. */
-export async function runLane(lane: Lane, rounds: Fault[][], stage: Stage) {
+async function playRounds(lane: Lane, queue: Queue, stage: Stage) {
   const [managed] = lane;
   const stopped = once(stage.stopping, "abort").then(() => undefined);
   const begun = Promise.all(
@@ -37,10 +46,10 @@ export async function runLane(lane: Lane, rounds: Fault[][], stage: Stage) {
   );
   let casts = await Promise.race([begun, stopped]);
 
-  for (const [index, faults] of rounds.entries()) {
-    if (!casts || stage.stopping.aborted) return;
-    const described = faults.map(describeFault).join(", ");
-    stage.evidence.say(`${managed.subject.name} round ${index + 1} of ${rounds.length}: ${described}`);
+  while (casts && !stage.stopping.aborted && queue.length > 0) {
+    const { title, faults } = queue.shift()!;
+    stage.evidence.say(`${title}, on ${managed.subject.name}: ${faults.map(describeFault).join(", ")}`);
+    for (const { tally } of lane) tally.rounds.push({ title, from: Date.now(), ending: "whole", losses: [] });
     await allEnded(
       casts.flatMap((cast, side) =>
         faults
@@ -48,7 +57,6 @@ export async function runLane(lane: Lane, rounds: Fault[][], stage: Stage) {
           .map((fault) => inflict(lane[side]!, fault, cast, stage)),
       ),
     );
-    for (const { tally } of lane) tally.rounds.push({ ending: "whole" });
     casts = await Promise.race([recover(lane, stage), stopped]);
   }
 }
@@ -60,7 +68,7 @@ async function recover(lane: Lane, stage: Stage): Promise<Cast[]> {
     const recovery = watchManaged(managed.subject, stage);
     const audited = await Promise.all([
       conclude(managed, recovery, stage),
-      ...twins.map((twin) => conclude(twin, watchTwin(twin.subject, recovery), stage)),
+      ...twins.map((twin) => conclude(twin, watchTwin(twin.subject, stage.twinPatienceMs), stage)),
     ]);
     const casts = await Promise.all(lane.map(({ subject }) => subject.whole())).catch(() => undefined);
     if (casts && audited.every(Boolean)) return casts;
@@ -94,25 +102,37 @@ async function conclude(
   { evidence, pager }: Stage,
 ) {
   const say = (text: string) => evidence.say(`  ${subject.name}: ${text}`);
-  const { namespace } = subject.lab;
   const { ending, ms, amiss } = await recovering;
   const round = tally.rounds.at(-1)!;
+  round.to = Date.now();
   if (ending !== "whole" && round.ending !== "silent") round.ending = ending;
-  const alerts = pager.open(namespace).join(" and ") || "no alert";
-  const after = `after ${Math.round(ms / 1000)} s`;
+  const alerts = pager.open(subject.lab.namespace).join(" and ") || "no alert";
+  const outages = subject.outages().filter(({ to }) => to > round.from);
+  const downMs = outages.reduce((sum, { from, to }) => sum + to - from, 0);
+  const after = `after ${Math.round(ms / 1000)} s, ${(downMs / 1000).toFixed(1)} s without writes`;
   say(ending === "whole" ? `whole ${after}` : `broken ${after}, with ${alerts}: ${amiss}`);
-  if (tally.managed) await evidence.keepPodLogs(namespace);
+  const status = subject.resource && (await statusOf(subject).catch(() => undefined));
+  evidence.note("rounds", { cluster: subject.name, title: round.title, ending, amiss, outages, status });
 
-  const givenUp = ending === "whole" ? [] : await attend(subject, tally, say);
+  const help = ending === "whole" ? { losses: [], approvals: 0, mendsByHand: 0 } : await attend(subject, say);
+  tally.approvals += help.approvals;
+  tally.mendsByHand += help.mendsByHand;
   const missing = await subject.audit().catch(async (error: unknown) => {
     if (error instanceof Diverged || (await look(subject)) === undefined) throw error;
   });
-  const losses = [...givenUp, ...(missing ?? [])];
-  tally.losses.push(...losses);
-  Object.assign(tally, { acknowledged: subject.acknowledged(), alerts: pager.fired(namespace) });
-  if (losses.length > 0) {
-    evidence.note("losses", { cluster: subject.name, losses });
-    say(`writes lost: ${countsOf(losses.map(({ by, why }) => `by ${by} (${why})`))}`);
-  }
+  await settleLosses({ subject, tally }, [...help.losses, ...(missing ?? [])], evidence);
   return missing !== undefined;
+}
+
+async function settleLosses({ subject, tally }: Entrant, losses: Loss[], evidence: Evidence) {
+  const say = (text: string) => evidence.say(`  ${subject.name}: ${text}`);
+  const round = tally.rounds.at(-1)!;
+  round.losses.push(...losses);
+  if (losses.length > 0) {
+    evidence.note("losses", { cluster: subject.name, title: round.title, losses });
+    say(`writes lost: ${countsOf(losses.map(({ kind, why }) => `${kind} (${why})`))}`);
+  }
+  const reported = await acknowledgeLosses(subject, { expected: losses.length > 0 });
+  for (const text of reported) say(`acknowledged: ${text}`);
+  round.reported ||= reported.length > 0;
 }

@@ -7,18 +7,18 @@ import { text } from "node:stream/consumers";
 import { Webhook } from "standardwebhooks";
 import * as z from "zod";
 import type { Evidence } from "./evidence.ts";
-import { type Notice, noticeSchema, openAlerts } from "./judge/alerting.ts";
+import { type Notice, noticeSchema, openAlerts, pagesIn } from "./judge/alerting.ts";
 
 /** Receives Reknit's alerts on loopback, and writes the alerts file that sends them here. */
 export async function startPager(evidence: Evidence) {
   const secret = randomBytes(32).toString("base64");
-  const notices: Notice[] = [];
+  const notices: (Notice & { at: number })[] = [];
   const server = createServer((request, response) => {
     text(request)
       .then((body) => {
         const headers = z.record(z.string(), z.string()).parse(request.headers);
         const notice = noticeSchema.parse(new Webhook(secret).verify(body, headers));
-        notices.push(notice);
+        notices.push({ ...notice, at: Date.now() });
         evidence.note("alerts", notice);
         response.end();
       })
@@ -31,12 +31,7 @@ export async function startPager(evidence: Evidence) {
 
   return {
     open: (namespace: string) => openAlerts(notices, namespace),
-    fired: (namespace: string) =>
-      new Set(
-        notices
-          .filter(({ data }) => data.namespace === namespace)
-          .map(({ data }) => `${data.kind} ${data.since}`),
-      ).size,
+    pages: (namespace: string) => pagesIn(notices, namespace),
     stop: () => void server.close(),
   };
 }

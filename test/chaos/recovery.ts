@@ -9,8 +9,6 @@ import type { Subject } from "./subject.ts";
 
 const betweenLooksMs = 700;
 const longestLookMs = 8000;
-/** Sentinel takes up to 18 s to demote an old master that has come back. */
-const twinPatienceMs = 20_000;
 
 export interface Recovery {
   ending: Ending;
@@ -58,15 +56,14 @@ export async function watchManaged(
   return watch();
 }
 
-/** The twin has as long as the managed cluster takes, and no less than Sentinel needs. */
-export async function watchTwin(twin: Subject, managed: Promise<unknown>): Promise<Recovery> {
+/** Nothing pages for the twin, so the person comes after a fixed time. */
+export async function watchTwin(twin: Subject, patienceMs: number): Promise<Recovery> {
   const started = Date.now();
-  let over = false;
-  void Promise.allSettled([managed, sleep(twinPatienceMs)]).then(() => (over = true));
   for (; ; await sleep(betweenLooksMs)) {
     const amiss = await look(twin);
-    if (amiss === undefined || over)
-      return { ending: amiss === undefined ? "whole" : "unwatched", ms: Date.now() - started, amiss };
+    const ms = Date.now() - started;
+    if (amiss === undefined) return { ending: "whole", ms };
+    if (ms > patienceMs) return { ending: "unwatched", ms, amiss };
   }
 }
 

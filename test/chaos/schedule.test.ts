@@ -11,11 +11,18 @@ test("a seed always picks the same faults, and another picks others", () => {
 
 test.each([1, 2, 31, 200])("deals exactly %i faults", (count) => {
   for (const engine of [undefined, "redis", "mysql"] as const)
-    expect(faultsOf(1, count, engine)).toHaveLength(count);
+    expect(faultsOf(1, count, { engine })).toHaveLength(count);
 });
 
 test("30 faults show all 11 kinds", () => {
   for (const seed of seeds) expect(new Set(faultsOf(seed, 30).map(({ kind }) => kind)).size).toBe(11);
+});
+
+test("leaves out the kinds that it is told to", () => {
+  const kinds = faultsOf(1, 200, { without: ["restart-api-server"] }).map(({ kind }) => kind);
+
+  expect(kinds).toHaveLength(200);
+  expect(kinds).not.toContain("restart-api-server");
 });
 
 test("of 200 faults, at least 60 hit MySQL's pods", () => {

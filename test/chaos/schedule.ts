@@ -23,6 +23,8 @@ export type Fault = PodFault | PlatformFault;
 
 const podKinds: PodKind[] = ["delete", "evict", "crash", "freeze", "partition", "isolate", "cut-link"];
 
+export const faultKinds = [...podKinds, "overfill", ...platformKinds];
+
 /** Dealt like cards, so that 30 faults are enough to show every kind. */
 const decks: Record<Engine, Fault["kind"][]> = {
   redis: [
@@ -49,17 +51,23 @@ export function isPodFault(fault: Fault): fault is PodFault {
 }
 
 /** For each engine, rounds of faults that overlap. There are exactly `count` in all. */
-export function schedule(seed: number, count: number, only?: Engine): Record<Engine, Fault[][]> {
+export function schedule(
+  seed: number,
+  count: number,
+  { engine: only, without = [] }: { engine?: Engine; without?: Fault["kind"][] } = {},
+): Record<Engine, Fault[][]> {
   const onMysql = { both: Math.round(count * mysqlShare), mysql: count, redis: 0 }[only ?? "both"];
   return {
-    redis: roundsOf("redis", count - onMysql, diceFor(2 * seed)),
-    mysql: roundsOf("mysql", onMysql, diceFor(2 * seed + 1)),
+    redis: roundsOf("redis", count - onMysql, diceFor(2 * seed), without),
+    mysql: roundsOf("mysql", onMysql, diceFor(2 * seed + 1), without),
   };
 }
 
-function roundsOf(engine: Engine, count: number, dice: Dice) {
+function roundsOf(engine: Engine, count: number, dice: Dice, without: Fault["kind"][]) {
+  const deck = decks[engine].filter((kind) => !without.includes(kind));
+  if (deck.length === 0 && count > 0) throw new Error(`--without leaves no fault for ${engine}.`);
   const kinds: Fault["kind"][] = [];
-  while (kinds.length < count) kinds.push(...shuffled(decks[engine], dice));
+  while (kinds.length < count) kinds.push(...shuffled(deck, dice));
   const rounds: Fault[][] = [];
   let room = 0;
   for (const kind of kinds.slice(0, count)) {

@@ -1,13 +1,15 @@
 import type { PodSummary } from "../../infra/lab/sandbox/pods.ts";
 import type { Sandbox } from "../../infra/lab/sandbox/sandbox.ts";
-import type { Loss } from "./judge/blame.ts";
-import type { Role } from "./schedule.ts";
+import type { Loss } from "./judge/losses.ts";
+import type { Span } from "./judge/outages.ts";
+import type { Engine, Role } from "./schedule.ts";
 
 export type Cast = Partial<Record<Role, PodSummary>>;
 
 /** A database cluster under test, with a client writing to it. */
 export interface Subject {
   name: string;
+  engine: Engine;
   lab: Sandbox;
   /** The name of its StatefulCluster. The twin has none. */
   resource?: string;
@@ -20,6 +22,8 @@ export interface Subject {
   /** What a person does when there is no plan to approve. Gives the writes that it is then without. */
   mendByHand(): Promise<Loss[]>;
   acknowledged(): number;
+  /** When the client could not write. */
+  outages(): Span[];
   stop(): void;
 }
 

@@ -21,7 +21,7 @@ export interface Writer {
 }
 
 /** A client that, like a router, inserts orders through every member that is an online primary. */
-export function startWriter(lab: Sandbox): Writer {
+export function startWriter(lab: Sandbox, onAcknowledged?: () => void): Writer {
   const acknowledged: number[] = [];
   const connections = new Map<string, Connection>();
   const state = { lastId: 0, paused: false, stopped: false };
@@ -40,6 +40,7 @@ export function startWriter(lab: Sandbox): Writer {
       const id = ++state.lastId;
       await connection.query("INSERT INTO shop.orders VALUES (?, ?)", [id, pod]);
       acknowledged.push(id);
+      onAcknowledged?.();
     }
   }
 

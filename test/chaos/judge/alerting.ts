@@ -6,6 +6,8 @@ export const noticeSchema = z.object({
     key: z.string(),
     kind: z.string(),
     namespace: z.string().optional(),
+    severity: z.string(),
+    code: z.string().optional(),
     since: z.string(),
   }),
 });
@@ -17,6 +19,31 @@ export function openAlerts(notices: Notice[], namespace: string): string[] {
   return [...latest.values()]
     .filter(({ type, data }) => type === "alert.firing" && data.namespace === namespace)
     .map(({ data }) => data.kind);
+}
+
+/** A critical alert, from when it arrived until its resolution did. */
+export interface Page {
+  code: string;
+  from: number;
+  to?: number;
+}
+
+/** A notice that is sent again, as after a crash, makes no second page. An alert about the whole site counts for each cluster. */
+export function pagesIn(notices: (Notice & { at: number })[], namespace: string): Page[] {
+  const pages: Page[] = [];
+  const open = new Map<string, Page>();
+  for (const { type, data, at } of notices) {
+    if ((data.namespace ?? namespace) !== namespace) continue;
+    const page = open.get(data.key);
+    if (page && type === "alert.resolved") {
+      page.to = at;
+      open.delete(data.key);
+    } else if (!page && type === "alert.firing" && data.severity === "critical") {
+      pages.push({ code: data.code ?? data.kind, from: at });
+      open.set(data.key, pages.at(-1)!);
+    }
+  }
+  return pages;
 }
 
 export interface Broken {
@@ -31,6 +58,8 @@ export interface Broken {
 
 /** A page often clears by itself, as when the pod that Reknit could not see is back. */
 const personComesAfterMs = 20_000;
+/** Nobody helps sooner, or a page for a fault that heals unaided would pass for a true one. */
+const unaidedMs = 120_000;
 /** A hung MySQL group is watched for 45 s, and can take 80 s to stop before it starts again. */
 const patienceMs = 180_000;
 /** The least `stuckAfter`, the wait for the next sweep, and some to spare. */
@@ -38,7 +67,8 @@ const alertDueMs = 150_000;
 
 /** What follows for a cluster that is still broken after its faults. */
 export function verdictOn({ forMs, askingMs, undisturbedMs, alerts }: Broken) {
-  if (alerts.includes("NeedsAttention") && askingMs >= personComesAfterMs) return "alerted";
+  if (alerts.includes("NeedsAttention") && askingMs >= personComesAfterMs && forMs >= unaidedMs)
+    return "alerted";
   if (forMs < patienceMs) return "healing";
   // By now, an alert that is left from an earlier round has been resolved.
   if (alerts.length > 0) return "alerted";

@@ -1,14 +1,14 @@
 import type { Copy } from "../../../infra/lab/mysql/whole.ts";
-import type { Loss } from "./blame.ts";
+import type { Loss } from "./losses.ts";
 
 export class Diverged extends Error {}
 
-/** No fault here touches a volume, so MySQL has no excuse: whatever any member lacks counts against Reknit. */
+/** No fault here touches a volume, so whatever a member lacks had a surviving copy. */
 export function judgeCopies(copies: Copy[]): Loss[] {
   const lost = [...new Set(copies.flatMap((copy) => copy.lost))];
   if (lost.length === 0 && new Set(copies.map(({ checksum }) => checksum)).size > 1)
     throw new Diverged(
       "The members of the MySQL group have applied the same transactions, and their data differs.",
     );
-  return lost.map((id) => ({ id, by: "reknit", why: "a member of the group lacks it" }));
+  return lost.map((id) => ({ id, kind: "had-a-copy", why: "a member of the group lacks it" }));
 }

@@ -6,6 +6,7 @@ import { compareCopies, untilOneGroup } from "../../../infra/lab/mysql/whole.ts"
 import { createOrders, startWriter, type Writer } from "../../../infra/lab/mysql/writer.ts";
 import type { Sandbox } from "../../../infra/lab/sandbox/sandbox.ts";
 import { judgeCopies } from "../judge/copies.ts";
+import { outageClock } from "../judge/outages.ts";
 import { insistOnWrites, type Subject } from "../subject.ts";
 
 /** The client comes from the node's address, as do the kubelet's probes, for which MySQL would block it. */
@@ -19,21 +20,24 @@ const podOf = (line: string) => line.split(" ")[0]!;
 const primaryIn = (view: string[]) => podOf(view.find((line) => line.endsWith("PRIMARY")) ?? "");
 
 /** A single-primary group of three, each member on a volume. */
-export function mysqlSubject(lab: Sandbox): Subject {
+export function mysqlSubject(lab: Sandbox, name: string): Subject {
   let writer: Writer | undefined;
+  const clock = outageClock();
   const judged = new Set<number>();
   const acknowledged = () => writer?.acknowledged.length ?? 0;
 
   return {
-    name: "mysql",
+    name,
+    engine: "mysql",
     lab,
     resource: "db",
     acknowledged,
+    outages: clock.outages,
     async begin() {
       const workloads = mysqlWorkloads(await lab.image(memberImage), "single-primary", admitClient);
       await lab.apply([...workloads, mysqlStatefulCluster()]);
       await ask(lab, primaryIn(await untilOneGroup(lab)), createOrders);
-      writer = startWriter(lab);
+      writer = startWriter(lab, () => clock.acknowledged());
     },
     async whole() {
       const pods = await lab.pods();
@@ -46,13 +50,15 @@ export function mysqlSubject(lab: Sandbox): Subject {
       }
       await insistOnWrites({ lab, acknowledged });
       const primary = primaryIn(await viewFrom(lab, memberPods[0]!));
-      const [first, second] = pods.filter(({ name }) => name !== primary);
-      const leader = pods.find(({ name }) => name === primary);
+      const [first, second] = pods.filter((pod) => pod.name !== primary);
+      const leader = pods.find((pod) => pod.name === primary);
       if (!leader || !second) throw new Error("a member has left again");
       return { leader, "follower-1": first, "follower-2": second };
     },
     async audit() {
-      const losses = judgeCopies(await compareCopies(lab, writer!)).filter(({ id }) => !judged.has(id));
+      const whilePaused: Writer["whilePaused"] = (work) => clock.whilePaused(() => writer!.whilePaused(work));
+      const copies = await compareCopies(lab, { ...writer!, whilePaused });
+      const losses = judgeCopies(copies).filter(({ id }) => !judged.has(id));
       for (const { id } of losses) judged.add(id);
       return losses;
     },

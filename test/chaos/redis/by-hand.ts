@@ -1,25 +1,30 @@
 import { askRedis, askSentinel, redisInfo } from "../../../infra/lab/redis/ask.ts";
 import { masterName, sentinelPods } from "../../../infra/lab/redis/manifests.ts";
 import type { Sandbox } from "../../../infra/lab/sandbox/sandbox.ts";
-import type { Sighting } from "../judge/sightings.ts";
+import type { Layout } from "./layouts.ts";
 
-const timings = ["down-after-milliseconds", "3000", "failover-timeout", "10000"];
+interface Server {
+  pod: string;
+  ip: string;
+}
 
-/** Rebuilds the cluster around one server. It says SLAVEOF, since the witness takes REPLICAOF to be Reknit's. */
-export async function rebuildAround(lab: Sandbox, master: Sighting, servers: Sighting[]) {
+/** Rebuilds the cluster around one server. */
+export async function rebuildAround(lab: Sandbox, layout: Layout, master: Server, replicas: Server[]) {
   const sentinels = await lab.readyPods(sentinelPods, 3);
   const tellSentinels = (...words: string[]) =>
     Promise.allSettled(sentinels.map(({ name }) => askSentinel(lab, name, "SENTINEL", ...words)));
+  const address = layout.addressOf(master);
+  const { downAfterMs, failoverTimeoutMs } = layout.timings;
 
   await tellSentinels("REMOVE", masterName);
-  await askRedis(lab, master.pod, "SLAVEOF", "NO", "ONE");
-  for (const { pod } of servers.filter((server) => server !== master))
-    await askRedis(lab, pod, "SLAVEOF", master.ip, "6379");
+  await askRedis(lab, master.pod, "REPLICAOF", "NO", "ONE");
+  for (const { pod } of replicas) await askRedis(lab, pod, "REPLICAOF", address, "6379");
   // A sentinel that meets the master before its replicas do finds them only ten seconds later.
   await lab.until(
     "the replicas are attached",
-    async () => (await redisInfo(lab, master.pod))["connected_slaves"] === "2",
+    async () => Number((await redisInfo(lab, master.pod))["connected_slaves"]) >= replicas.length,
   );
-  await tellSentinels("MONITOR", masterName, master.ip, "6379", "2");
-  await tellSentinels("SET", masterName, ...timings);
+  await tellSentinels("MONITOR", masterName, address, "6379", "2");
+  await tellSentinels("SET", masterName, "down-after-milliseconds", String(downAfterMs));
+  await tellSentinels("SET", masterName, "failover-timeout", String(failoverTimeoutMs));
 }

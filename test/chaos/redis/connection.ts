@@ -4,9 +4,13 @@ import { Redis } from "ioredis";
 /** The key of a bitmap with a bit for each write, so that one read shows all that a server holds. */
 export const ledgerKey = "writes";
 
-const beforeRetryMs = 200;
+/** The address may be of a pod that has just gone, and then nothing answers. */
+const connectTimeout = 500;
 
-export async function withRedis<Result>(host: string, port: number, work: (redis: Redis) => Promise<Result>) {
+export async function withRedis<Result>(
+  { host, port = 6379, commandTimeout = 3000 }: { host: string; port?: number; commandTimeout?: number },
+  work: (redis: Redis) => Promise<Result>,
+) {
   const redis = new Redis({
     host,
     port,
@@ -14,8 +18,8 @@ export async function withRedis<Result>(host: string, port: number, work: (redis
     retryStrategy: null,
     enableReadyCheck: false,
     disableClientInfo: true,
-    connectTimeout: 3000,
-    commandTimeout: 3000,
+    connectTimeout,
+    commandTimeout,
   });
   // The command's own rejection reports the failure.
   redis.on("error", () => undefined);
@@ -26,10 +30,14 @@ export async function withRedis<Result>(host: string, port: number, work: (redis
   }
 }
 
+export async function readLedger(host: string) {
+  return (await withRedis({ host }, (redis) => redis.getBuffer(ledgerKey))) ?? Buffer.alloc(0);
+}
+
 /** Runs `work` again whenever it ends, as a client reconnects. */
-export async function persist(signal: AbortSignal, work: () => Promise<unknown>) {
+export async function persist(signal: AbortSignal, pauseMs: number, work: () => Promise<unknown>) {
   while (!signal.aborted) {
     await work().catch(() => undefined);
-    await sleep(beforeRetryMs);
+    await sleep(pauseMs);
   }
 }

@@ -1,76 +1,71 @@
 import { redisImage } from "../../../infra/lab/images/catalog.ts";
-import { incidentManifests, redisWorkloads } from "../../../infra/lab/redis/manifests.ts";
+import { redisStatefulCluster } from "../../../infra/lab/redis/manifests.ts";
 import { untilWhole, wholeCluster } from "../../../infra/lab/redis/whole.ts";
 import type { Sandbox } from "../../../infra/lab/sandbox/sandbox.ts";
 import type { Evidence } from "../evidence.ts";
-import type { FollowedJournal } from "../journal.ts";
-import { blame, type Loss, type Write } from "../judge/blame.ts";
-import { dropsWrites, holds, orderedBy, type Sighting } from "../judge/sightings.ts";
+import { lossOf, type Write } from "../judge/losses.ts";
+import { holds, type Sighting } from "../judge/processes.ts";
 import { insistOnWrites, type Subject } from "../subject.ts";
 import { rebuildAround } from "./by-hand.ts";
+import type { Layout } from "./layouts.ts";
 import { startWitness } from "./witness.ts";
 import { startWriter } from "./writer.ts";
 
 interface Options {
-  name: "redis" | "redis-twin";
+  name: string;
+  /** Whether it has a StatefulCluster. A twin differs in nothing else. */
+  managed: boolean;
+  layout: Layout;
   evidence: Evidence;
-  journal: FollowedJournal;
 }
 
-/** Three Redis pods and three sentinels. The twin differs only in having no StatefulCluster. */
-export function redisSubject(lab: Sandbox, { name, evidence, journal }: Options): Subject {
-  const managed = name === "redis";
+/** Three Redis pods and three sentinels. */
+export function redisSubject(lab: Sandbox, { name, managed, layout, evidence }: Options): Subject {
   const stopping = new AbortController();
   const writer = startWriter(lab, stopping.signal);
-  const witness = startWitness(lab, stopping.signal, (change) => {
-    const { pod, ip, runId, follows, replid } = change.after;
-    const what = { orderedBy: orderedBy(change), droppedWrites: dropsWrites(change) };
-    evidence.note("sightings", { cluster: name, pod, ip, runId, follows, replid, ...what });
+  const witness = startWitness(lab, stopping.signal, ({ writes, ...sighting }) => {
+    const held = writer.acknowledged.filter(({ id }) => holds(writes, id));
+    evidence.note("sightings", {
+      cluster: name,
+      ...sighting,
+      writes: held.length,
+      lastWrite: held.at(-1)?.id,
+    });
   });
   const judged = new Set<number>();
+  const unjudged = () => writer.acknowledged.filter(({ id }) => !judged.has(id));
   const acknowledged = () => writer.acknowledged.length;
 
-  /** Looks at every server, and finds the writes that the fullest lacks. */
-  async function compare() {
-    const writes = writer.acknowledged.filter(({ id }) => !judged.has(id));
-    const servers = await witness.lookAfresh();
-    const kept = fullest(servers, writes);
-    const history = {
-      changes: witness.changes,
-      commands: journal.commands(lab.namespace),
-      alive: servers.map(({ runId }) => runId),
-    };
-    const lacking = writes.filter(({ id }) => !holds(kept, id));
-    const isHeld = ({ id }: Write) => servers.some((server) => holds(server, id));
-    return { servers, kept, lacking, isHeld, history };
-  }
-
-  function settled(losses: Loss[]) {
-    for (const { id } of losses) judged.add(id);
-    return losses;
+  /** Those of the writes that none of `keepers` holds. */
+  function lossesOf(writes: Write[], keepers: Sighting[], servers: Sighting[]) {
+    const lost = writes.filter(({ id }) => !keepers.some((keeper) => holds(keeper.writes, id)));
+    for (const { id } of lost) judged.add(id);
+    const alive = servers.map(({ runId }) => runId);
+    return lost.map((write) => lossOf(write, witness.processes, alive));
   }
 
   const mendByHand = () =>
     writer.whilePaused(async () => {
-      const { servers, kept, lacking, isHeld, history } = await compare();
-      const losses = lacking.map((write): Loss =>
-        isHeld(write)
-          ? { id: write.id, by: "person", why: `the cluster was rebuilt around ${kept.pod}` }
-          : blame(write, history),
-      );
-      await rebuildAround(lab, kept, servers);
-      return settled(losses);
+      const writes = unjudged();
+      const servers = await witness.lookAfresh();
+      const held = (server: Sighting) => writes.filter(({ id }) => holds(server.writes, id)).length;
+      const [fullest, ...others] = servers.toSorted((a, b) => held(b) - held(a));
+      const losses = lossesOf(writes, [fullest!], servers);
+      await rebuildAround(lab, layout, fullest!, others);
+      return losses;
     });
 
   return {
     name,
+    engine: "redis",
     lab,
     resource: managed ? "cache" : undefined,
     acknowledged,
+    outages: writer.outages,
     mendByHand,
     async begin() {
-      await lab.apply((managed ? incidentManifests : redisWorkloads)(await lab.image(redisImage)));
-      if (!managed) await mendByHand();
+      const workloads = layout.workloads(await lab.image(redisImage));
+      await lab.apply(managed ? [...workloads, redisStatefulCluster()] : workloads);
       await untilWhole(lab);
     },
     async whole() {
@@ -83,15 +78,11 @@ export function redisSubject(lab: Sandbox, { name, evidence, journal }: Options)
       };
     },
     async audit() {
-      const { lacking, isHeld, history } = await compare();
-      // A failover may have begun since it was whole. The next round sees how that ends.
-      return settled(lacking.filter((write) => !isHeld(write)).map((write) => blame(write, history)));
+      const writes = unjudged();
+      const servers = await witness.lookAfresh();
+      // A failover may have begun since it was whole, so any server's copy counts. The next round sees how that ends.
+      return lossesOf(writes, servers, servers);
     },
     stop: () => stopping.abort(),
   };
-}
-
-function fullest(servers: Sighting[], writes: Write[]) {
-  const held = (server: Sighting) => writes.filter(({ id }) => holds(server, id)).length;
-  return servers.toSorted((a, b) => held(b) - held(a))[0]!;
 }

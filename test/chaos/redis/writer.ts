@@ -1,49 +1,61 @@
+import { Resolver } from "node:dns/promises";
+import { isIP } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
+import { NODE_IP } from "../../../infra/lab/machine/daemons.ts";
 import { masterName, sentinelPods } from "../../../infra/lab/redis/manifests.ts";
 import { runningPods } from "../../../infra/lab/redis/whole.ts";
 import type { Sandbox } from "../../../infra/lab/sandbox/sandbox.ts";
-import type { Write } from "../judge/blame.ts";
+import type { Write } from "../judge/losses.ts";
+import { outageClock } from "../judge/outages.ts";
 import { ledgerKey, persist, withRedis } from "./connection.ts";
 
-const betweenWritesMs = 100;
+const sentinelTimeoutMs = 500;
 const committed = z.tuple([z.tuple([z.null(), z.literal("OK")]), z.tuple([z.null(), z.number()])]);
 
-/** An ordinary client: it asks a sentinel for the master, stays there until a write fails, and never uses WAIT. */
-export function startWriter(lab: Sandbox, signal: AbortSignal) {
+/**
+ * An ordinary client: it asks a sentinel for the master, stays there until a write fails, and never uses WAIT.
+ * It pauses for `pauseMs` after each write and each failure.
+ */
+export function startWriter(lab: Sandbox, signal: AbortSignal, pauseMs = 100) {
   const acknowledged: Write[] = [];
+  const clock = outageClock();
   const state = { lastId: 0, asked: 0, paused: false };
+  const clusterDns = new Resolver({ timeout: sentinelTimeoutMs, tries: 1 });
+  clusterDns.setServers([NODE_IP]);
 
   async function findMaster() {
     const sentinels = await runningPods(lab, sentinelPods);
-    const sentinel = sentinels[state.asked++ % sentinels.length];
-    const reply = await withRedis(z.string().parse(sentinel?.ip), 26379, (redis) =>
+    const host = z.string().parse(sentinels[state.asked++ % sentinels.length]?.ip);
+    const reply = await withRedis({ host, port: 26379, commandTimeout: sentinelTimeoutMs }, (redis) =>
       redis.call("SENTINEL", "GET-MASTER-ADDR-BY-NAME", masterName),
     );
-    return z.tuple([z.string(), z.string()]).parse(reply)[0];
+    const [address] = z.tuple([z.string(), z.string()]).parse(reply);
+    if (address === "127.0.0.1") throw new Error("This sentinel has not been given a master.");
+    if (isIP(address)) return address;
+    const [pod] = address.split(".");
+    return (await clusterDns.resolve4(`${pod}.cache-redis.${lab.namespace}.svc.cluster.local`))[0]!;
   }
 
-  void persist(signal, async () => {
-    const ip = await findMaster();
-    const routedAt = Date.now();
-    await withRedis(ip, 6379, async (redis) => {
+  void persist(signal, pauseMs, async () =>
+    withRedis({ host: await findMaster() }, async (redis) => {
       const runId = /run_id:(\w+)/.exec(await redis.info("server"))![1]!;
-      for (; !signal.aborted; await sleep(betweenWritesMs)) {
+      for (; !signal.aborted; await sleep(pauseMs)) {
         if (state.paused) continue;
-        const write = { id: ++state.lastId, at: Date.now(), runId, ip, routedAt };
-        committed.parse(
-          await redis.multi().set(`key-${write.id}`, "kept").setbit(ledgerKey, write.id, 1).exec(),
-        );
-        acknowledged.push(write);
+        const id = ++state.lastId;
+        committed.parse(await redis.multi().set(`key-${id}`, "kept").setbit(ledgerKey, id, 1).exec());
+        acknowledged.push({ id, at: Date.now(), runId });
+        clock.acknowledged();
       }
-    });
-  });
+    }),
+  );
 
   return {
     acknowledged,
+    outages: clock.outages,
     async whilePaused<Result>(work: () => Promise<Result>) {
       state.paused = true;
-      return work().finally(() => (state.paused = false));
+      return clock.whilePaused(work).finally(() => (state.paused = false));
     },
   };
 }
