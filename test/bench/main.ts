@@ -9,6 +9,7 @@ const needsLab: Record<string, boolean> = {
   replay: false,
   cost: false,
   fleet: false,
+  failover: true,
   sentinel: true,
   "mysql-rejoin": true,
 };
