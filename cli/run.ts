@@ -57,7 +57,7 @@ export function runCommand(): Command {
     )
     .option(
       "--lease <namespace/name>",
-      "act only while holding this Lease, so that others can stand by",
+      "act only while holding this Lease too, so that replicas that share it hand over as one",
       parsedBy(leaseSchema),
     )
     .action(run);

@@ -1,30 +1,34 @@
-import { randomBytes } from "node:crypto";
-import { hostname } from "node:os";
 import { Gauge, type Registry } from "prom-client";
-import { type SoleActor, soleActor } from "../../shared/embedded/sole-actor.ts";
+import type { Alerts } from "../../shared/alerts/alerts.ts";
+import { type SoleActor, soleActor, type SoleActorOptions } from "../../shared/embedded/sole-actor.ts";
 import type { Queue } from "../../shared/events/queue.ts";
-import type { ObjectRef } from "../../shared/kubernetes/api.ts";
+import type { FleetStore } from "../../shared/fleet/store.ts";
 import { kubernetesClient } from "../../shared/kubernetes/client.ts";
-import type { ApiServer } from "../../shared/kubernetes/transport.ts";
-import type { Log } from "../../shared/log.ts";
+import type { KubeconfigServer } from "../../shared/kubernetes/kubeconfig.ts";
+import { namespaceLeaseName, namespaceLeasePermissions } from "../../shared/kubernetes/permissions.ts";
+import { processIdentity } from "../../shared/kubernetes/process-identity.ts";
+import { checkPermissions } from "../../shared/sites/check.ts";
+import type { ClusterKey } from "../../shared/spec/names.ts";
 
-const unrivalled: SoleActor = {
-  acting: () => true,
-  working: () => true,
-  gate: (handlers) => handlers,
-  fence: (sites) => sites,
-  release: async () => {},
-};
+interface Options extends Pick<SoleActorOptions, "ref" | "inUse" | "log"> {
+  server: KubeconfigServer;
+  alerts: Alerts;
+  fleet: FleetStore;
+  metrics: Registry;
+}
 
-/** Competes for the Lease, or with none, simply acts. */
-export function actAlone(
-  ref: Required<ObjectRef> | undefined,
-  { server, queue, log, metrics }: { server: ApiServer; queue: Queue; log: Log; metrics: Registry },
-): SoleActor {
-  if (!ref) return unrivalled;
-  // A pod keeps its host name when its container restarts.
-  const identity = `${hostname()}_${randomBytes(4).toString("hex")}`;
-  const actor = soleActor(queue, { kubernetes: kubernetesClient(server), ref, identity, log });
+/** Competes for the Leases of one site. */
+export function actAlone(queue: Queue, { server, alerts, fleet, metrics, ...options }: Options): SoleActor {
+  /** Repeated from here, its alerts would never end, and its row would only grow stale. */
+  async function onHandedOver(key: ClusterKey): Promise<void> {
+    for (const { topic } of await alerts.open())
+      if (topic.site === key.site && topic.namespace === key.namespace && topic.name === key.name)
+        await alerts.disown(topic);
+    await fleet.removeCluster(key);
+  }
+
+  const kubernetes = kubernetesClient(server);
+  const actor = soleActor(queue, { ...options, kubernetes, identity: processIdentity(), onHandedOver });
   const held: Gauge = new Gauge({
     name: "reknit_lease_held",
     help: "1 in the process that acts, and 0 in a standby.",
@@ -32,4 +36,22 @@ export function actAlone(
     collect: () => held.set(Number(actor.acting())),
   });
   return actor;
+}
+
+/** Rejects only if the API server says no. Where it does not say, each pass still fails without the Lease. */
+export async function assertMayHoldLeases(
+  server: KubeconfigServer,
+  namespaces: string[] = [],
+): Promise<void> {
+  const checked = await checkPermissions(server, namespaceLeasePermissions, namespaces).catch(
+    () => undefined,
+  );
+  if (!checked?.missing.length) return;
+  const verbs = new Set(checked.missing.map(({ verb }) => verb));
+  const places = new Set(checked.missing.map(({ namespace }) => namespace ?? "every namespace"));
+  throw new Error(
+    `Context "${server.context}" may not ${[...verbs].join(", ")} leases.coordination.k8s.io in ${[...places].join(", ")}. ` +
+      `Reknit acts in a namespace only while it holds the Lease ${namespaceLeaseName} there, so that two processes never both act. ` +
+      "Upgrade the chart, or grant those verbs: see docs/permissions.md.",
+  );
 }

@@ -20,7 +20,7 @@ import type { Journal } from "../../shared/reconcile/journal.ts";
 import type { RecordStore } from "../../shared/records/records.ts";
 import type { WatchFlags } from "../flags/watch.ts";
 import { tryListing } from "../api-server.ts";
-import { actAlone } from "./lease.ts";
+import { actAlone, assertMayHoldLeases } from "./lease.ts";
 
 const retryMs = 10_000;
 
@@ -46,16 +46,18 @@ export interface RunningSite extends Target {
   /** Resolves once it is watched, or stopped. */
   synced: Promise<void>;
   healthy(): boolean;
-  acting(): boolean;
+  standsBy(): boolean;
   stop(): Promise<void>;
 }
 
-/** Each site has its own queue and Lease, so that one that hangs or floods holds up no other. */
+/** Each site has its own queue and Leases, so that one that hangs or floods holds up no other. */
 export function startSite(options: SiteOptions): RunningSite {
   const { site, server, fleet, log, metrics, namespace: namespaces, resync: resyncMs } = options;
   const home = embeddedHome(log, options.journal);
   const { queue } = home;
-  const actor = actAlone(options.lease, { server, queue, log, metrics });
+  let forwarder: Forwarder | undefined;
+  const inUse = (): Set<string> => new Set(forwarder?.clusters().map(({ namespace }) => namespace));
+  const actor = actAlone(queue, { ...options, ref: options.lease, inUse });
   const record = fleetRecorder(fleet, { resyncMs, renewMs: 0 });
   const runtime: Runtime = {
     ...home,
@@ -67,7 +69,6 @@ export function startSite(options: SiteOptions): RunningSite {
   queue.deliverTo(actor.gate(allHandlers(metered(runtime, prometheusMeter(metrics)))));
 
   const stopping = new AbortController();
-  let forwarder: Forwarder | undefined;
 
   async function fail(error: unknown): Promise<void> {
     const lastError = { time: new Date().toISOString(), message: messageOf(error) };
@@ -80,7 +81,8 @@ export function startSite(options: SiteOptions): RunningSite {
     const { signal } = stopping;
     while (!signal.aborted) {
       try {
-        return await tryListing(server, namespaces, signal);
+        await tryListing(server, namespaces, signal);
+        return await assertMayHoldLeases(server, namespaces);
       } catch (error) {
         if (!signal.aborted) await fail(error);
         await sleep(retryMs, undefined, { signal }).catch(() => {});
@@ -90,7 +92,7 @@ export function startSite(options: SiteOptions): RunningSite {
 
   async function watch(): Promise<void> {
     await fleet.putSite({ name: site, failing: false });
-    if (options.patient) await untilUsable();
+    await (options.patient ? untilUsable() : assertMayHoldLeases(server, namespaces));
     if (stopping.signal.aborted) return;
     await fleet.putSite({ ...(await fleet.site(site)), name: site, failing: false });
     forwarder = startForwarder({ server, site, queue, log, metrics, namespaces, resyncMs });
@@ -105,7 +107,7 @@ export function startSite(options: SiteOptions): RunningSite {
     queue,
     synced: options.patient ? watch().catch(fail) : watch(),
     healthy: () => (forwarder?.healthy() ?? false) && actor.working(),
-    acting: () => actor.acting(),
+    standsBy: () => actor.standsBy(),
     async stop() {
       stopping.abort();
       await forwarder?.stop();

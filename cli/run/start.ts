@@ -63,7 +63,7 @@ export async function startReknit(options: RunOptions): Promise<Running> {
     log,
     queue,
     sites: async () => new Map(targets.map(({ site, server }) => [site, siteAt(server, options.namespace)])),
-    standsBy: (name) => sites.some((one) => one.site === name && !one.acting()),
+    standsBy: (name) => sites.some((one) => one.site === name && one.standsBy()),
   });
   const shared = {
     ...options,

@@ -6,7 +6,7 @@ import { type FunctionName, functionNames, newEvent } from "../../shared/events/
 import type { Queue } from "../../shared/events/queue.ts";
 import type { ApiServer } from "../../shared/kubernetes/transport.ts";
 import type { Log } from "../../shared/log.ts";
-import { Classifier, type Hint } from "./classifier/classifier.ts";
+import { Classifier, type ClusterName, type Hint } from "./classifier/classifier.ts";
 import { registerMetrics } from "./metrics.ts";
 import { Outbox } from "./outbox.ts";
 import { resyncEvery } from "./resync.ts";
@@ -37,6 +37,7 @@ export interface Forwarder {
   synced: Promise<void>;
   /** Whether every watch is open and the queue takes events. */
   healthy(): boolean;
+  clusters(): ClusterName[];
   /** Stops watching, and sends what is waiting. */
   stop(): Promise<void>;
 }
@@ -94,5 +95,5 @@ export function startForwarder(options: ForwarderOptions): Forwarder {
 
   const synced = Promise.all(scopes.map((scope) => scope.synced)).then(() => {});
   synced.catch(stop);
-  return { synced, healthy, stop };
+  return { synced, healthy, stop, clusters: () => scopes.flatMap(({ classifier }) => classifier.clusters()) };
 }

@@ -5,6 +5,7 @@ import type { Log } from "../log.ts";
 import { within } from "../reconcile/within.ts";
 import type { Kubernetes, ObjectRef } from "./api.ts";
 import { metadataSchema } from "./objects.ts";
+import { hasEnded } from "./process-identity.ts";
 import type { Resource } from "./resources.ts";
 
 /** A standby takes over once the Lease has not changed for this long, by its own clock. */
@@ -37,11 +38,13 @@ export const leases: Resource<LeaseRecord> = {
 export interface LeaseOptions {
   kubernetes: Kubernetes;
   ref: Required<ObjectRef>;
-  /** No other process may ever have it. */
+  /** No other process may have it at the same time. */
   identity: string;
   log: Log;
   /** Called each time that this process begins to hold the Lease. */
   onTerm: () => void;
+  /** Added to the time between renewals, and so to the term and the wait of a standby. */
+  slackSeconds?: () => number;
 }
 
 export interface Lease {
@@ -49,17 +52,27 @@ export interface Lease {
   term(): AbortSignal | undefined;
   /** Whether the last attempt was answered, as holder or standby. */
   working(): boolean;
+  /** Why the last attempt failed, if it did. */
+  failure(): string | undefined;
+  /** Resolves once it is known who holds the Lease, or an attempt that was under way or is begun now has failed. */
+  settled(): Promise<void>;
+  /** Stops acting and renewing, and leaves the Lease to expire. */
+  abandon(): void;
   /** Hands the Lease over at once, so call it only when all work has ended. */
   release(): Promise<void>;
 }
 
 /** Takes the Lease whenever it is free, and keeps it. No two machines' clocks are ever compared. */
-export function campaign({ kubernetes, ref, identity, log, onTerm }: LeaseOptions): Lease {
+export function campaign(options: LeaseOptions): Lease {
+  const { kubernetes, ref, identity, log, onTerm } = options;
   const fields = { lease: `${ref.namespace}/${ref.name}`, identity };
   let held: { controller: AbortController; until: number; timer: NodeJS.Timeout } | undefined;
   let rival: { holder: string; version: string; freeAt: number } | undefined;
   let failure: string | undefined = "not tried yet";
-  let released = false;
+  let written: LeaseRecord | undefined;
+  let slackMs = 0;
+  let stopped = false;
+  let round: Promise<void> | undefined;
   let next: NodeJS.Timeout | undefined;
 
   function endTerm(why?: string): void {
@@ -92,7 +105,7 @@ export function campaign({ kubernetes, ref, identity, log, onTerm }: LeaseOption
     // Deleting a Lease does not stop its holder, so that frees it no sooner.
     if (!record) return rival === undefined || performance.now() >= rival.freeAt;
     const { holderIdentity: holder, leaseDurationSeconds } = record.spec;
-    if (holder === "" || holder === identity) return true;
+    if (holder === "" || holder === identity || hasEnded(holder)) return true;
     endTerm(`${holder} has the Lease`);
     if (rival?.holder !== holder) log.info(`Standing by: ${holder} has the Lease`, fields);
     const version = record.metadata.resourceVersion;
@@ -101,43 +114,74 @@ export function campaign({ kubernetes, ref, identity, log, onTerm }: LeaseOption
     return performance.now() >= rival.freeAt;
   }
 
-  async function write(record: LeaseRecord | undefined, holderIdentity: string): Promise<unknown> {
+  async function write(record: LeaseRecord | undefined, holderIdentity: string): Promise<LeaseRecord | void> {
     // Kubernetes wants microseconds here.
     const renewTime = new Date().toISOString().replace("Z", "000Z");
-    const spec = { holderIdentity, leaseDurationSeconds: durationMs / 1000, renewTime };
+    const spec = { holderIdentity, leaseDurationSeconds: (durationMs + slackMs) / 1000, renewTime };
     if (!record) return kubernetes.create(leases, ref.namespace, { metadata: { name: ref.name }, spec });
     const { uid, resourceVersion } = record.metadata;
     return kubernetes.patch(leases, ref, { metadata: { uid, resourceVersion }, spec });
   }
 
-  async function attempt(): Promise<void> {
+  /** False if another has written the Lease since `record`. */
+  async function take(record: LeaseRecord | undefined): Promise<boolean> {
+    if (stopped) return false;
     const began = performance.now();
     try {
-      const record = await within(attemptMs, kubernetes.get(leases, ref));
-      if (isFree(record)) {
-        await within(attemptMs, write(record, identity));
-        rival = undefined;
-        extendTerm(began + termMs);
-      }
+      written = (await within(attemptMs, write(record, identity))) ?? undefined;
+    } catch (error) {
+      if (hasStatus(error, 409) || (record && hasStatus(error, 404))) return false;
+      throw error;
+    }
+    rival = undefined;
+    if (!stopped) extendTerm(began + termMs + slackMs);
+    return true;
+  }
+
+  /** True if it took or renewed the Lease. */
+  async function attempt(): Promise<boolean> {
+    // It never shrinks: a write whose answer is lost could otherwise free the Lease within this term.
+    slackMs = Math.max(slackMs, 1000 * (options.slackSeconds?.() ?? 0));
+    const last = written;
+    written = undefined;
+    if (last && (await take(last))) return true;
+    const record = await within(attemptMs, kubernetes.get(leases, ref));
+    return isFree(record) && take(record);
+  }
+
+  async function attemptAndPlanNext(): Promise<void> {
+    let taken = false;
+    try {
+      taken = await attempt();
       failure = undefined;
     } catch (error) {
-      if (hasStatus(error, 409)) return;
       if (failure !== messageOf(error)) log.warn(`Cannot use the Lease: ${messageOf(error)}`, fields);
       failure = messageOf(error);
     }
+    const waitMs = taken ? renewMs + slackMs : pollMs + (held ? 0 : slackMs / 2);
+    if (!stopped) next = setTimeout(() => void goRound(), waitMs);
   }
 
-  async function goRound(): Promise<void> {
-    await attempt();
-    if (!released) next = setTimeout(() => void (round = goRound()), held && !failure ? renewMs : pollMs);
+  function goRound(): Promise<void> {
+    clearTimeout(next);
+    return (round ??= attemptAndPlanNext().finally(() => (round = undefined)));
   }
-  let round = goRound();
+  void goRound();
+
+  async function settled(): Promise<void> {
+    const isKnown = term() !== undefined || (rival !== undefined && failure === undefined);
+    if (!isKnown && !stopped) await goRound();
+  }
+
+  function abandon(): void {
+    stopped = true;
+    clearTimeout(next);
+    endTerm();
+  }
 
   async function release(): Promise<void> {
-    released = true;
-    clearTimeout(next);
+    abandon();
     await round;
-    endTerm();
     try {
       const record = await within(attemptMs, kubernetes.get(leases, ref));
       if (record?.spec.holderIdentity !== identity) return;
@@ -148,5 +192,5 @@ export function campaign({ kubernetes, ref, identity, log, onTerm }: LeaseOption
     }
   }
 
-  return { term, working: () => failure === undefined, release };
+  return { term, working: () => failure === undefined, failure: () => failure, settled, abandon, release };
 }

@@ -24,13 +24,21 @@ export interface SiteCheck {
 /** Asks the API server whether its caller has each of the reconciler's permissions. It changes nothing. */
 export async function checkSite(server: ApiServer, namespaces: string[]): Promise<SiteCheck> {
   const crdInstalled = await servesCrd(server);
-  const needs = permissions.reconciler.flatMap(({ verbs, clusterScoped, ...rest }) =>
+  return { crdInstalled, ...(await checkPermissions(server, permissions.reconciler, namespaces)) };
+}
+
+export async function checkPermissions(
+  server: ApiServer,
+  wanted: Permission[],
+  namespaces: string[],
+): Promise<Pick<SiteCheck, "tried" | "missing">> {
+  const needs = wanted.flatMap(({ verbs, clusterScoped, ...rest }) =>
     (clusterScoped || namespaces.length === 0 ? [undefined] : namespaces).flatMap((namespace) =>
       verbs.map((verb) => ({ verb, namespace, ...rest })),
     ),
   );
   const allowed = await pMap(needs, (need) => isAllowed(server, need), { concurrency: 8 });
-  return { crdInstalled, tried: needs.length, missing: needs.filter((_, index) => !allowed[index]) };
+  return { tried: needs.length, missing: needs.filter((_, index) => !allowed[index]) };
 }
 
 async function servesCrd(server: ApiServer): Promise<boolean> {
@@ -44,7 +52,10 @@ async function servesCrd(server: ApiServer): Promise<boolean> {
   }
 }
 
-async function isAllowed(server: ApiServer, { group, verb, namespace, ...need }: Need): Promise<boolean> {
+async function isAllowed(
+  server: ApiServer,
+  { group, verb, namespace, name, ...need }: Need,
+): Promise<boolean> {
   const [resource, subresource] = need.resource.split("/");
   const response = await request(server, {
     method: "POST",
@@ -52,7 +63,7 @@ async function isAllowed(server: ApiServer, { group, verb, namespace, ...need }:
     body: {
       apiVersion: "authorization.k8s.io/v1",
       kind: "SelfSubjectAccessReview",
-      spec: { resourceAttributes: { group, resource, subresource, verb, namespace } },
+      spec: { resourceAttributes: { group, resource, subresource, verb, namespace, name } },
     },
     signal: AbortSignal.timeout(answerWithinMs),
   });

@@ -1,7 +1,12 @@
 import { describe, expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { chartFolder, helm } from "../../infra/lab/chart/helm.ts";
-import { leasePermissions, type Permission, permissions } from "../../shared/kubernetes/permissions.ts";
+import {
+  leasePermissions,
+  namespaceLeasePermissions,
+  type Permission,
+  permissions,
+} from "../../shared/kubernetes/permissions.ts";
 import { statefulClusterCrd } from "../../shared/spec/crd.ts";
 
 const image = { repository: "registry.example:5000/reknit" };
@@ -26,8 +31,11 @@ async function render(values: object) {
     const lines = objects
       .filter(({ subjects = [] }) => subjects.some(({ kind, name }) => `${kind}/${name}` === subject))
       .flatMap(({ roleRef, metadata: { namespace } }) =>
-        find(roleRef.kind, roleRef.name, namespace).rules.flatMap(({ apiGroups, resources, verbs }) =>
-          verbs.map((verb) => `${namespace ?? "*"} ${verb} ${resources}.${apiGroups}`),
+        find(roleRef.kind, roleRef.name, namespace).rules.flatMap(
+          ({ apiGroups, resources, resourceNames, verbs }) =>
+            verbs.map(
+              (verb) => `${namespace ?? "*"} ${verb} ${resources}.${apiGroups} ${resourceNames ?? "*"}`,
+            ),
         ),
       );
     return new Set(lines);
@@ -36,9 +44,9 @@ async function render(values: object) {
 }
 
 function needed(list: Permission[], namespaces = ["*"]) {
-  return list.flatMap(({ group, resource, verbs, clusterScoped }) =>
+  return list.flatMap(({ group, resource, verbs, name, clusterScoped }) =>
     (clusterScoped ? ["*"] : namespaces).flatMap((namespace) =>
-      verbs.map((verb) => `${namespace} ${verb} ${resource}.${group}`),
+      verbs.map((verb) => `${namespace} ${verb} ${resource}.${group} ${name ?? "*"}`),
     ),
   );
 }
@@ -63,7 +71,10 @@ describe.each([
 
     expect(granted(`ServiceAccount/${pod.serviceAccountName}`)).toEqual(
       new Set([
-        ...needed([...permissions.forwarder, ...permissions.reconciler], scopes),
+        ...needed(
+          [...permissions.forwarder, ...permissions.reconciler, ...namespaceLeasePermissions],
+          scopes,
+        ),
         ...needed(leasePermissions, ["ops"]),
       ]),
     );

@@ -1,5 +1,10 @@
 import * as z from "zod";
-import { leasePermissions, permissions, policyRuleOf } from "../../../shared/kubernetes/permissions.ts";
+import {
+  leasePermissions,
+  namespaceLeasePermissions,
+  permissions,
+  policyRuleOf,
+} from "../../../shared/kubernetes/permissions.ts";
 import { statefulClusterCrd } from "../../../shared/spec/crd.ts";
 import { specSchema } from "../../../shared/spec/stateful-cluster.ts";
 import { valuesSchema } from "./values.ts";
@@ -19,6 +24,7 @@ export function generatedFiles(): Record<string, unknown> {
       reconciler: reconciler(),
       readNodes: reconciler("readNodes"),
       remoteApproval: reconciler("remoteApproval"),
+      namespaceLease: namespaceLeasePermissions.map(policyRuleOf),
       lease: leasePermissions.map(policyRuleOf),
     },
   };

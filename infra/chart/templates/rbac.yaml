@@ -17,5 +17,6 @@
 {{- end }}
 
 {{- if eq .Values.mode "standalone" }}
+{{- include "reknit.grant" (dict "root" . "role" "namespace-lease" "rules" $rules.namespaceLease "subjects" $pods "namespaces" $watched) }}
 {{- include "reknit.grant" (dict "root" . "role" "lease" "rules" $rules.lease "subjects" $pods "namespaces" (list .Release.Namespace)) }}
 {{- end }}

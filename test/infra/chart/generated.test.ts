@@ -5,7 +5,11 @@ import * as z from "zod";
 import { generatedFiles, secretFields } from "../../../infra/chart/generate/files.ts";
 import { valuesSchema } from "../../../infra/chart/generate/values.ts";
 import manifest from "../../../package.json" with { type: "json" };
-import { leasePermissions, permissions } from "../../../shared/kubernetes/permissions.ts";
+import {
+  leasePermissions,
+  namespaceLeasePermissions,
+  permissions,
+} from "../../../shared/kubernetes/permissions.ts";
 
 const read = (path: string) => readFile(new URL(`../../../${path}`, import.meta.url), "utf8");
 
@@ -44,8 +48,11 @@ test("the manual lists each permission with its reason, and no others", async ()
     .match(/^\| `[a-z./0-9]+` \| `.*$/gm);
 
   expect(rows).toEqual(
-    [...permissions.forwarder, ...permissions.reconciler, ...leasePermissions].map(
-      ({ resource, verbs, why }) => `| \`${resource}\` | \`${verbs.join("`, `")}\` | ${why} |`,
-    ),
+    [
+      ...permissions.forwarder,
+      ...permissions.reconciler,
+      ...namespaceLeasePermissions,
+      ...leasePermissions,
+    ].map(({ resource, verbs, why }) => `| \`${resource}\` | \`${verbs.join("`, `")}\` | ${why} |`),
   );
 });

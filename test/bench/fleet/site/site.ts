@@ -5,10 +5,11 @@ import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { WebSocketServer } from "ws";
+import { KubernetesError } from "../../../../shared/errors.ts";
 import type { Resource } from "../../../../shared/kubernetes/resources.ts";
 import { matches } from "../../../../shared/spec/selector.ts";
 import { selfSignedCertificate } from "../../../certificate.ts";
-import type { RawObject } from "../../../models/kubernetes.ts";
+import { kubernetesModel, type RawObject } from "../../../models/kubernetes.ts";
 import { fullSize, wholeCluster } from "./cluster.ts";
 import { forwardPort } from "./port-forward.ts";
 
@@ -21,6 +22,7 @@ const kinds = [
   "Service",
   "PersistentVolumeClaim",
   "Node",
+  "Lease",
 ];
 const asStored = { parse: (object: RawObject) => object };
 
@@ -86,6 +88,17 @@ export async function startSite(count: number) {
     return textOf(await kubernetes.replaceStatus<RawObject>(resourceOf(plural), ref, status), namespace!);
   }
 
+  const leases = kubernetesModel();
+  async function answerLease(request: IncomingMessage, namespace: string, name = "") {
+    const [resource, ref] = [resourceOf("leases"), { namespace, name }];
+    if (request.method === "POST") await leases.create(resource, namespace, (await json(request)) as object);
+    const lease = await (request.method === "PATCH"
+      ? leases.patch(resource, ref, (await json(request)) as object)
+      : name && leases.get(resource, ref));
+    if (lease === undefined) throw new KubernetesError(404, "not found");
+    return JSON.stringify(lease);
+  }
+
   const certificate = await selfSignedCertificate();
   const server = createServer(certificate, (request, response) => {
     const url = new URL(request.url!, "https://site");
@@ -98,8 +111,10 @@ export async function startSite(count: number) {
       return response.on("close", () => watches.delete(response)).flushHeaders();
     }
     seen.requests += 1;
-    lastCallAt = performance.now();
-    answer(request, url).then(
+    const [, namespace = "", plural, name] = route.exec(url.pathname) ?? [];
+    // Leases are renewed whether or not a pass is at work.
+    if (plural !== "leases") lastCallAt = performance.now();
+    (plural === "leases" ? answerLease(request, namespace, name) : answer(request, url)).then(
       (text) => response.end(text),
       ({ status = 500, message }) => response.writeHead(status).end(JSON.stringify({ message })),
     );
