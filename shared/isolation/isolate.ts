@@ -1,5 +1,6 @@
 import { messageOf } from "../errors.ts";
 import { newEvent } from "../events/event.ts";
+import { isResync } from "../events/resync.ts";
 import { leaseMs } from "../functions/limits.ts";
 import type { Message } from "../functions/message.ts";
 import { hopsOf, nextRecheck } from "../functions/recheck.ts";
@@ -87,9 +88,12 @@ async function slowTurn(messages: Message[], turn: Guarded): Promise<void> {
   }
 }
 
-/** A look that comes by the clock will come again. Any other waits, as a recheck, so that its chain has an end. */
+/**
+ * A resync will come again. Any other event waits, as a recheck, so that its chain has an end. That includes the
+ * sweep's, or a cluster whose resync always finds the site busy would never be looked at.
+ */
 async function defer(messages: Message[], { key, queue }: Guarded): Promise<void> {
-  const news = messages.filter(({ event }) => !["Resync", "Sweep"].includes(event.data?.reason ?? ""));
+  const news = messages.filter(({ event }) => !isResync(event));
   const later = news.length > 0 && nextRecheck(key, hopsOf(news), slow.deferMs);
   if (later && (await queue.send([later.event], later)).length > 0)
     throw new Error("The queue refused a recheck.");

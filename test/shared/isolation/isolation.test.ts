@@ -81,7 +81,7 @@ describe.each(homes)("in the %s home", (name) => {
     expect(warn.mock.calls.filter(([message]) => message.startsWith("A message failed"))).toEqual([]);
   });
 
-  test("a slow site gets a few passes at once, its news waits, and one quick answer ends that", async () => {
+  test("a slow site gets a few passes at once, its news and stale clusters wait, and one quick answer ends that", async () => {
     const { ill, runtime, reported, trouble } = await open(name, 12);
     const [advance, sent, hang] = [virtualClock(), interceptSends(runtime), gate()];
     ill.before = ({ verb }) => (verb === "get" ? advance(slow.afterMs + 1) : undefined);
@@ -95,10 +95,18 @@ describe.each(homes)("in the %s home", (name) => {
       range(slow.turns).map((index) => event("ill", index)),
     );
     await vi.waitUntil(() => running === slow.turns, patiently);
-    const failed = await deliver(runtime, [event("ill", 8), event("ill", 9, "Resync"), event("well")]);
+    const failed = await deliver(runtime, [
+      event("ill", 8),
+      event("ill", 9, "Resync"),
+      event("ill", 10, "Sweep"),
+      event("well"),
+    ]);
 
     expect([failed, running, reported("well")]).toEqual([[], slow.turns, 1]);
-    expect(sent).toMatchObject([{ event: { subject: "shop/c8" }, delayMs: slow.deferMs }]);
+    expect(sent.map(({ event: { subject }, delayMs }) => [subject, delayMs]).toSorted()).toEqual([
+      ["shop/c10", slow.deferMs],
+      ["shop/c8", slow.deferMs],
+    ]);
     hang.open();
     await held;
     expect(await trouble()).toBeUndefined();
