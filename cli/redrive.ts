@@ -15,7 +15,8 @@ export function redriveCommand(): Command {
         "functions again; each is deleted only after it was sent. Exits 1 if it lists any, or could not send one.",
     )
     .argument("[id...]", "a dead letter to send again, by the start of its id")
-    .option("--all", "send every dead letter that the filters let through");
+    .option("--all", "send every dead letter that the filters let through")
+    .option("--discard", "with ids or --all: delete them, and send nothing");
   withFilterFlags(command)
     .option("--limit <count>", "read at most this many from each queue", parseCount(10_000), 1000)
     .addOption(queueUrlPrefixOption());

@@ -2,6 +2,7 @@ import { patient } from "../../shared/aws/clients.ts";
 import {
   type DeadLetter,
   type DeadLetters,
+  discardDeadLetters,
   listDeadLetters,
   redriveDeadLetters,
   type Redriven,
@@ -28,6 +29,7 @@ const idLength = 8;
 
 export interface RedriveFlags extends FilterFlags, StackFlags {
   all?: boolean;
+  discard?: boolean;
   limit: number;
   queueUrlPrefix?: string;
 }
@@ -39,26 +41,27 @@ const columns: Columns<Row> = {
   AGE: ({ sentAt }) => age(sentAt, Date.now()),
   FUNCTION: (letter) => letter.function,
   CLUSTER: ({ event }) => event && formatKey(keyOf(event)),
-  RESULT: ({ result }) => result && { text: result, style: result === "sent" ? "green" : "red" },
+  RESULT: ({ result }) => result && { text: result, style: result === "kept" ? "red" : "green" },
   REASON: ({ reason, detail }) => detail ?? reason,
 };
 
 export async function redrive(ids: string[], flags: RedriveFlags): Promise<void> {
   if (flags.all && ids.length > 0) throw new Error("Give ids or --all, not both.");
-  const sending = flags.all === true || ids.length > 0;
-  const { letters, truncated } = await visit(ids, flags, sending);
+  const chosen = flags.all === true || ids.length > 0;
+  if (flags.discard && !chosen) throw new Error("--discard needs ids or --all.");
+  const { letters, truncated } = await visit(ids, flags, chosen);
 
-  if (letters.some(({ result }) => result !== "sent")) process.exitCode = exitCodes.findings;
+  if (!letters.every(isGone)) process.exitCode = exitCodes.findings;
   if (truncated)
     remark(
       `There may be more: a queue has ${flags.limit} or more, or a reply from SQS was lost. Raise --limit, or ask again in two minutes.`,
     );
   print(flags.output, { letters, truncated }, (screen) =>
-    page(table(screen, letters, columns), [line(screen, [closing(letters, sending)])]),
+    page(table(screen, letters, columns), [line(screen, [closing(letters, chosen, flags)])]),
   );
 }
 
-async function visit(ids: string[], flags: RedriveFlags, sending: boolean): Promise<DeadLetters<Row>> {
+async function visit(ids: string[], flags: RedriveFlags, chosen: boolean): Promise<DeadLetters<Row>> {
   const { limit, type } = flags;
   const filter = filterOf(flags);
   const query = {
@@ -72,7 +75,8 @@ async function visit(ids: string[], flags: RedriveFlags, sending: boolean): Prom
   const queues = { client: sqsClient({ ...patient, region: regionIn(urlPrefix) }), urlPrefix };
   const fitting = (letters: DeadLetter[]): DeadLetter[] => letters.filter((letter) => fits(letter, filter));
   try {
-    if (sending) return await redriveDeadLetters(queues, (letters) => named(fitting(letters), ids), query);
+    const clear = flags.discard ? discardDeadLetters : redriveDeadLetters;
+    if (chosen) return await clear(queues, (letters) => named(fitting(letters), ids), query);
     const { letters, truncated } = await listDeadLetters(queues, query);
     return { letters: fitting(letters), truncated };
   } catch (error) {
@@ -104,9 +108,13 @@ function named(letters: DeadLetter[], ids: string[]): DeadLetter[] {
   return [...new Set(chosen)];
 }
 
-function closing(letters: Row[], sending: boolean): string {
+function isGone({ result = "kept" }: Row): boolean {
+  return result !== "kept";
+}
+
+function closing(letters: Row[], chosen: boolean, { discard }: RedriveFlags): string {
   if (letters.length === 0) return "No dead letters.";
   const all = counted(letters.length, "dead letter");
-  if (!sending) return `${all}. Once the cause is mended, send them again with reknit redrive ID… or --all.`;
-  return `Sent ${letters.filter(({ result }) => result === "sent").length} of ${all}.`;
+  if (!chosen) return `${all}. Once the cause is mended, send them again with reknit redrive ID… or --all.`;
+  return `${discard ? "Discarded" : "Sent"} ${letters.filter(isGone).length} of ${all}.`;
 }

@@ -24,8 +24,8 @@ export interface DeadLetter {
 }
 
 export interface Redriven extends DeadLetter {
-  /** `sent`: it is back in its function's queue. `kept`: it is still a dead letter. */
-  result: "sent" | "kept";
+  /** `sent`: it is back in its function's queue. `discarded`: it is deleted. `kept`: it is still a dead letter. */
+  result: "sent" | "discarded" | "kept";
   detail?: string;
 }
 
@@ -63,6 +63,24 @@ export function redriveDeadLetters(
       concurrency: 4,
     });
     return sent.flat().toSorted(oldestFirst);
+  });
+}
+
+/** Deletes the letters that `choose` picks. While one that no function takes stays, the alarm cannot fire for the next. */
+export function discardDeadLetters(
+  queues: SqsQueues,
+  choose: (letters: DeadLetter[]) => DeadLetter[],
+  query: DeadLetterQuery = {},
+): Promise<DeadLetters<Redriven>> {
+  return holding(queues, query, async (letters, held) => {
+    const chosen = choose(letters);
+    const gone = await pMap(inBatches(chosen), (batch) => remove(queues, batch, held), { concurrency: 4 });
+    for (const letter of gone.flat()) held.delete(letter);
+    return chosen.map((letter): Redriven =>
+      held.has(letter)
+        ? { ...letter, result: "kept", detail: "SQS did not delete it." }
+        : { ...letter, result: "discarded" },
+    );
   });
 }
 
@@ -152,7 +170,11 @@ async function redrive(
 
   return letters.map((letter): Redriven => {
     if (!letter.event)
-      return { ...letter, result: "kept", detail: "It is no Reknit event, so no function would take it." };
+      return {
+        ...letter,
+        result: "kept",
+        detail: "It is no Reknit event, so no function would take it. Delete it with --discard.",
+      };
     if (!sent.includes(letter)) return { ...letter, result: "kept", detail: refusal };
     const detail = held.has(letter)
       ? "Its dead letter could not be deleted. Sending it twice is harmless."

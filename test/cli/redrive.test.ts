@@ -37,6 +37,20 @@ test("lists dead letters, and sends the one that is named", async () => {
   expect(JSON.parse(left.stdout).letters).toMatchObject([{ event: { subject: "shop/orders" } }]);
 });
 
+test("discards the letters that are chosen, even one that is no event, and sends nothing", async () => {
+  const { home, queues } = await stackForTest();
+  await home.deadLetter({ from: "pod-deleted", body: "junk", reason: "The body is not JSON." });
+  const redrive = (...args: string[]) =>
+    inProcess(redriveCommand(), [...args, "--queue-url-prefix", queues.urlPrefix]);
+
+  expect((await redrive("--discard")).error).toBe("--discard needs ids or --all.");
+  expect(await redrive("--all", "--discard")).toMatchObject({
+    exitCode: 0,
+    stdout: expect.stringContaining("Discarded 1 of 1 dead letter."),
+  });
+  expect((await redrive()).stdout).toContain("No dead letters.");
+});
+
 test("waits for a slow reply, since SQS has already hidden the letters in it", async () => {
   const redrive = await redriveWith(newEvent("pod-deleted", keyOf("cache"), {}));
   const stall = vi.fn<() => void>().mockImplementationOnce(() => {
