@@ -26,6 +26,12 @@ export function dynamoJournal(table: Table, keepDays = 30): ReadableJournal {
     return journalEntrySchema.parse(JSON.parse(gunzipSync(Buffer.concat(parts)).toString()));
   }
 
+  /** Nobody may delete from the journal, so the entries of an earlier site of the same name are still here. */
+  async function startOf(key: ClusterKey): Promise<number> {
+    const site = await siteRegistry(table).get(key.site);
+    return site ? registrationTime(site) : 0;
+  }
+
   return {
     async append(entry, registeredAt) {
       const packed = gzipSync(JSON.stringify(entry));
@@ -53,9 +59,7 @@ export function dynamoJournal(table: Table, keepDays = 30): ReadableJournal {
     },
 
     async read(key, { from: asked, to, newestFirst = false, limit = 100, cursor } = {}) {
-      // Nobody may delete from the journal, so that of an earlier site of this name is still here.
-      const site = await siteRegistry(table).get(key.site);
-      const registeredAt = site ? registrationTime(site) : 0;
+      const registeredAt = await startOf(key);
       const from = new Date(Math.max(asked?.getTime() ?? 0, registeredAt));
       if ((to && from > to) || (cursor !== undefined && cursor < sortable(from))) return { entries: [] };
       const { Items = [], LastEvaluatedKey } = await client.send(

@@ -103,9 +103,9 @@ describe.each(homes)("in the %s home", (name) => {
     ]);
 
     expect([failed, running, reported("well")]).toEqual([[], slow.turns, 1]);
-    expect(sent.map(({ event: { subject }, delayMs }) => [subject, delayMs]).toSorted()).toEqual([
-      ["shop/c10", slow.deferMs],
-      ["shop/c8", slow.deferMs],
+    expect(sent.map(({ event: { subject }, delayMs }) => `${subject} ${delayMs}`).toSorted()).toEqual([
+      `shop/c10 ${slow.deferMs}`,
+      `shop/c8 ${slow.deferMs}`,
     ]);
     hang.open();
     await held;
