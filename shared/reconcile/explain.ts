@@ -19,7 +19,9 @@ export function explainHolds(repairs: Repair[], verdict: Verdict, policy: Policy
   return explained.map((cause) => {
     const held = repairs.filter(({ id }) => causes.get(id) === cause);
     const actions = listNames(actionsOf({ repairs: held }).map(describeAction), actionsNamed);
-    return explainHold(cause, actions, verdict, policy);
+    const finding = explainHold(cause, actions, verdict, policy);
+    const canWait = cause === "approval" && held.every(({ risk, mayPass }) => risk !== undefined && mayPass);
+    return canWait ? { ...finding, severity: "warning", criticalAfterMs: pageAfterMs } : finding;
   });
 }
 

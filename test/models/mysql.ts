@@ -79,6 +79,8 @@ export function mysqlModel(pods: string[], now: () => number) {
       seeds: [],
       certifying: false,
       superReadOnly: false,
+      readOnly: false,
+      commitsWait: false,
       bootstrapMode: false,
       forcedMembers: "",
       offlineMode: "off" as const,
@@ -95,6 +97,7 @@ export function mysqlModel(pods: string[], now: () => number) {
     const executed = formatGtids(union(...[server, ...membersOf(group)].map(holds)));
     group.push({ uuid: server.uuid, endpoint: server.endpoint, process: server.process });
     Object.assign(server, { group, executed, state: "ONLINE", superReadOnly: false });
+    if (model.showsHeartbeat) server.lastAgreed = String(Math.floor(now() / 1000));
   }
 
   /** A clean leave needs a majority to agree on it. */
@@ -104,6 +107,7 @@ export function mysqlModel(pods: string[], now: () => number) {
     if (seat && cleanly && agrees(group)) group.splice(group.indexOf(seat), 1);
     else if (seat) seat.lostAt = now();
     Object.assign(server, { group: undefined, staleView: undefined, state: "OFFLINE", superReadOnly: true });
+    server.lastAgreed = undefined;
   }
 
   function refuseIfBusy({ activity }: ModelServer) {
@@ -194,6 +198,7 @@ export function mysqlModel(pods: string[], now: () => number) {
     [/force_members = ''/, (server) => (server.forcedMembers = "")],
     [/super_read_only/, (server, _, sql) => (server.superReadOnly = sql.endsWith("ON"))],
     [/offline_mode = OFF/, (server) => (server.offlineMode = "off")],
+    [/gtid_purged/, (server, [gtids]) => Object.assign(server, { executed: gtids, purged: gtids })],
     [/clone_valid_donor_list/, () => undefined],
     [/^CHANGE REPLICATION SOURCE/, (server) => (server.hasRecoveryUser = true)],
     [/^START GROUP_REPLICATION/, start],
@@ -227,7 +232,9 @@ export function mysqlModel(pods: string[], now: () => number) {
         state: member && lostAt === undefined ? member.state : ("UNREACHABLE" as const),
       };
     });
-    return { ...server, view: server.staleView ?? view, primary: server.state === "ONLINE" };
+    const heartbeatStopped = now() / 1000 - Number(server.lastAgreed) >= 10;
+    const primary = server.state === "ONLINE" && (model.singlePrimary ?? server.pod) === server.pod;
+    return { ...server, view: server.staleView ?? view, primary, heartbeatStopped };
   }
 
   const open: OpenSession = async (_context, pod) => {
@@ -252,6 +259,8 @@ export function mysqlModel(pods: string[], now: () => number) {
     statements,
     /** Runs before each statement. Throw to fail it. */
     before: undefined as ((pod: string, sql: string) => void) | undefined,
+    /** The one member that may take writes. Left out in multi-primary mode. */
+    singlePrimary: undefined as string | undefined,
     /** As MySQL 8.1 and later do. */
     showsHeartbeat: true,
     /** This member's group expels nobody from now on. Gives a function that ends that. */

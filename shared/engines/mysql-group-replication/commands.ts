@@ -3,7 +3,12 @@ import { actionSchema } from "../../reconcile/plan.ts";
 import { memberStateSchema } from "./snapshot.ts";
 
 /** A command runs only on the process that was seen, in the state that it was seen in. */
-const expectationSchema = z.object({ process: z.string(), state: memberStateSchema });
+const expectationSchema = z.object({
+  process: z.string(),
+  state: memberStateSchema,
+  /** It had neither tables nor GTIDs, and must not have been given tables since. */
+  blank: z.boolean().optional(),
+});
 
 /** Another server, read again just before the command. If `covered`, it must hold nothing that the target lacks. */
 const witnessSchema = expectationSchema.extend({ pod: z.string(), covered: z.boolean() });
@@ -22,7 +27,13 @@ export const commandSchema = z.discriminatedUnion("verb", [
     lastAgreed: z.string().optional(),
   }),
   base.extend({ verb: z.literal("join"), seeds: addresses }),
-  base.extend({ verb: z.literal("bootstrap"), seeds: addresses, witnesses: z.array(witnessSchema) }),
+  base.extend({
+    verb: z.literal("bootstrap"),
+    seeds: addresses,
+    witnesses: z.array(witnessSchema),
+    /** A GTID to record as purged first. It stands for tables that no binary log holds, so the others must clone. */
+    purges: z.string().optional(),
+  }),
   base.extend({ verb: z.literal("force-quorum"), survivors: addresses, witnesses: z.array(witnessSchema) }),
   base.extend({
     verb: z.literal("clone"),

@@ -50,9 +50,17 @@ export function isSubset(part: GtidSet, whole: GtidSet): boolean {
   return subtract(part, whole).size === 0;
 }
 
-/** Whether any transaction, tagged or not, is numbered under this UUID. */
+/** The transactions, tagged or not, that are numbered under this UUID. */
+export function fromSource(set: GtidSet, uuid: string): GtidSet {
+  return new Map([...set].filter(([source]) => source.split(":")[0] === uuid.toLowerCase()));
+}
+
 export function hasSource(set: GtidSet, uuid: string): boolean {
-  return [...set.keys()].some((source) => source.split(":")[0] === uuid.toLowerCase());
+  return fromSource(set, uuid).size > 0;
+}
+
+export function countGtids(set: GtidSet): bigint {
+  return [...set.values()].flat().reduce((sum, [first, last]) => sum + last - first + 1n, 0n);
 }
 
 function parseInterval(text: string): Interval {

@@ -1,8 +1,11 @@
 import type { Finding, Member as Row, Plan } from "../../reconcile/plan.ts";
 import type { Unreachable } from "../answer.ts";
+import { limitToClusterSet } from "./plan/cluster-set.ts";
 import { tendDiverged } from "./plan/diverged.ts";
+import { isFirstInstall } from "./plan/first-install.ts";
 import { type LiveGroup, liveGroups, onlineIn } from "./plan/groups.ts";
 import { hasHung, stallRecord, stopHung, stuckMembers } from "./plan/hung.ts";
+import { trackCommits } from "./plan/losses.ts";
 import { startGroup } from "./plan/outage.ts";
 import { restoreQuorum } from "./plan/quorum.ts";
 import { updateRecords } from "./plan/records.ts";
@@ -10,10 +13,18 @@ import { tendGroup } from "./plan/rejoin.ts";
 import { type Member, namesOf, rosterOf } from "./plan/roster.ts";
 import { hasLeftovers, safeguards, wasFormed } from "./plan/safeguards.ts";
 import { explainSilence, recentStop } from "./plan/silence.ts";
-import { critical, forkOf, merge, type Situation, soon, type Step, warning } from "./plan/situation.ts";
+import {
+  criticalIfItLasts,
+  forkOf,
+  merge,
+  type Situation,
+  soon,
+  type Step,
+  warning,
+} from "./plan/situation.ts";
 import { tendSplit } from "./plan/split.ts";
 import { awaitExpulsion, awaitSettling } from "./plan/waits.ts";
-import { isWritable } from "./plan/writable.ts";
+import { explainWrites, isWritable } from "./plan/writable.ts";
 import { claimsMajority, isInGroup } from "./server.ts";
 import type { Memory, MysqlSnapshot } from "./snapshot.ts";
 
@@ -34,12 +45,20 @@ export function plan(snapshot: MysqlSnapshot): Plan<Memory> {
   if (names.size > 1) return severalGroups(roster.members);
 
   const { memory: records, group } = updateRecords(snapshot.memory, roster);
-  const known = { ...snapshot, ...roster, memory: records };
+  const { committed, losses } = trackCommits({ ...snapshot, ...roster, memory: records }, group);
+  const known = { ...snapshot, ...roster, memory: { ...records, committed, givenUp: undefined } };
   const stuck = stuckMembers(known, group);
-  const memory = { ...records, stall: stallRecord(stuck, known), stopping: recentStop(known) };
+  const memory = {
+    ...known.memory,
+    firstInstall: isFirstInstall(known) || undefined,
+    stall: stallRecord(stuck, known),
+    stopping: recentStop(known),
+  };
   const situation = { ...known, memory };
-  const { state, summary, ...step } = decide(classify(situation, stuck, group), situation);
-  const whole = merge(safeguards(situation), step, absences(situation));
+  const found = classify(situation, stuck, group);
+  const { state, summary, ...step } = decide(found, situation);
+  const steps = merge(safeguards(situation), step, group ? explainWrites(group) : {}, absences(situation));
+  const whole = limitToClusterSet(steps, found.kind === "has-majority", situation);
   const fromFiles = roster.absent.some(({ cause }) => cause === "unknown");
   const writable = state !== "Hung" && isWritable(liveGroups(roster.members, roster.members));
   const ready = state === "Healthy" && writable && whole.findings.length === 0;
@@ -51,7 +70,7 @@ export function plan(snapshot: MysqlSnapshot): Plan<Memory> {
     ready,
     writable: fromFiles || state === "ScaledToZero" ? undefined : writable,
     members: rows(situation, group),
-    memory: roster.members.length > 0 ? memory : undefined,
+    ...(roster.members.length > 0 && { memory, losses }),
   };
 }
 
@@ -81,7 +100,7 @@ function decide(state: State, situation: Situation): Verdict {
     case "hung":
       return {
         state: "Hung",
-        summary: "The group has lost a member, and has stood still since.",
+        summary: "The group stands still.",
         ...merge(
           stopHung(state.stuck, situation),
           // These keep their age, so that a page stays open while the hang comes and goes.
@@ -102,6 +121,7 @@ function decide(state: State, situation: Situation): Verdict {
       if (absent.some(({ cause }) => cause === "unknown"))
         return { state: "Unknown", summary: "Files cannot show the group." };
       if (absent.length > 0) return { state: "Unknown", summary: "No server answers." };
+      if (situation.seen.statefulSetsUnknown) return { state: "Unknown", summary: "No pod was found." };
       return situation.seen.group.statefulSets.length > 0 ? scaledToZero : noPods;
     case "settling":
       // A command is under way, or a view is out of date. Either could still end in a group.
@@ -172,13 +192,16 @@ function absences(situation: Situation): Step {
     findings: [explainSilence(pod, situation) ?? pod.finding],
     lookAgainMs: pod.cause && askAgainMs[pod.cause],
   }));
-  return merge(...steps);
+  const message =
+    "Reknit could not list the StatefulSets, so a member may be missing with its pod. It goes on healing the members that it knows.";
+  const mayMissSome = situation.seen.statefulSetsUnknown && situation.members.length > 0;
+  return merge(...steps, mayMissSome ? { findings: [warning("StatefulSetsUnknown", message)] } : {});
 }
 
 function severalGroups(members: Member[]): Plan<Memory> {
   const named = members.map(({ pod, settings }) => `${pod}: ${settings?.groupName ?? "none"}`).join(", ");
   const message = `The pods have different group names (${named}), so Reknit changes nothing. Narrow the selector to one group, or correct group_replication_group_name.`;
-  const findings = [critical("SeveralGroupNames", message)];
+  const findings = [criticalIfItLasts("SeveralGroupNames", message)];
   return {
     state: "SeveralGroupNames",
     summary: "The pods belong to different groups.",

@@ -1,12 +1,11 @@
 import * as z from "zod";
 import type { Context } from "../../reconcile/concern.ts";
-import { hasErrno, type SqlClient } from "../sql/client.ts";
+import { type SqlClient, SqlError, type SqlParameter } from "../sql/client.ts";
 import { formatGtids, parseGtids } from "./gtid-set.ts";
 import { isInGroup } from "./server.ts";
 import { activitySchema, memberStateSchema, type Server } from "./snapshot.ts";
 
-const noSuchTable = 1146;
-const limits = { loggedErrors: 3, textLength: 300, heartbeatSeconds: 5 };
+const limits = { loggedErrors: 3, textLength: 300, heartbeatSeconds: 5, stalledSeconds: 10 };
 
 // Activity comes first: a START that ends between two statements then shows in one or the other.
 // A STOP runs beside the auto-rejoin that it ends, and is the one to report.
@@ -33,7 +32,18 @@ SELECT @@server_uuid AS uuid, CONCAT(COALESCE(@@report_host, @@hostname), ':', @
     WHERE MEMBER_ID = @@server_uuid) AS certifying,
   (SELECT VARIABLE_VALUE FROM performance_schema.global_status
     WHERE VARIABLE_NAME = 'Gr_last_consensus_end_timestamp') AS lastAgreed,
-  @@super_read_only AS superReadOnly, @@offline_mode AS offlineMode,
+  CAST(UTC_TIMESTAMP() AS CHAR) AS utc,
+  EXISTS(SELECT 1 FROM performance_schema.threads
+    WHERE PROCESSLIST_COMMAND IN ('Query', 'Execute') AND CONNECTION_TYPE IS NOT NULL
+      AND PROCESSLIST_TIME >= ${limits.stalledSeconds} AND PROCESSLIST_STATE IN
+      ('waiting for handler commit', 'Waiting for commit lock', 'Waiting for global read lock')) AS commitsWait,
+  @@super_read_only AS superReadOnly, @@read_only AS readOnly, @@offline_mode AS offlineMode,
+  EXISTS(SELECT 1 FROM performance_schema.replication_connection_status
+    WHERE CHANNEL_NAME NOT LIKE 'group_replication%' AND SERVICE_STATE <> 'OFF') AS replicates,
+  EXISTS(SELECT 1 FROM performance_schema.replication_connection_configuration
+    WHERE CHANNEL_NAME = 'clusterset_replication') AS clusterSetChannel,
+  EXISTS(SELECT 1 FROM performance_schema.persisted_variables
+    WHERE VARIABLE_NAME = 'skip_replica_start' AND VARIABLE_VALUE IN ('ON', '1')) AS skipsReplicaStart,
   (SELECT USER FROM performance_schema.replication_connection_configuration
     WHERE CHANNEL_NAME = 'group_replication_recovery') AS recoveryUser,
   (SELECT COUNT(*) FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = 'mysql_innodb_cluster_metadata') AS metadata,
@@ -45,16 +55,22 @@ SELECT @@server_uuid AS uuid, CONCAT(COALESCE(@@report_host, @@hostname), ':', @
     WHERE CHANNEL_NAME = 'group_replication_applier') AS received;
 SELECT @@global.gtid_executed AS executed, @@global.gtid_purged AS purged`;
 
-// Data files show tables that the user has no grant to see.
-const troubleSql = `
+const laterSql = "DO SLEEP(1); SELECT @@global.gtid_executed AS executed";
+
+const logSql = `
 SELECT ERROR_CODE AS code, DATA AS text FROM performance_schema.error_log
   WHERE SUBSYSTEM = 'Repl' AND PRIO = 'Error' AND LOGGED >= FROM_UNIXTIME(?) ORDER BY LOGGED DESC LIMIT 20;
 SELECT
-  EXISTS(SELECT 1 FROM performance_schema.file_instances
-    WHERE FILE_NAME LIKE '%.ibd' AND FILE_NAME NOT RLIKE '/(mysql|sys/sys_config|mysql/[^/]+)[.]ibd$') AS hasTables,
   EXISTS(SELECT 1 FROM performance_schema.error_log, performance_schema.variables_info
     WHERE ERROR_CODE = 'MY-013486' AND VARIABLE_NAME = 'offline_mode'
       AND LOGGED >= COALESCE(SET_TIME - INTERVAL 1 SECOND, FROM_UNIXTIME(?))) AS pluginWentOffline`;
+
+// Data files show tables that the user has no grant to see.
+const tablesSql = `
+SELECT EXISTS(SELECT 1 FROM performance_schema.file_instances
+    WHERE FILE_NAME RLIKE '[.](ibd|MYD)$' AND FILE_NAME NOT RLIKE '/(mysql|sys/sys_config|mysql/[^/]+)[.](ibd|MYD)$')
+  OR EXISTS(SELECT 1 FROM information_schema.TABLES
+    WHERE TABLE_SCHEMA NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')) AS hasTables`;
 
 const cloneSql = `SELECT STATE AS state, END_TIME AS ended, ERROR_MESSAGE AS error FROM performance_schema.clone_status`;
 
@@ -76,7 +92,13 @@ const stateRows = z.tuple([
       started: z.coerce.number(),
       certifying: flag,
       lastAgreed: text,
+      utc: z.string(),
+      commitsWait: flag,
       superReadOnly: flag,
+      readOnly: flag,
+      replicates: flag,
+      clusterSetChannel: flag,
+      skipsReplicaStart: flag,
       offlineMode: flag,
       recoveryUser: text,
       metadata: flag,
@@ -87,10 +109,12 @@ const stateRows = z.tuple([
   ]),
   z.tuple([z.object({ executed: gtids, purged: gtids })]),
 ]);
-const troubleRows = z.tuple([
+const laterRows = z.tuple([z.unknown(), z.tuple([z.object({ executed: gtids })])]);
+const logRows = z.tuple([
   z.array(z.object({ code: text, text })),
-  z.tuple([z.object({ hasTables: flag, pluginWentOffline: flag })]),
+  z.tuple([z.object({ pluginWentOffline: flag })]),
 ]);
+const tablesRows = z.tuple([z.object({ hasTables: flag })]);
 const cloneRows = z.array(z.object({ state: text, ended: text, error: text }));
 
 type Reader = Pick<SqlClient, "query">;
@@ -106,10 +130,11 @@ export async function readServer(client: Reader, context: Pick<Context, "redact"
   const self = members.find(({ uuid }) => uuid === own.uuid);
   const state = self?.state ?? "OFFLINE";
   const { cloning, ...clone } = await readClone(client, quote);
-  const troubled = !isInGroup({ state }) || own.offlineMode;
-  const { pluginWentOffline, ...trouble } = troubled
-    ? await readTrouble(client, own.started, quote)
-    : untroubled;
+  const inGroup = isInGroup({ state });
+  const { pluginWentOffline, loggedErrors } =
+    !inGroup || own.offlineMode ? await readLog(client, own.started, quote) : emptyLog;
+  const lastAgreed = inGroup ? heartbeat(own.lastAgreed, setting("flow_control_period")) : undefined;
+  const shellManaged = own.metadata || own.recoveryUser.startsWith("mysql_innodb_cluster_");
 
   return {
     uuid: own.uuid,
@@ -118,22 +143,30 @@ export async function readServer(client: Reader, context: Pick<Context, "redact"
     settings: Object.values(settings).every(Boolean) ? settings : undefined,
     state,
     primary: state === "ONLINE" && self?.role === "PRIMARY",
-    view: isInGroup({ state }) ? members.map(({ role: _role, ...peer }) => peer) : [],
+    view: inGroup ? members.map(({ role: _role, ...peer }) => peer) : [],
     activity: running[0]?.activity ?? cloning,
     ...applied,
     received: own.received,
     certifying: own.certifying,
-    lastAgreed: isInGroup({ state }) ? heartbeat(own.lastAgreed, setting("flow_control_period")) : undefined,
+    lastAgreed,
+    heartbeatStopped:
+      lastAgreed !== undefined && secondsBetween(lastAgreed, own.utc) >= limits.stalledSeconds,
+    commitsWait: own.commitsWait && (await commitsNothing(client, applied.executed)),
     superReadOnly: own.superReadOnly,
+    readOnly: own.readOnly,
+    replicates: own.replicates,
     bootstrapMode: setting("bootstrap_group") === "ON",
     forcedMembers: setting("force_members"),
     hasRecoveryUser: own.recoveryUser !== "",
-    shellManaged: own.metadata || own.recoveryUser.startsWith("mysql_innodb_cluster_"),
+    shellManaged,
+    // Only a replica cluster has the channel. MySQL Shell persists the setting on the primary cluster too.
+    inClusterSet: own.clusterSetChannel || (shellManaged && own.skipsReplicaStart),
     applierError: quote(own.applierError),
     recoveryError: quote(own.recoveryError),
     offlineMode: offlineMode(own.offlineMode, pluginWentOffline),
     ...clone,
-    ...trouble,
+    hasTables: !inGroup && (await mayHaveTables(client)),
+    loggedErrors,
   };
 }
 
@@ -147,16 +180,47 @@ function heartbeat(lastAgreed: string, periodSeconds: string): string | undefine
   return lastAgreed !== "" && Number(periodSeconds) <= limits.heartbeatSeconds ? lastAgreed : undefined;
 }
 
+function secondsBetween(earlierUtc: string, laterUtc: string): number {
+  return (Date.parse(`${laterUtc}Z`) - Date.parse(`${earlierUtc}Z`)) / 1000;
+}
+
+/** One statement can wait for reasons of its own while the other clients go on writing. */
+async function commitsNothing(client: Reader, executed: string): Promise<boolean> {
+  const [, [later]] = laterRows.parse(await client.query(laterSql));
+  return later.executed === executed;
+}
+
 function offlineMode(on: boolean, byPlugin: boolean): Server["offlineMode"] {
   if (!on) return "off";
   return byPlugin ? "set-by-plugin" : "set-by-user";
 }
 
-type Trouble = Pick<Server, "hasTables" | "loggedErrors"> & { pluginWentOffline: boolean };
-const untroubled: Trouble = { hasTables: false, loggedErrors: [], pluginWentOffline: false };
+/** For what a plan can do without. A server that lacks a table or a grant has answered all the same. */
+async function unlessRefused(
+  client: Reader,
+  sql: string,
+  values?: SqlParameter[],
+): Promise<unknown[] | undefined> {
+  try {
+    return await client.query(sql, values);
+  } catch (error) {
+    if (error instanceof SqlError) return undefined;
+    throw error;
+  }
+}
 
-async function readTrouble(client: Reader, started: number, quote: Quote): Promise<Trouble> {
-  const [logged, [found]] = troubleRows.parse(await client.query(troubleSql, [started, started]));
+async function mayHaveTables(client: Reader): Promise<boolean> {
+  const rows = await unlessRefused(client, tablesSql);
+  return !rows || tablesRows.parse(rows)[0].hasTables;
+}
+
+type Log = Pick<Server, "loggedErrors"> & { pluginWentOffline: boolean };
+const emptyLog: Log = { loggedErrors: [], pluginWentOffline: false };
+
+async function readLog(client: Reader, started: number, quote: Quote): Promise<Log> {
+  const rows = await unlessRefused(client, logSql, [started, started]);
+  if (!rows) return emptyLog;
+  const [logged, [found]] = logRows.parse(rows);
   // One failure logs its cause and then its consequences, some of them many times over.
   const latest = logged.filter(({ code }, index) => logged.findIndex((row) => row.code === code) === index);
   const loggedErrors = latest
@@ -169,14 +233,9 @@ async function readClone(
   client: Reader,
   quote: Quote,
 ): Promise<Pick<Server, "clonedAt" | "cloneError"> & { cloning?: "clone" }> {
-  try {
-    const [last] = cloneRows.parse(await client.query(cloneSql));
-    if (last?.state === "Completed") return { clonedAt: last.ended };
-    if (last?.state === "Failed") return { cloneError: quote(last.error) };
-    return last?.state === "In Progress" ? { cloning: "clone" } : {};
-  } catch (error) {
-    // The clone plugin is optional.
-    if (hasErrno(error, noSuchTable)) return {};
-    throw error;
-  }
+  // The clone plugin is optional.
+  const [last] = cloneRows.parse((await unlessRefused(client, cloneSql)) ?? []);
+  if (last?.state === "Completed") return { clonedAt: last.ended };
+  if (last?.state === "Failed") return { cloneError: quote(last.error) };
+  return last?.state === "In Progress" ? { cloning: "clone" } : {};
 }

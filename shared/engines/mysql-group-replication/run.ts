@@ -3,7 +3,7 @@ import type { Context, Credentials } from "../../reconcile/concern.ts";
 import { hasErrno, SqlError, type SqlParameter } from "../sql/client.ts";
 import { type Command, commandSchema, type Witness } from "./commands.ts";
 import { formatGtids, isSubset } from "./gtid-set.ts";
-import { claimsMajority, holdings } from "./server.ts";
+import { claimsMajority, hasTablesWithoutGtids, holdings } from "./server.ts";
 import type { OpenSession, Session } from "./session.ts";
 import type { Server } from "./snapshot.ts";
 import type { MysqlSpec } from "./spec.ts";
@@ -36,6 +36,7 @@ export async function run(planned: Command, context: Context<MysqlSpec>, open: O
     const server = await session.read();
     if (server.process !== expects.process) throw new Stale(`${pod} is not the server process that was seen`);
     if (server.state !== expects.state) throw new Stale(`${pod} is now ${server.state}`);
+    if (expects.blank && hasTablesWithoutGtids(server)) throw new Stale(`${pod} now has tables`);
     const cutsShort = command.verb === "stop" && server.activity === "auto-rejoin";
     if (server.activity && !cutsShort) throw new Stale(`${pod} is busy (${server.activity})`);
     return { context, session, server };
@@ -70,6 +71,7 @@ async function send(command: Command, target: Reached): Promise<void> {
       await session.start("STOP GROUP_REPLICATION", [], waitMs.slow);
       return;
     case "bootstrap":
+      if (command.purges) await session.query("SET GLOBAL gtid_purged = ?", [command.purges]);
       return bootstrap(command.seeds, target);
     case "force-quorum":
       if (claimsMajority(server)) throw new Stale("the group has its majority back");

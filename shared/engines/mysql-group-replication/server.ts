@@ -14,3 +14,8 @@ export function claimsMajority({ view }: Server): boolean {
 export function holdings({ executed, received }: Server): GtidSet {
   return union(parseGtids(executed), parseGtids(received));
 }
+
+/** Such tables came from no group, and no comparison of GTIDs can protect them. */
+export function hasTablesWithoutGtids(server: Server): boolean {
+  return server.hasTables && holdings(server).size === 0;
+}

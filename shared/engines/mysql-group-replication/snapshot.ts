@@ -31,12 +31,20 @@ const serverSchema = peerSchema.extend({
   certifying: z.boolean(),
   /** When the group last agreed on its heartbeat or a write, by its own clock. MySQL 8.0 does not say. */
   lastAgreed: z.string().optional(),
+  /** By that clock, the group has agreed on nothing for several heartbeats. */
+  heartbeatStopped: z.boolean().optional(),
+  /** A client's write has been waiting for its commit, or for a global lock, for some seconds, and nothing else commits. */
+  commitsWait: z.boolean().optional(),
   superReadOnly: z.boolean(),
+  readOnly: z.boolean().optional(),
+  /** It replicates from a server outside the group, as the primary of a standby cluster does. */
+  replicates: z.boolean().optional(),
   bootstrapMode: z.boolean(),
   forcedMembers: z.string(),
   hasRecoveryUser: z.boolean(),
   /** MySQL Shell manages it, as part of an InnoDB Cluster. */
   shellManaged: z.boolean(),
+  inClusterSet: z.boolean().optional(),
   applierError: z.string().optional(),
   recoveryError: z.string().optional(),
   /** When its data was last replaced by a clone. */
@@ -52,6 +60,8 @@ export type Server = z.infer<typeof serverSchema>;
 
 export const seenSchema = z.object({
   group: groupSchema,
+  /** The StatefulSets could not be listed, so a member that has no pod may be missing from `group`. */
+  statefulSetsUnknown: z.boolean().optional(),
   /** By pod, for each pod that runs. */
   servers: z.record(z.string(), answerSchema(serverSchema)),
   /** Read only while no group has a majority. */
@@ -77,7 +87,15 @@ export type Fork = z.infer<typeof forkSchema>;
 
 export const memorySchema = z.object({
   /** The last group that had a majority. */
-  formed: z.object({ members: z.array(peerSchema), written: z.boolean() }).optional(),
+  formed: z
+    .object({ members: z.array(peerSchema), written: z.boolean(), inClusterSet: z.boolean().optional() })
+    .optional(),
+  /** The servers were seen before they had ever been a group. Dropped once they are one. */
+  firstInstall: z.boolean().optional(),
+  /** The transactions that were seen committed. It lags a busy group by some minutes. */
+  committed: z.object({ gtids: z.string(), at: z.string() }).optional(),
+  /** Committed transactions that a person has just given up, by choosing a side. The next plan reports them. */
+  givenUp: z.string().optional(),
   intent: z
     .object({
       command: z.enum(["bootstrap", "force-quorum"]),
@@ -86,6 +104,8 @@ export const memorySchema = z.object({
       at: z.string(),
       /** They become forks if the command takes effect. */
       leftBehind: z.array(forkSchema),
+      /** Committed transactions that are lost if it does. */
+      lacks: z.string().optional(),
     })
     .optional(),
   split: z

@@ -70,6 +70,24 @@ export function sharedGroup(mode: Mode, members: object = {}) {
         async () => (await status()).observedGeneration === Number(generation),
       );
     },
+    unwritableSince: async () => (await status()).concerns?.[0]?.unwritableSince,
+
+    /** Makes the outage older, so that a test need not wait for its page. A pass that is under way can undo that. */
+    async backdateOutage(ms: number) {
+      const value = new Date(Date.parse((await this.unwritableSince())!) - ms).toISOString();
+      const patch = JSON.stringify([{ op: "replace", path: "/status/concerns/0/unwritableSince", value }]);
+      await lab.until("the outage has paged", async () => {
+        await lab.kubectl(
+          "patch",
+          "statefulcluster",
+          "db",
+          "--subresource=status",
+          "--type=json",
+          `--patch=${patch}`,
+        );
+        return (await status()).findings?.some(({ code }) => code === "WritesDown");
+      });
+    },
     primaries: async () => primariesIn(await untilOneGroup(lab)),
 
     /** What Reknit's own statements make of this server now. */

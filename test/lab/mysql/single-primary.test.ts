@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
-import { ask, askColumn, viewFrom } from "../../../infra/lab/mysql/ask.ts";
+import { ask, askColumn, connectAsRoot, viewFrom } from "../../../infra/lab/mysql/ask.ts";
 import { killServers } from "../../../infra/lab/mysql/faults.ts";
 import { memberPods } from "../../../infra/lab/mysql/manifests.ts";
+import { pageAfterMs } from "../../../shared/reconcile/plan.ts";
 import { sharedGroup } from "./group.ts";
 import { testLosses } from "./losses.ts";
 
@@ -22,7 +23,47 @@ test("sees the heartbeat of a group that nobody writes to", async () => {
       return beats.add(server.lastAgreed).size > 3;
     });
     expect(beats).not.toContain(undefined);
+    expect(await group.read("db-0")).toMatchObject({ heartbeatStopped: false, commitsWait: false });
   });
+});
+
+test("notices a primary that is read-only, and then one whose writes hang while all are ONLINE", async () => {
+  const lab = group.lab();
+  const [primary] = (await group.primaries()) as [string];
+
+  await ask(lab, primary, "SET GLOBAL super_read_only = ON");
+  await group.edit({ actAfter: "1s" });
+  await group.untilFinding("NoWritableMember", new RegExp(`${primary} has super_read_only=ON`));
+  const since = await group.unwritableSince();
+  expect(since).toBeDefined();
+  await ask(lab, primary, "SET GLOBAL read_only = OFF");
+  await group.edit({ actAfter: null });
+  await group.expectWhole();
+
+  const backup = await connectAsRoot(lab, primary);
+  await backup.query("FLUSH TABLES WITH READ LOCK");
+  await group.untilFinding("WritesHang", new RegExp(`${primary}.*commits are waiting`));
+  expect(await group.unwritableSince()).not.toBeOneOf([undefined, since]);
+  backup.destroy();
+
+  await group.expectWhole();
+  expect(await group.sent("stop")).toEqual([]);
+});
+
+test("pages for a total outage whose START keeps failing, until a client can write again", async () => {
+  const lab = group.lab();
+  const onAll = (sql: string) => Promise.all(memberPods.map((pod) => ask(lab, pod, sql)));
+  await group.edit({ paused: true });
+  for (const pod of memberPods)
+    await ask(lab, pod, "STOP GROUP_REPLICATION; SET GLOBAL binlog_format = 'STATEMENT'");
+  await group.edit({ paused: false });
+  await group.untilFinding("ActionFailed", /bootstrap .*error 3092/);
+
+  await group.backdateOutage(pageAfterMs);
+  await group.untilFinding("WritesDown", /error 3092/);
+
+  await onAll("SET GLOBAL binlog_format = 'ROW'");
+  await group.expectWhole();
 });
 
 test("cuts short the auto-rejoin of a survivor that has no group to rejoin", async () => {

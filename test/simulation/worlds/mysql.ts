@@ -1,6 +1,6 @@
 import { mysqlEngine } from "../../../shared/engines/mysql-group-replication/engine.ts";
 import type { OpenSession } from "../../../shared/engines/mysql-group-replication/session.ts";
-import { pods } from "../../../shared/kubernetes/resources.ts";
+import { pods, statefulSets } from "../../../shared/kubernetes/resources.ts";
 import { all, blankSite, writes } from "../../shared/engines/mysql-group-replication/site.ts";
 import type { Stage, World } from "../stage.ts";
 import { ambushed, lineOf } from "../wire.ts";
@@ -20,7 +20,10 @@ export function mysqlWorld(stage: Stage): World {
   if (startsWhole) {
     db.regroup(all);
     db.commit(writes("1-10"), ...all);
+    const creationTimestamp = new Date(site.now() - 86_400_000).toISOString();
+    site.kubernetes.put(statefulSets, { metadata: { name: "db", creationTimestamp } });
   }
+  const takesWrites = () => all.some((pod) => db.takesWrites(pod) && !db.at(pod).superReadOnly);
 
   const open: OpenSession = (context, pod) =>
     context.keep(`mysql/${pod}`, async () => {
@@ -66,7 +69,7 @@ export function mysqlWorld(stage: Stage): World {
     /** A commit reaches a majority at once, and the rest a second later. */
     tick() {
       const [group] = db.groups();
-      if (!group || !stage.stormy || !db.takesWrites(group[0]!)) return;
+      if (!group || !stage.stormy || !takesWrites()) return;
       const held = mostHeld(site, group);
       if (held > 0) db.commit(writes(`1-${held}`), ...group);
       const behind = group.length === all.length && held > 0 ? dice.pick(group) : undefined;
@@ -86,7 +89,9 @@ export function mysqlWorld(stage: Stage): World {
         db.commit(writes(`1-${held}`), ...group);
     },
     harmOf: ({ verb }) => verb === "delete" && "nothing of MySQL's is Reknit's to delete",
-    takesWrites: () => all.some((pod) => db.takesWrites(pod)),
+    takesWrites,
+    // Most volumes are empty, so whoever starts the group cannot know what it starts without.
+    needsPerson: () => all.filter((pod) => heldBy(site, pod) === 0).length * 2 > all.length && startsWhole,
     writes: {
       surviving: () => upTo(mostHeld(site, all)),
       served: () => upTo(mostHeld(site, db.groups()[0] ?? [])),
@@ -120,14 +125,26 @@ function faultsOf(site: Site, stage: Stage): World["faults"] {
     hide(pod, () => site.runPod(pod));
   }
 
+  function jam(pod: string, hangs: boolean, forMostMs?: number) {
+    if (!db.takesWrites(pod)) return;
+    const unjam = db.jam(pod, hangs);
+    if (forMostMs) stage.later(forMostMs, "the group goes on", unjam);
+    inLull = dice.chance(0.7);
+    if (inLull) stage.later(300_000, "the lull ends", () => (inLull = false));
+  }
+
   function killAndJam(pod: string, hangs: boolean, forMostMs?: number) {
-    if (db.takesWrites(pod)) {
-      const unjam = db.jam(pod, hangs);
-      if (forMostMs) stage.later(forMostMs, "the group goes on", unjam);
-      inLull = dice.chance(0.7);
-      if (inLull) stage.later(300_000, "the lull ends", () => (inLull = false));
-    }
+    jam(pod, hangs, forMostMs);
     db.kill(pod);
+  }
+
+  function makeReadOnly() {
+    const fenced = db.groups().flat();
+    for (const pod of fenced) db.at(pod).superReadOnly = true;
+    stage.later(400_000, "the group is made writable", () => {
+      for (const pod of db.groups().flat()) db.at(pod).superReadOnly = false;
+    });
+    return fenced.join();
   }
 
   function rivalSends(pod: string, sql: string) {
@@ -147,6 +164,9 @@ function faultsOf(site: Site, stage: Stage): World["faults"] {
     "mysqld killed, and the group hangs": on((pod) => killAndJam(pod, true)),
     "mysqld killed, and the group hangs for a while": on((pod) => killAndJam(pod, true, 40_000)),
     "mysqld killed, and the group is slow to expel it": on((pod) => killAndJam(pod, false, 120_000)),
+    "the group hangs with every member ONLINE": on((pod) => jam(pod, true)),
+    "the group hangs for a while with every member ONLINE": on((pod) => jam(pod, true, 40_000)),
+    "every primary is made read-only": () => dice.chance(0.3) && makeReadOnly(),
     "MySQL cut off from Reknit": on(hide),
     "one mysqld killed, and the rest cut off from Reknit": on((pod) => {
       db.kill(pod);

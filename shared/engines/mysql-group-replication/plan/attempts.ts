@@ -1,12 +1,14 @@
 import { remember } from "../../../reconcile/actions.ts";
 import { elapsed, seconds } from "../../../spec/duration.ts";
 import type { Command } from "../commands.ts";
+import { formatGtids } from "../gtid-set.ts";
 import type { Fork, Memory } from "../snapshot.ts";
+import { lackedBy } from "./losses.ts";
 import type { Member } from "./roster.ts";
 import { isChangingSides, type Situation, type Step, warning } from "./situation.ts";
 
-/** DNS catches up in seconds, and such a failure costs the server only one. */
-const longestPauseMs = { unresolvedName: seconds(4), otherwise: seconds(60) };
+/** The core backs off from a command that is refused. This pause is for one that fails after its pass has ended. */
+const pause = { growth: 1.5, longestMs: seconds(60) };
 /** By then a command that was recorded and never seen running has been lost on its way. */
 const intentLifeMs = seconds(30);
 
@@ -15,12 +17,9 @@ interface Attempt {
   member: Member;
   commands: Command[];
   risk?: string;
+  mayPass?: boolean;
   /** Those whose data may differ from the group's once a bootstrap or a forced quorum takes effect. */
   leftBehind?: Fork[];
-}
-
-export function nameIsUnresolved({ loggedErrors }: Member): boolean {
-  return loggedErrors.some((line) => /invalid hostname|no local IP address|resolve|valid peer/i.test(line));
 }
 
 export function pastAttempts(
@@ -36,14 +35,14 @@ export function pastAttempts(
  * A plan holds one at most, since each replaces the whole memory.
  */
 export function attempt(situation: Situation, wanted: Attempt): Step {
-  const { id, member, commands, risk, leftBehind = [] } = wanted;
+  const { id, member, commands, risk, mayPass, leftBehind = [] } = wanted;
   const { memory, now, cluster } = situation;
   if (isChangingSides(situation)) return {};
 
   const { pod, process } = member;
   const { count, at } = pastAttempts(situation, id, member);
-  const longest = nameIsUnresolved(member) ? longestPauseMs.unresolvedName : longestPauseMs.otherwise;
-  const pauseLeft = at === undefined ? 0 : Math.min(seconds(2 ** (count - 1)), longest) - elapsed(at, now);
+  const pauseMs = Math.min(Math.round(seconds(pause.growth ** (count - 1))), pause.longestMs);
+  const pauseLeft = at === undefined ? 0 : pauseMs - elapsed(at, now);
   if (pauseLeft > 0) return { lookAgainMs: pauseLeft };
 
   const command = commands
@@ -56,14 +55,20 @@ export function attempt(situation: Situation, wanted: Attempt): Step {
   }
 
   const others = memory.attempts?.filter(({ repair }) => repair !== id) ?? [];
+  // The group may use the same numbers again before the next pass, so what it starts without is noted now.
+  const lacks = member.certifying ? undefined : formatGtids(lackedBy([member], situation)) || undefined;
   const next: Memory = {
     ...memory,
     attempts: [...others, { repair: id, process, count: count + 1, at: now }],
-    ...(command && { intent: { command, pod, process, at: now, leftBehind } }),
+    ...(command && { intent: { command, pod, process, at: now, leftBehind, lacks } }),
   };
   const actions = [remember(cluster, next, `Record the attempt on ${pod} before it is made.`), ...commands];
   // Only a first attempt counts for the breaker: a repeat means that it failed, not that it was undone.
-  return { repairs: [{ id, actions, risk, ...(count === 0 ? { process } : { resumes: true }) }] };
+  return {
+    repairs: [
+      { id, actions, ...(risk && { risk, mayPass }), ...(count === 0 ? { process } : { resumes: true }) },
+    ],
+  };
 }
 
 /** How long a command that was sent to another server may still arrive. */

@@ -8,6 +8,7 @@ import type { Member } from "./roster.ts";
 import {
   abridge,
   critical,
+  criticalIfItLasts,
   isChangingSides,
   merge,
   on,
@@ -20,7 +21,9 @@ import { offerToKeep } from "./split.ts";
 
 /** A member whose data differs from the group's stays out until that data is replaced, or is chosen. */
 export function tendDiverged(member: Member, fork: Fork, situation: Situation, group?: LiveGroup): Step {
-  const found = { findings: [critical("MemberDiverged", describe(member, fork), member)] };
+  // One that was unseen when the group went on without it may yet turn out to hold nothing more.
+  const raise = fork.cause === "left-behind" && !fork.extra ? criticalIfItLasts : critical;
+  const found = { findings: [raise("MemberDiverged", describe(member, fork), member)] };
   if (member.activity) return merge(found, busy(member));
   if (situation.spec.keepDataOf === member.pod) return merge(found, offerToKeep(member.pod, situation));
   if (isInGroup(member)) return merge(found, takeOut(member, fork));

@@ -8,7 +8,15 @@ import type { LiveGroup } from "./groups.ts";
 import { prospects } from "./outage.ts";
 import { type Member, memberAt, namesOf } from "./roster.ts";
 import { aboutToStop } from "./silence.ts";
-import { isChangingSides, merge, on, type Situation, soon, type Step, warning } from "./situation.ts";
+import {
+  criticalIfItLasts,
+  isChangingSides,
+  merge,
+  on,
+  type Situation,
+  soon,
+  type Step,
+} from "./situation.ts";
 import { shellRisk, unseenAmong } from "./unseen.ts";
 
 // Faults that overlap can leave a group unable to agree on anything, while its views still show a majority.
@@ -26,7 +34,8 @@ export function stuckMembers(situation: Situation, group?: LiveGroup): Member[] 
   const { members, memory } = situation;
   if (memory.split || isChangingSides(situation)) return [];
   if (members.some((member) => member.activity && !rejoinsItself(member) && !isJoining(member))) return [];
-  if (group?.view.every((peer) => isInGroup(peer) && runs(peer, members))) return [];
+  const nobodyIsLost = group?.view.every((peer) => isInGroup(peer) && runs(peer, members));
+  if (nobodyIsLost && !group?.members.every(({ heartbeatStopped }) => heartbeatStopped)) return [];
   const stuck = members.filter(
     (member) => rejoinsItself(member) || (isInGroup(member) && (group || claimsMajority(member))),
   );
@@ -78,11 +87,15 @@ export function stopHung(stuck: [Member, ...Member[]], situation: Situation): St
     shellRisk(situation, "rebootClusterFromCompleteOutage"),
   ];
   const risk = risks.filter(Boolean).join(" ") || undefined;
-  // It stands this long only if the repair is held back or fails.
-  const finding = { ...warning("GroupHung", message), criticalAfterMs: seconds(30) };
   return merge(
-    { findings: [finding], lookAgainMs: soon },
-    attempt(aboutToStop(stuck, situation), { id: "stop-hung-group", member: stuck[0], commands, risk }),
+    { findings: [criticalIfItLasts("GroupHung", message)], lookAgainMs: soon },
+    attempt(aboutToStop(stuck, situation), {
+      id: "stop-hung-group",
+      member: stuck[0],
+      commands,
+      risk,
+      mayPass: true,
+    }),
   );
 }
 

@@ -1,11 +1,14 @@
 import { breaker } from "../../../reconcile/guard.ts";
-import { elapsed } from "../../../spec/duration.ts";
+import { elapsed, seconds } from "../../../spec/duration.ts";
 import type { Command } from "../commands.ts";
 import type { Memory } from "../snapshot.ts";
 import { attempt, pastAttempts } from "./attempts.ts";
 import { type LiveGroup, onlineIn } from "./groups.ts";
 import { type Member, namesOf } from "./roster.ts";
-import { addressesOf, on, type Situation, type Step, stop } from "./situation.ts";
+import { addressesOf, criticalIfItLasts, on, type Situation, type Step, stop } from "./situation.ts";
+
+/** A member that has been catching up for longer, with no error, is past whatever failed before. */
+const recoveryFailsWithinMs = seconds(30);
 
 /**
  * The one join that is due, or else what each waits for. So that no member can starve another, the
@@ -23,17 +26,29 @@ export function nextJoin(joinable: Member[], group: LiveGroup, situation: Situat
 
 function rejoin(member: Member, group: LiveGroup, situation: Situation): Step {
   const peers = onlineIn(group);
-  const command: Command =
+  const join: Command = {
+    verb: "join",
+    ...on({ ...member, state: "OFFLINE" }, `It is outside the group. Online now: ${namesOf(peers)}.`),
+    seeds: addressesOf(peers),
+  };
+  // Both steps are in the plan, so that whoever approves it has read both.
+  const commands =
     member.state === "ERROR"
-      ? stop(member, "A member in ERROR must stop before it can join.")
-      : {
-          verb: "join",
-          ...on(member, `It is outside the group. Online now: ${namesOf(peers)}.`),
-          seeds: addressesOf(peers),
-        };
+      ? [stop(member, "A member in ERROR must stop before it can join."), join]
+      : [join];
   const begun = tries(member, situation) === 0 ? [{ process: member.process, at: situation.now }] : [];
   const memory = { ...situation.memory, rejoins: [...recentRejoins(situation), ...begun] };
-  return attempt({ ...situation, memory }, { id: idOf(member), member, commands: [command] });
+  return attempt({ ...situation, memory }, { id: idOf(member), member, commands });
+}
+
+/** A START can fail long after it was sent, so the pass that sent it saw no failure. */
+export function reportFailedJoins(member: Member, situation: Situation): Step {
+  const { count, at } = pastAttempts(situation, idOf(member), member);
+  if (count < 2 || at === undefined) return {};
+  const isCopying = member.activity === "clone" || (member.state === "RECOVERING" && !member.recoveryError);
+  if (isCopying && elapsed(at, situation.now) > recoveryFailsWithinMs) return {};
+  const message = `Pod ${member.pod} is not online after more than one attempt to join. Reknit keeps trying. If this lasts, read its error log.`;
+  return { findings: [criticalIfItLasts("JoinFailing", message, member)] };
 }
 
 function idOf({ pod }: Member): string {

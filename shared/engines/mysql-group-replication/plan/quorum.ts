@@ -7,7 +7,7 @@ import { type Member, namesOf } from "./roster.ts";
 import { aboutToStop } from "./silence.ts";
 import {
   addressesOf,
-  critical,
+  criticalIfItLasts,
   forkOf,
   merge,
   on,
@@ -37,7 +37,7 @@ export function restoreQuorum(survivors: [Member, ...Member[]], situation: Situa
     lead.view.some((peer) => peer.uuid === uuid && isInGroup(peer));
   if (!survivors.every(reachable)) {
     const message = `${namesOf(survivors)} all run and cannot reach each other, so no side has a majority. Reknit forces none: mend the network between them.`;
-    return { findings: [critical("Partitioned", message)], lookAgainMs: soon };
+    return { findings: [criticalIfItLasts("Partitioned", message)], lookAgainMs: soon };
   }
 
   const outsiders = situation.members.filter((member) => !isInGroup(member) && !forkOf(situation, member));
@@ -56,14 +56,14 @@ function lost({ survivors, ahead, unseen }: Remnant): Finding {
   const start = `The group has lost its majority, and writes hang: only ${namesOf(survivors)} remained.`;
   if (unseen.length > 0) {
     const message = `${start} Not forcing a quorum, because Reknit cannot see ${describeUnseen(unseen)}, which may be carrying on as the majority. Healing resumes when every member answers. Approve only if you know that those servers are stopped.`;
-    return critical("QuorumBlocked", message);
+    return criticalIfItLasts("QuorumBlocked", message);
   }
   if (ahead.length === 0)
     return warning(
       "QuorumLost",
       `${start} Every other member answers from outside the group, and holds nothing more.`,
     );
-  return critical(
+  return criticalIfItLasts(
     "QuorumBlocked",
     `${start} Not forcing a quorum, because transactions that it lacks are on ${namesOf(ahead)}.`,
   );
@@ -90,6 +90,7 @@ function dissolve({ lead, survivors }: Remnant, situation: Situation): Step {
       member: lead,
       commands: survivors.map((member) => stop(member, reason)),
       risk: shellRisk(situation, "forceQuorumUsingPartitionOf"),
+      mayPass: true,
     }),
   );
 }
@@ -113,6 +114,7 @@ function force({ lead, survivors, outsiders, ahead, unseen }: Remnant, situation
     member: lead,
     commands: [command],
     risk: risks.filter(Boolean).join(" ") || undefined,
+    mayPass: ahead.length === 0 || unseen.length > 0,
     leftBehind: leftBehindBy(lead, outsiders, situation),
   });
 }

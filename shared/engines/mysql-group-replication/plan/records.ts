@@ -11,7 +11,7 @@ export function updateRecords(past: Memory, roster: Roster): { memory: Memory; g
     roster.members.filter(({ pod }) => !disowned.includes(pod)),
     roster.members,
   );
-  const { intent, leftBehind } = settle(past.intent, groups, roster);
+  const { intent, leftBehind, lost } = settle(past.intent, groups, roster);
   const forks = [
     ...known,
     ...standingForks(leftBehind, roster).filter(({ pod }) => !known.some((fork) => fork.pod === pod)),
@@ -20,6 +20,9 @@ export function updateRecords(past: Memory, roster: Roster): { memory: Memory; g
   const group = split ? undefined : groups[0];
   const memory = {
     formed: group ? formedRecord(group, past.formed) : past.formed,
+    firstInstall: past.firstInstall,
+    committed: past.committed,
+    givenUp: lost ?? past.givenUp,
     intent,
     split,
     forks: unlessEmpty(group ? forksBeside(group, forks, roster) : forks),
@@ -36,7 +39,7 @@ function settle(
   intent: Memory["intent"],
   groups: LiveGroup[],
   { members, absent }: Roster,
-): { intent?: Memory["intent"]; leftBehind: Fork[] } {
+): { intent?: Memory["intent"]; leftBehind: Fork[]; lost?: string } {
   if (!intent) return { leftBehind: [] };
   const { leftBehind } = intent;
   const target = members.find(({ pod }) => pod === intent.pod);
@@ -45,7 +48,7 @@ function settle(
   if (target?.process !== intent.process) return { leftBehind };
   const busy = target.activity !== undefined || target.bootstrapMode || target.forcedMembers !== "";
   if (groups.some((group) => group.members.includes(target)))
-    return { intent: busy ? intent : undefined, leftBehind };
+    return { intent: busy ? { ...intent, lacks: undefined } : undefined, leftBehind, lost: intent.lacks };
   return { intent: groups.length > 0 && !busy ? undefined : intent, leftBehind: [] };
 }
 
@@ -85,6 +88,7 @@ function formedRecord({ view, members }: LiveGroup, past: Memory["formed"]): Mem
       .filter(({ state }) => state !== "RECOVERING")
       .map(({ uuid, endpoint }) => ({ uuid, endpoint })),
     written: past?.written === true || members.some(({ holds }) => holds.size > 0),
+    inClusterSet: members.some(({ inClusterSet }) => inClusterSet) || undefined,
   };
 }
 

@@ -1,17 +1,17 @@
 import type { Finding } from "../../../reconcile/plan.ts";
 import type { Command } from "../commands.ts";
 import { isSubset, parseGtids } from "../gtid-set.ts";
-import { isInGroup } from "../server.ts";
-import { nameIsUnresolved } from "./attempts.ts";
+import { hasTablesWithoutGtids, isInGroup } from "../server.ts";
 import { busy } from "./busy.ts";
 import { offerClone, tendDiverged } from "./diverged.ts";
 import { beyond } from "./forks.ts";
 import { type LiveGroup, onlineIn, stillLists } from "./groups.ts";
-import { nextJoin } from "./join.ts";
+import { nextJoin, reportFailedJoins } from "./join.ts";
 import { type Member, namesOf } from "./roster.ts";
 import { hasLeftovers } from "./safeguards.ts";
 import {
   critical,
+  criticalIfItLasts,
   forkOf,
   merge,
   on,
@@ -29,10 +29,11 @@ type Review = Step & { joinable?: Member };
 export function tendGroup(group: LiveGroup, situation: Situation): Step {
   const reviews = situation.members.map((member) => review(member, group, situation));
   const starting = situation.members.some((member) => member.activity === "start" && !isInGroup(member));
-  if (starting) return merge(...reviews);
+  const failures = situation.members.map((member) => reportFailedJoins(member, situation));
+  if (starting) return merge(...reviews, ...failures);
 
   const joinable = reviews.flatMap((step) => step.joinable ?? []);
-  return merge(...reviews, ...nextJoin(joinable, group, situation));
+  return merge(...reviews, ...failures, ...nextJoin(joinable, group, situation));
 }
 
 function review(member: Member, group: LiveGroup, situation: Situation): Review {
@@ -64,8 +65,10 @@ function reviewOutsider(member: Member, group: LiveGroup, situation: Situation):
     const message = `Pod ${member.pod} needs a full copy of the data or a recovery account, and the group is an InnoDB Cluster, whose metadata only MySQL Shell may change. Let the operator add it, or use removeInstance and addInstance.`;
     return { findings: [warning("LeftToMysqlShell", message, member)] };
   }
-  if (needsClone && member.hasTables && member.holds.size === 0) {
-    const message = `Pod ${member.pod} has tables but no GTIDs, so they did not come from the group, and joining would erase them with a clone. Save what you need from it, then replace its data with a clone or an empty volume.`;
+  // The clone of a group that has no GTIDs has none either.
+  const isItsClone = member.clonedAt !== undefined && online.every(({ holds }) => holds.size === 0);
+  if (hasTablesWithoutGtids(member) && !isItsClone) {
+    const message = `Pod ${member.pod} has tables but no GTIDs, so they did not come from the group, and joining would erase them or mix them with the group's. Save what you need from it, then replace its data with a clone or an empty volume.`;
     return merge(
       { findings: [critical("MemberNotBlank", message, member)] },
       offerClone(member, group, situation),
@@ -104,10 +107,14 @@ function outside(member: Member, needsClone: boolean): Finding {
   );
 }
 
+function nameIsUnresolved({ loggedErrors }: Member): boolean {
+  return loggedErrors.some((line) => /invalid hostname|no local IP address|resolve|valid peer/i.test(line));
+}
+
 function recovering(member: Member): Step {
   const { pod, recoveryError } = member;
   const finding = recoveryError
-    ? critical(
+    ? criticalIfItLasts(
         "RecoveryFailing",
         `Pod ${pod} cannot fetch what it missed (${recoveryError}). Check the account of its group_replication_recovery channel, which Reknit never changes.`,
         member,

@@ -3,7 +3,7 @@ import type { Command } from "../commands.ts";
 import { hasSource } from "../gtid-set.ts";
 import { isInGroup } from "../server.ts";
 import type { Member } from "./roster.ts";
-import { critical, merge, on, type Situation, type Step, warning } from "./situation.ts";
+import { criticalIfItLasts, merge, on, type Situation, type Step, warning } from "./situation.ts";
 
 export function hasLeftovers({ bootstrapMode, forcedMembers }: Member): boolean {
   return bootstrapMode || forcedMembers !== "";
@@ -45,7 +45,7 @@ function clearLeftovers(member: Member, { memory }: Situation): Step {
     member.bootstrapMode
       ? clear(
           "end-bootstrap-mode",
-          critical("BootstrapModeOn", bootstrapMode, member),
+          criticalIfItLasts("BootstrapModeOn", bootstrapMode, member),
           "Its next START would make a second group.",
         )
       : {},
@@ -78,5 +78,5 @@ function reportUnconfigured(member: Member): Step {
   const message =
     `Pod ${member.pod} is not set up for Group Replication: it needs the plugin, group_replication_group_name and group_replication_local_address. ` +
     "Reknit leaves it alone, and does not support asynchronous or semi-synchronous replication, such as MOCO's.";
-  return { findings: [critical("MemberNotConfigured", message, member)] };
+  return { findings: [criticalIfItLasts("MemberNotConfigured", message, member)] };
 }

@@ -1,6 +1,7 @@
-import type { Finding, Repair } from "../../../reconcile/plan.ts";
+import { type Finding, pageAfterMs, type Repair } from "../../../reconcile/plan.ts";
 import { soonest } from "../../../spec/duration.ts";
 import type { Command, Witness } from "../commands.ts";
+import { isInGroup } from "../server.ts";
 import type { Fork, MysqlSnapshot } from "../snapshot.ts";
 import type { Member, Roster } from "./roster.ts";
 
@@ -28,13 +29,20 @@ export function warning(code: string, message: string, about?: Member): Finding 
   return { code, severity: "warning", message, target: about?.target };
 }
 
+/** For a fault that may pass with no person's help, as when a pod comes back or an operator acts. */
+export function criticalIfItLasts(code: string, message: string, about?: Pick<Member, "target">): Finding {
+  return { code, severity: "warning", message, target: about?.target, criticalAfterMs: pageAfterMs };
+}
+
 export function critical(code: string, message: string, about?: Member): Finding {
   return { code, severity: "critical", message, target: about?.target };
 }
 
 /** The fields that every command has. */
 export function on(member: Member, reason: string): Pick<Command, "target" | "reason" | "expects"> {
-  return { target: member.target, reason, expects: { process: member.process, state: member.state } };
+  const { target, process, state, holds, hasTables } = member;
+  const blank = !isInGroup(member) && holds.size === 0 && !hasTables;
+  return { target, reason, expects: { process, state, ...(blank && { blank }) } };
 }
 
 export function stop(member: Member, reason: string): Command {

@@ -1,7 +1,9 @@
 import { remember } from "../../../reconcile/actions.ts";
+import { formatGtids, subtract, union } from "../gtid-set.ts";
 import { isInGroup } from "../server.ts";
 import type { Fork, Memory } from "../snapshot.ts";
 import { copyOf } from "./forks.ts";
+import { groupCommitsOn, lackedBy } from "./losses.ts";
 import { namesOf } from "./roster.ts";
 import { critical, merge, type Situation, soon, type Step, stop, warning } from "./situation.ts";
 
@@ -24,21 +26,25 @@ export function tendSplit({ sides, confirmed }: NonNullable<Memory["split"]>, si
 }
 
 /** Declares one side's data right, and every other copy wrong. Each clone that follows has its own approval. */
-export function offerToKeep(chosen: string, { cluster, memory, members, absent }: Situation): Step {
+export function offerToKeep(chosen: string, situation: Situation): Step {
+  const { cluster, memory, members, absent } = situation;
   const kept = memory.split?.sides.find((side) => side.includes(chosen)) ?? [chosen];
   const copies = memory.split?.copies ?? [...members, ...absent].map(copyOf);
   const forks = copies
     .filter(({ pod }) => !kept.includes(pod))
     .map((copy): Fork => ({ ...copy, cause: "split", agreed: "" }));
-  const winners = members
-    .filter(({ pod }) => kept.includes(pod))
-    .map(({ uuid, endpoint }) => ({ uuid, endpoint }));
+  const winners = members.filter(({ pod }) => kept.includes(pod));
   if (winners.length === 0) return {};
 
-  const next: Memory = { formed: { members: winners, written: true }, forks };
+  const committed = union(lackedBy(winners, situation), ...members.map(groupCommitsOn));
+  const next: Memory = {
+    formed: { members: winners.map(({ uuid, endpoint }) => ({ uuid, endpoint })), written: true },
+    givenUp: formatGtids(subtract(committed, union(...winners.map(({ holds }) => holds)))) || undefined,
+    forks,
+  };
   const reason = `The data of ${kept.join(", ")} is kept.`;
   const stops = members.filter((member) => !kept.includes(member.pod) && isInGroup(member));
   const actions = [remember(cluster, next, reason), ...stops.map((member) => stop(member, reason))];
-  const risk = `Only the data of ${kept.join(", ")} is kept. Writes that only ${namesOf(forks)} took will be lost.`;
+  const risk = `Only the data of ${kept.join(", ")} is kept. Writes that only ${namesOf(forks)} took will be lost, and each of those is stopped whenever it is found in a group.`;
   return { repairs: [{ id: `keep-data-of/${chosen}`, actions, risk }] };
 }

@@ -41,8 +41,8 @@ export function supersets(members: Member[]): Member[] {
   return members.filter((member) => members.every(({ holds }) => isSubset(holds, member.holds)));
 }
 
-/** Two healers can each start a group, and a ClusterSet has rules of its own. */
+/** Two healers can each start a group. */
 export function shellRisk({ members }: Situation, instead: string): string | undefined {
   if (!members.some(({ shellManaged }) => shellManaged)) return undefined;
-  return `This is an InnoDB Cluster: if its operator acts too, or it is part of a ClusterSet, there will be two groups. Prefer MySQL Shell's ${instead}.`;
+  return `This is an InnoDB Cluster: if its operator acts too, there will be two groups. Prefer MySQL Shell's ${instead}.`;
 }

@@ -1,23 +1,18 @@
-import { seconds } from "../../../spec/duration.ts";
+import { pageAfterMs } from "../../../reconcile/plan.ts";
 import { claimsMajority, isInGroup } from "../server.ts";
 import { busy } from "./busy.ts";
 import type { LiveGroup } from "./groups.ts";
 import { type Member, namesOf } from "./roster.ts";
-import { merge, soon, type Step, warning } from "./situation.ts";
+import { criticalIfItLasts, merge, soon, type Step } from "./situation.ts";
 
 // Waits that usually end in seconds, and during which the group may take no writes.
-
-/** With MySQL's defaults, an expulsion takes about 20 seconds. */
-const expulsionMs = seconds(60);
-/** A STOP without a majority can take 80 seconds, and an auto-rejoin a quarter of an hour. */
-const commandMs = seconds(180);
 
 export function awaitExpulsion({ view }: LiveGroup): Step {
   const lost = view.filter(({ state }) => state === "UNREACHABLE").map(({ endpoint }) => endpoint);
   if (lost.length === 0) return {};
   const message = `The group has yet to expel ${lost.toSorted().join(", ")}, which it cannot reach. If this outlasts group_replication_member_expel_timeout, try a write. If that hangs, restart every member, and Reknit starts the group again.`;
   return {
-    findings: [{ ...warning("ExpulsionPending", message), criticalAfterMs: expulsionMs }],
+    findings: [criticalIfItLasts("ExpulsionPending", message)],
     lookAgainMs: soon,
   };
 }
@@ -26,10 +21,10 @@ export function awaitExpulsion({ view }: LiveGroup): Step {
 export function awaitSettling(members: Member[]): Step {
   const commands = merge(...members.map(busy)).findings;
   if (commands.length > 0)
-    return { findings: commands.map((finding) => ({ ...finding, criticalAfterMs: commandMs })) };
+    return { findings: commands.map((finding) => ({ ...finding, criticalAfterMs: pageAfterMs })) };
   // A member that leaves while another crashes can stay ONLINE in the survivor's view for good.
   const misled = members.filter((member) => isInGroup(member) && claimsMajority(member));
   if (misled.length === 0) return {};
   const message = `Writes hang: the view of ${namesOf(misled)} shows a majority, with members that say they have left. If this lasts, restart ${namesOf(misled)}, and Reknit starts the group again.`;
-  return { findings: [{ ...warning("ViewStale", message), criticalAfterMs: expulsionMs }] };
+  return { findings: [criticalIfItLasts("ViewStale", message)] };
 }

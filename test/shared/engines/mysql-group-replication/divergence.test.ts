@@ -195,11 +195,14 @@ describe("a split", () => {
   });
 });
 
-test("a member whose tables have no GTIDs is not joined while joining would clone over them", async () => {
+test.each([
+  ["would clone over them", writes("1-5")],
+  ["would mix them with the group's", ""],
+])("a member whose tables have no GTIDs is not joined where that %s", async (_harm, purged) => {
   const site = await healthySite();
   site.db.wipe("db-0");
   site.db.at("db-0").hasTables = true;
-  for (const pod of ["db-1", "db-2"]) site.db.at(pod).purged = writes("1-5");
+  for (const pod of ["db-1", "db-2"]) site.db.at(pod).purged = purged;
 
   await site.run(7);
   expect([site.sent(), site.findingCodes()]).toEqual([[], ["MemberNotBlank", "ApprovalNeeded"]]);
@@ -207,6 +210,18 @@ test("a member whose tables have no GTIDs is not joined while joining would clon
   site.approve();
   await site.run(18);
   expect([site.sent(), site.db.groups()]).toEqual([["clone db-0", "join db-0"], [all]]);
+});
+
+test("a blank member that is given tables after the pass looked is not joined", async () => {
+  const site = await healthySite();
+  site.db.wipe("db-0");
+  site.kubernetes.before = ({ verb }) => {
+    if (verb === "status") site.db.at("db-0").hasTables = true;
+  };
+
+  await site.run(7);
+
+  expect(site.sent()).toEqual([]);
 });
 
 test("a keepDataOf that names no member is reported", async () => {

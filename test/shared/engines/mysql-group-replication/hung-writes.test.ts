@@ -1,10 +1,5 @@
 import { expect, test } from "vitest";
-import { all, healthySite, writes } from "./site.ts";
-
-type Site = Awaited<ReturnType<typeof healthySite>>;
-
-const pages = (site: Site) =>
-  (site.status().findings ?? []).filter(({ severity }) => severity === "critical").map(({ code }) => code);
+import { all, healthySite, type Site, writes } from "./site.ts";
 
 /** db-1 crashes and restarts, and the other two never expel it. */
 async function jammedSite({ hangs = true, showsHeartbeat = true } = {}) {
@@ -16,16 +11,6 @@ async function jammedSite({ hangs = true, showsHeartbeat = true } = {}) {
   return site;
 }
 
-/** Gives every finding that asked for a person meanwhile. */
-async function pagesIn(site: Site, seconds: number) {
-  const codes = new Set<string>();
-  for (let second = 0; second < seconds; second++) {
-    await site.run(1);
-    for (const code of pages(site)) codes.add(code);
-  }
-  return [...codes];
-}
-
 test("stops a group that hangs behind its majority, and starts it again from the member that holds most", async () => {
   const site = await jammedSite();
   site.db.commit(writes("11"), "db-1");
@@ -33,7 +18,7 @@ test("stops a group that hangs behind its majority, and starts it again from the
   await site.run(44);
   expect(site.sent()).toEqual([]);
 
-  expect(await pagesIn(site, 70)).toEqual([]);
+  expect(await site.pagesIn(70)).toEqual([]);
   expect(site.sent()).toEqual(["stop db-0", "stop db-2", "bootstrap db-1", "join db-0", "join db-2"]);
   expect([site.db.groups(), site.membership().state]).toEqual([[all], "Healthy"]);
   expect(site.memory().stall).toBeUndefined();
@@ -46,7 +31,7 @@ test.each([true, false])(
     site.db.at("db-0").staleView = site.db.viewOf("db-0");
     site.db.restart("db-2");
 
-    expect(await pagesIn(site, 70)).toEqual([]);
+    expect(await site.pagesIn(70)).toEqual([]);
 
     expect([site.sent("stop"), site.db.groups()]).toEqual([["stop db-0"], [all]]);
   },
@@ -57,7 +42,7 @@ test("cuts an auto-rejoin short when there is no group to rejoin", async () => {
   site.db.kill(...all);
   Object.assign(site.db.at("db-2"), { state: "ERROR", activity: "auto-rejoin" });
 
-  expect(await pagesIn(site, 50)).toEqual([]);
+  expect(await site.pagesIn(50)).toEqual([]);
 
   expect([site.sent("stop"), site.db.groups()]).toEqual([["stop db-2"], [all]]);
 });
@@ -65,10 +50,10 @@ test("cuts an auto-rejoin short when there is no group to rejoin", async () => {
 test("leaves an idle group alone while its heartbeat goes on, and asks for a person", async () => {
   const site = await jammedSite({ hangs: false });
 
-  expect(await pagesIn(site, 55)).toEqual([]);
-  await site.run(120);
+  expect(await site.pagesIn(120, 5)).toEqual([]);
+  await site.run(2);
 
-  expect([pages(site), site.sent()]).toEqual([["ExpulsionPending"], []]);
+  expect([site.pages(), site.sent()]).toEqual([["ExpulsionPending"], []]);
   expect(site.message("ExpulsionPending")).toContain("db-1");
 });
 
@@ -77,18 +62,18 @@ test("leaves a group with no heartbeat to show alone while it commits", async ()
 
   for (let write = 11; write < 20; write++) {
     site.db.commit(writes(String(write)), "db-0", "db-2");
-    await site.run(15);
+    await site.pagesIn(15, 5);
   }
 
-  expect([pages(site), site.sent()]).toEqual([["ExpulsionPending"], []]);
+  expect([site.pages(), site.sent()]).toEqual([["ExpulsionPending"], []]);
 });
 
 test("asks before it stops a group that may only be idle", async () => {
   const site = await jammedSite({ showsHeartbeat: false });
 
-  expect(await pagesIn(site, 44)).toEqual([]);
-  await site.run(20);
-  expect([pages(site), site.sent()]).toEqual([["ApprovalNeeded", "ExpulsionPending"], []]);
+  expect(await site.pagesIn(120, 5)).toEqual([]);
+  await site.run(2);
+  expect([site.pages(), site.sent()]).toEqual([["ExpulsionPending"], []]);
   expect(site.message("ApprovalNeeded")).toContain("hung or only idle");
 
   site.approve();
@@ -102,7 +87,7 @@ test("asks before it stops an InnoDB Cluster", async () => {
 
   await site.run(50);
 
-  expect([pages(site), site.sent()]).toEqual([["ApprovalNeeded"], []]);
+  expect([site.pendingSteps(), site.sent()]).toEqual([["stop db-0", "stop db-2"], []]);
 });
 
 test.each([
@@ -116,9 +101,9 @@ test.each([
   const site = await jammedSite();
   fault(site);
 
-  await site.run(65);
+  await site.pagesIn(125, 5);
 
-  expect([pages(site), site.sent()]).toEqual([["ExpulsionPending"], []]);
+  expect([site.pages(), site.sent()]).toEqual([expect.arrayContaining(["ExpulsionPending"]), []]);
 });
 
 test("asks for a person if a stale view cannot be ended", async () => {
@@ -127,10 +112,10 @@ test("asks for a person if a stale view cannot be ended", async () => {
   site.db.restart("db-2");
   site.db.at("db-1").answers = false;
 
-  expect(await pagesIn(site, 55)).toEqual([]);
-  await site.run(10);
+  expect(await site.pagesIn(120, 5)).toEqual([]);
+  await site.run(2);
 
-  expect([pages(site), site.sent()]).toEqual([["ViewStale"], []]);
+  expect([site.pages(), site.sent()]).toEqual([expect.arrayContaining(["ViewStale", "WritesDown"]), []]);
 });
 
 test("asks for a person if an auto-rejoin goes on while a member cannot be seen", async () => {
@@ -139,19 +124,19 @@ test("asks for a person if an auto-rejoin goes on while a member cannot be seen"
   site.db.at("db-2").activity = "auto-rejoin";
   site.db.at("db-1").answers = false;
 
-  expect(await pagesIn(site, 170)).toEqual([]);
-  await site.run(15);
+  expect(await site.pagesIn(120, 5)).toEqual([]);
+  await site.run(2);
 
-  expect([pages(site), site.sent()]).toEqual([["MemberBusy"], []]);
+  expect([site.pages(), site.sent()]).toEqual([expect.arrayContaining(["MemberBusy", "WritesDown"]), []]);
 });
 
 test("goes on asking for a person if it may only observe, though the lost member keeps restarting", async () => {
   const site = await jammedSite();
   site.edit({ mode: "observe" });
 
-  for (const expected of [[], ["ExpulsionPending"], ["ExpulsionPending"]]) {
-    await site.run(55);
-    expect([pages(site), site.membership().state]).toEqual([expected, "Hung"]);
+  for (const expected of [false, true, true]) {
+    await site.pagesIn(70, 5);
+    expect([site.pages().includes("WritesDown"), site.membership().state]).toEqual([expected, "Hung"]);
     site.db.kill("db-1");
   }
 
@@ -202,9 +187,10 @@ test("says why members fall silent while they stop, and asks for a person if one
   expect(site.message("MemberBusy")).toMatch(/db-0 was told to stop/);
 
   site.db.at("db-0").pending!.until = Infinity;
-  expect(await pagesIn(site, 90)).toEqual([]);
+  expect(await site.pagesIn(70, 5)).toEqual([]);
 
-  expect(await pagesIn(site, 30)).toEqual(["BootstrapBlocked"]);
+  expect(await site.pagesIn(50, 5)).toContain("WritesDown");
+  expect(site.findingCodes()).toContain("BootstrapBlocked");
 });
 
 test("a member that has stopped is not excused when it falls silent again", async () => {
@@ -217,7 +203,7 @@ test("a member that has stopped is not excused when it falls silent again", asyn
   site.db.at("db-0").activity = "force";
   await site.run(20);
 
-  expect([pages(site), site.message("MemberBusy")]).toEqual([["QuorumBlocked", "ApprovalNeeded"], undefined]);
+  expect([site.membership().state, site.message("MemberBusy")]).toEqual(["QuorumLost", undefined]);
 });
 
 test("stops no more members once the group agrees again", async () => {
@@ -227,4 +213,35 @@ test("stops no more members once the group agrees again", async () => {
   await site.run(46);
 
   expect(site.sent("stop")).toEqual(["stop db-0"]);
+});
+
+test("notices a group that hangs while every member is ONLINE, and starts it again", async () => {
+  const site = await healthySite();
+  site.db.jam("db-0", true);
+  site.advance(30_000);
+
+  await site.pass();
+  expect([site.plan().writable, site.findingCodes()]).toEqual([false, ["WritesHang"]]);
+
+  expect(await site.pagesIn(100)).toEqual([]);
+  expect([site.sent("stop").length, site.db.takesWrites("db-0"), site.db.groups()]).toEqual([3, true, [all]]);
+});
+
+test("only reports such a group in observe mode", async () => {
+  const site = await healthySite();
+  site.edit({ mode: "observe" });
+  site.db.jam("db-0", true);
+
+  expect(await site.pagesIn(150, 10)).toContain("WritesHang");
+  expect(site.db.statements).toEqual([]);
+});
+
+test("stops nobody for commits that wait while the heartbeat goes on, and asks for a person", async () => {
+  const site = await healthySite();
+  site.db.singlePrimary = "db-0";
+  site.db.at("db-0").commitsWait = true;
+
+  expect(await site.pagesIn(120, 20)).toEqual([]);
+  expect(await site.pagesIn(1)).toContain("WritesHang");
+  expect([site.plan().writable, site.db.statements]).toEqual([false, []]);
 });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { KubernetesError } from "../../../../shared/errors.ts";
-import { pods, statefulSets } from "../../../../shared/kubernetes/resources.ts";
+import { pods, statefulClusters, statefulSets } from "../../../../shared/kubernetes/resources.ts";
 import { all, blankSite, healthySite, writes } from "./site.ts";
 
 describe("forming", () => {
@@ -30,6 +30,33 @@ describe("forming", () => {
     ]);
   });
 
+  test("waits while it is unknown how many members there should be", async () => {
+    const site = blankSite();
+    site.kubernetes.remove(pods, "db-2");
+    site.failLists("StatefulSet");
+
+    await site.run(5);
+
+    expect([site.db.statements, site.message("BootstrapBlocked")]).toEqual([
+      [],
+      expect.stringContaining("StatefulSets"),
+    ]);
+  });
+
+  test("from tables that have no GTIDs has the blank members cloned, and overwrites no other tables", async () => {
+    const site = blankSite();
+    site.db.at("db-1").hasTables = site.db.at("db-2").hasTables = true;
+    site.keepDataOf("db-1");
+    await site.pass();
+
+    site.approve();
+    await site.run(3);
+    expect(site.db.at("db-1").purged).not.toBe("");
+    await site.run(14);
+
+    expect([site.db.groups(), site.pendingSteps()]).toEqual([[["db-0", "db-1"]], ["clone db-2"]]);
+  });
+
   test.each([{ hasTables: true }, { executed: "11111111-1111-1111-1111-111111111111:1-5" }])(
     "waits for a person when a server has %o",
     async (data) => {
@@ -51,6 +78,45 @@ describe("forming", () => {
       ]);
     },
   );
+});
+
+describe("a StatefulCluster that is restored without its status", () => {
+  test("does not form a used cluster afresh, unless a person says so", async () => {
+    const site = await healthySite();
+    site.advance(60_000);
+    all.forEach(site.replacePodAndVolume);
+    site.kubernetes.put(statefulClusters, { metadata: { name: site.key.name }, status: null });
+
+    await site.run(5);
+    expect([site.sent(), site.pages()]).toEqual([[], ["HistoryUnknown"]]);
+
+    site.keepDataOf("db-0");
+    await site.pass();
+    site.approve();
+    await site.run(14);
+    expect(site.db.groups()).toEqual([all]);
+  });
+
+  test("is told from one that adopts a StatefulSet whose first pods are still blank", async () => {
+    const site = blankSite();
+    site.advance(3_600_000);
+
+    await site.run(14);
+
+    expect(site.db.groups()).toEqual([all]);
+  });
+
+  test("is told from one that saw them blank before they were replaced", async () => {
+    const site = blankSite();
+    site.db.at("db-2").answers = false;
+    await site.pass();
+    site.advance(60_000);
+    all.forEach(site.replacePodAndVolume);
+
+    await site.run(14);
+
+    expect(site.db.groups()).toEqual([all]);
+  });
 });
 
 describe("a total outage", () => {
@@ -193,6 +259,45 @@ describe("a total outage", () => {
     await site.run(3);
 
     expect(site.sent().slice(0, 2)).toEqual(["stop db-0", "bootstrap db-0"]);
+  });
+
+  test("takes the approval of that STOP for no approval of the bootstrap", async () => {
+    const site = await healthySite();
+    site.edit({ mode: "approve" });
+    site.db.kill(...all);
+    for (const pod of all) site.db.at(pod).superReadOnly = true;
+    site.db.at("db-0").state = "ERROR";
+    await site.pass();
+
+    site.approve();
+    await site.run(5);
+
+    expect([site.sent(), site.pendingSteps()]).toEqual([["stop db-0"], ["bootstrap db-0"]]);
+  });
+
+  test("does not start from a new volume that has tables and no GTIDs", async () => {
+    const site = blankSite();
+    await site.run(14);
+    site.db.kill(...all);
+    site.db.wipe("db-0");
+    site.db.at("db-0").hasTables = true;
+
+    await site.run(14);
+
+    expect([site.db.groups(), site.findingCodes()]).toEqual([
+      [["db-1", "db-2"]],
+      ["MemberNotBlank", "ApprovalNeeded"],
+    ]);
+  });
+
+  test.each(["Node", "StatefulSet", "Deployment"])("is healed while no %s can be listed", async (kind) => {
+    const site = await healthySite();
+    site.db.kill(...all);
+    site.failLists(kind);
+
+    await site.run(14);
+
+    expect(site.db.groups()).toEqual([all]);
   });
 
   test("waits while any member's START is under way", async () => {

@@ -13,7 +13,7 @@ test("after two abrupt deaths the survivor is forced, and only then do the rest 
 
   expect([site.sent(), site.db.groups()]).toEqual([["force-quorum db-2", "join db-0", "join db-1"], [all]]);
   expect(intents).toMatchObject([{ command: "force-quorum", pod: "db-2" }]);
-  expect(Object.keys(site.memory())).toEqual(["formed", "rejoins"]);
+  expect(Object.keys(site.memory())).toEqual(["formed", "committed", "rejoins"]);
 });
 
 test("a survivor that is silent while it is forced raises no alarm", async () => {
@@ -130,7 +130,7 @@ test("a member with a write of its own makes a forced quorum wait for approval",
 
   await site.run(5);
 
-  expect([site.sent(), site.findingCodes()]).toEqual([[], ["QuorumBlocked", "ApprovalNeeded"]]);
+  expect([site.sent(), site.findingCodes()]).toEqual([[], ["ApprovalNeeded", "QuorumBlocked"]]);
 });
 
 test("members that all run and cannot reach each other are not forced", async () => {

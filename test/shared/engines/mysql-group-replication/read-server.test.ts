@@ -1,15 +1,34 @@
 import { expect, test } from "vitest";
 import { readServer } from "../../../../shared/engines/mysql-group-replication/read-server.ts";
+import { SqlError } from "../../../../shared/engines/sql/client.ts";
 
 const identity = { uuid: "u", endpoint: "db-0:3306", started: 1, recoveryUser: null, received: null };
-const flags = { certifying: 0, superReadOnly: 1, offlineMode: 0, metadata: 0 };
-const own = { ...identity, ...flags, lastAgreed: null, applierError: null, recoveryError: null };
+const flags = { certifying: 0, commitsWait: 0, superReadOnly: 1, readOnly: 1, offlineMode: 0, replicates: 0 };
+const shell = { metadata: 0, clusterSetChannel: 0, skipsReplicaStart: 0 };
+const own = {
+  ...identity,
+  ...flags,
+  ...shell,
+  utc: "2026-01-01 07:24:50",
+  lastAgreed: null,
+  applierError: null,
+  recoveryError: null,
+};
 
-function read({ error = "", members = [] as object[], variables = [] as object[], status = {} }) {
+function read({
+  error = "",
+  members = [] as object[],
+  variables = [] as object[],
+  status = {},
+  refuses = /^$/,
+  later = "",
+}) {
   const query = async (sql: string) => {
+    if (refuses.test(sql)) throw new SqlError(1142, "SELECT command denied");
+    if (sql.includes("file_instances")) return [{ hasTables: 0 }];
+    if (sql.includes("SLEEP")) return [{}, [{ executed: later }]];
     if (sql.includes("clone_status")) return [];
-    if (sql.includes("error_log"))
-      return [[{ code: "MY-010584", text: error }], [{ hasTables: 1, pluginWentOffline: 0 }]];
+    if (sql.includes("error_log")) return [[{ code: "MY-010584", text: error }], [{ pluginWentOffline: 0 }]];
     return [[], members, variables, [{ ...own, ...status }], [{ executed: "", purged: "" }]];
   };
   return readServer({ query }, { redact: (text) => text });
@@ -49,5 +68,42 @@ test.each([
     });
 
     expect(server.lastAgreed).toBe(seen);
+  },
+);
+
+test.each([
+  ["2026-01-01 07:24:41.291788", false],
+  ["2026-01-01 07:24:39.291788", true],
+  [null, false],
+])("at 07:24:50, a heartbeat of %s has stopped: %s", async (lastAgreed, heartbeatStopped) => {
+  const members = [{ uuid: "u", endpoint: "db-0:3306", state: "ONLINE", role: "PRIMARY" }];
+
+  expect(await read({ members, status: { lastAgreed } })).toMatchObject({ heartbeatStopped });
+});
+
+test.each([
+  [{ clusterSetChannel: 1 }, true],
+  [{ metadata: 1, skipsReplicaStart: 1 }, true],
+  [{ metadata: 1 }, false],
+  [{ skipsReplicaStart: 1 }, false],
+])("a server with %o is in a ClusterSet: %s", async (status, inClusterSet) => {
+  expect(await read({ status })).toMatchObject({ inClusterSet });
+});
+
+test.each([
+  [/error_log/, false],
+  [/clone_status/, false],
+  [/file_instances/, true],
+])("a server that refuses to show %s has answered, and may have tables: %s", async (refuses, hasTables) => {
+  expect(await read({ refuses })).toMatchObject({ state: "OFFLINE", hasTables });
+});
+
+test.each([
+  ["", true],
+  ["aaaaaaaa-aaaa-aaaa-aaaa-aaaaaaaaaaaa:1", false],
+])(
+  "with one commit waiting and %j committed a second later, commits wait: %s",
+  async (later, commitsWait) => {
+    expect(await read({ status: { commitsWait: 1 }, later })).toMatchObject({ commitsWait });
   },
 );

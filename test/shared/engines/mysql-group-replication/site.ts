@@ -1,5 +1,6 @@
 import { mysqlEngine } from "../../../../shared/engines/mysql-group-replication/engine.ts";
 import { memorySchema } from "../../../../shared/engines/mysql-group-replication/snapshot.ts";
+import { KubernetesError } from "../../../../shared/errors.ts";
 import { nodes, pods, secrets, statefulSets } from "../../../../shared/kubernetes/resources.ts";
 import { groupName, mysqlModel } from "../../../models/mysql.ts";
 import { siteModel } from "../../../models/site.ts";
@@ -48,10 +49,17 @@ export function blankSite(members = all) {
 
   const membership = () => site.status().concerns!.find(({ name }) => name === "membership")!;
   const pass = async () => (await site.pass()).reports.find(({ name }) => name === "membership")!;
+  const pages = () =>
+    (site.status().findings ?? []).filter(({ severity }) => severity === "critical").map(({ code }) => code);
   return {
     ...site,
     db,
     runPod,
+    replacePodAndVolume(pod: string) {
+      db.wipe(pod, false);
+      kubernetes.remove(pods, pod);
+      runPod(pod);
+    },
     setNodeReady,
     membership,
     pass,
@@ -61,6 +69,18 @@ export function blankSite(members = all) {
         await pass();
         site.advance(1000);
       }
+    },
+    /** The findings that ask for a person now. */
+    pages,
+    /** Runs passes too, and gives every finding that asked for a person meanwhile. */
+    async pagesIn(seconds: number, everySeconds = 1) {
+      const codes = new Set<string>();
+      for (let second = 0; second < seconds; second += everySeconds) {
+        await pass();
+        site.advance(everySeconds * 1000);
+        for (const code of pages()) codes.add(code);
+      }
+      return [...codes];
     },
     /** The engine's commands that were sent, such as `join db-0`. */
     sent: (...verbs: string[]) =>
@@ -74,8 +94,19 @@ export function blankSite(members = all) {
       site.entries
         .flatMap((entry) => (entry.kind === "plan" && entry.concern === "membership" ? entry.plan : []))
         .at(-1)!,
+    losses: () => site.status().losses ?? [],
     message: (code: string) => site.status().findings?.find((finding) => finding.code === code)?.message,
     memory: () => memorySchema.parse(site.status().memory?.["mysqlGroupReplication"] ?? {}),
+    /** The commands that a person is asked to approve. */
+    pendingSteps: () =>
+      (membership().pendingPlan?.actions ?? [])
+        .filter(({ target }) => target.kind === "Pod")
+        .map(({ verb, target }) => `${verb} ${target.name}`),
+    failLists(kind: string) {
+      kubernetes.before = (call) => {
+        if (call.verb === "list" && call.kind === kind) throw new KubernetesError(429, "too many requests");
+      };
+    },
     approve: () => site.edit({ approvedPlan: membership().pendingPlan!.id }),
     keepDataOf: (pod: string | null) => site.edit({ mysqlGroupReplication: { keepDataOf: pod } }),
   };

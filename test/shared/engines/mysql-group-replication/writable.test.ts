@@ -20,3 +20,27 @@ test.each([
 
   expect(site.plan()).toMatchObject({ writable, ready: false });
 });
+
+test.each([
+  [{ superReadOnly: true }, "super_read_only"],
+  [{ readOnly: true }, "read_only"],
+  [{ offlineMode: "set-by-user" }, "offline_mode"],
+])("a single primary with %o pages, and is left as it is (oracle/mysql-operator#257)", async (set, name) => {
+  const site = await healthySite();
+  site.db.singlePrimary = "db-1";
+  Object.assign(site.db.at("db-1"), set);
+
+  expect(await site.pagesIn(150, 30)).toContain("NoWritableMember");
+  expect(site.message("NoWritableMember")).toContain(`db-1 has ${name}=ON`);
+  expect([site.plan().writable, site.db.statements]).toEqual([false, []]);
+});
+
+test("a read-only primary that replicates from another cluster is healthy", async () => {
+  const site = await healthySite();
+  site.db.singlePrimary = "db-1";
+  Object.assign(site.db.at("db-1"), { superReadOnly: true, replicates: true });
+
+  await site.run(2);
+
+  expect(site.plan()).toMatchObject({ writable: true, ready: true });
+});
