@@ -13,6 +13,8 @@ export interface WatchedPods {
 export interface Revision {
   name: string;
   hasClaims: boolean;
+  /** Reknit knew it before the StatefulCluster lost its status, so the memory may lack a reason to keep it. */
+  forgotten?: boolean;
 }
 
 export interface Engine<Spec = unknown> {

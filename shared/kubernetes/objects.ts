@@ -171,6 +171,16 @@ export const claimSchema = z.object({
 });
 export type Claim = z.infer<typeof claimSchema>;
 
+export const volumeSchema = z.object({
+  metadata: metadataSchema,
+  spec: z
+    .object({
+      persistentVolumeReclaimPolicy: z.string().optional(),
+      claimRef: z.object({ uid: z.string().optional() }).optional(),
+    })
+    .default({}),
+});
+
 export const nodeSchema = z.object({
   metadata: metadataSchema,
   status: z.object({ conditions: conditionsSchema }).prefault({}),

@@ -48,17 +48,33 @@ const reconciler: Permission[] = [
   allow("statefulsets.apps", ["list"], "To know how many members there should be, and which are retired."),
   allow("statefulsets.apps", ["patch", "delete"], "Retention: to stamp a retired revision, then delete it."),
   allow("deployments.apps", ["list"], "To know how many members there should be."),
+  ...["cronjobs.batch", "jobs.batch", "daemonsets.apps", "replicasets.apps", "replicationcontrollers"].map(
+    (workloads) => allow(workloads, ["list"], "Retention: to keep a claim that one of them names."),
+  ),
   allow("persistentvolumeclaims", ["list"], "To tell whether a member has its old volume, and find orphans."),
   allow("persistentvolumeclaims", ["patch", "delete"], "Retention: to stamp an orphan, then delete it."),
   allow("services", ["list", "create"], "To find a cluster's Services, and create those that are missing."),
   allow("services", ["delete"], "To remove those named in cassandra.loadBalancedServices.remove."),
-  allow("events", ["list"], "To learn why the kubelet evicted a pod."),
+  allow(
+    "events",
+    ["list"],
+    "To learn why the kubelet evicted a pod, and whether a deleted StatefulSet came back.",
+  ),
   allow("events", ["create"], "To announce findings and repairs."),
   {
     ...allow(
       "nodes",
       ["list"],
       "To prove that a vanished member's node is up, so that the member is gone. Without it, promoting past one needs approval.",
+    ),
+    clusterScoped: true,
+    optional: "readNodes",
+  },
+  {
+    ...allow(
+      "persistentvolumes",
+      ["get"],
+      "Retention: to tell whether a deleted claim's volume was left behind.",
     ),
     clusterScoped: true,
     optional: "readNodes",

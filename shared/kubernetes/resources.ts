@@ -9,6 +9,7 @@ import {
   podSchema,
   serviceSchema,
   statefulSetSchema,
+  volumeSchema,
 } from "./objects.ts";
 
 /** A kind of object, and the fields to read of it. Spread one with another schema to read other fields. */
@@ -39,6 +40,7 @@ export type StatefulCluster = z.infer<typeof statefulClusterSchema>;
 export const pods = resource("v1", "Pod", podSchema);
 export const services = resource("v1", "Service", serviceSchema);
 export const claims = resource("v1", "PersistentVolumeClaim", claimSchema);
+export const volumes = resource("v1", "PersistentVolume", volumeSchema);
 export const nodes = resource("v1", "Node", nodeSchema);
 export const coreEvents = resource("v1", "Event", coreEventSchema);
 export const secrets = resource("v1", "Secret", secretSchema);

@@ -2,18 +2,22 @@ import * as z from "zod";
 import type { Engine } from "../engines/engine.ts";
 import { Stale } from "../errors.ts";
 import { objectChangeSchema } from "../reconcile/actions.ts";
-import type { Concern, Context } from "../reconcile/concern.ts";
+import type { Concern } from "../reconcile/concern.ts";
 import type { Action } from "../reconcile/plan.ts";
 import type { ChosenEngine } from "../spec/stateful-cluster.ts";
-import { askEngine, readObjects } from "./observe.ts";
+import {
+  askEngine,
+  needsReferrers,
+  readObjects,
+  readReferrers,
+  readVolumes,
+  type RetentionContext,
+  withReferrers,
+} from "./observe.ts";
 import { plan } from "./plan.ts";
-import { judge, propagationFor, type Veto } from "./plan/rules.ts";
+import { judge, noVeto, propagationFor, type Veto } from "./plan/rules.ts";
 import { type Memory, memorySchema, type Seen, seenSchema } from "./snapshot.ts";
 import type { RetentionSpec } from "./spec.ts";
-
-type RetentionContext = Context<RetentionSpec, Memory>;
-
-const noVeto: Veto = () => undefined;
 
 /** zod compiles a schema on first use, which costs more than the rest of a pass. */
 const seenSchemas = new WeakMap<Engine, z.ZodType<Seen>>();
@@ -35,7 +39,10 @@ export function retentionConcern(chosen?: ChosenEngine): Concern<RetentionSpec, 
     : noVeto;
 
   async function observe(context: RetentionContext): Promise<Seen> {
-    const seen = await readObjects(context);
+    const objects = { ...(await readObjects(context)), volumes: await readVolumes(context) };
+    const seen = needsReferrers(context, objects)
+      ? withReferrers(objects, await readReferrers(context))
+      : objects;
     const atStake = judge({ ...context, seen }, noVeto).some(({ fate }) => fate.kind === "expires");
     return holder && atStake ? { ...seen, engine: await askEngine(holder, context) } : seen;
   }
@@ -46,7 +53,8 @@ export function retentionConcern(chosen?: ChosenEngine): Concern<RetentionSpec, 
     if (change.verb !== "delete") return;
     // The engine can be slow, so it is asked first.
     const engine = holder && (await askEngine(holder, context));
-    const seen = { ...(await readObjects(context)), engine };
+    const referrers = await readReferrers(context);
+    const seen = { ...withReferrers(await readObjects(context), referrers), engine };
     const { kind, name, uid } = change.target;
     const now = judge({ ...context, seen }, veto).find(({ object }) => object.metadata.uid === uid);
     if (now?.fate.kind !== "expires") throw new Stale(`${kind} ${name} may no longer be deleted`);

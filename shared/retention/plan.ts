@@ -2,16 +2,20 @@ import { listNames } from "../reconcile/list-names.ts";
 import { actionsOf, type Plan } from "../reconcile/plan.ts";
 import { soonest } from "../spec/duration.ts";
 import { findingsFor, type Holding, namesShown } from "./plan/findings.ts";
-import { holdingsOf, nextMemory } from "./plan/ledger.ts";
-import { graceLeftMs, isDue, isStamped, repairsFor } from "./plan/repairs.ts";
-import { isFullyReady, type Judged, judge, selectedSets, type Veto } from "./plan/rules.ts";
+import { graceLeftMs } from "./plan/grace.ts";
+import { bytesIn, holdingsOf, nextMemory, releasedIn } from "./plan/ledger.ts";
+import { isDue, isStamped, repairsFor } from "./plan/repairs.ts";
+import { revisionsOf } from "./plan/revisions.ts";
+import { isFullyReady, type Judged, judge, type Veto } from "./plan/rules.ts";
 import { bytesOf, formatBytes } from "./plan/size.ts";
+import { volumeFindings } from "./plan/volumes.ts";
 import type { Memory, RetentionSnapshot } from "./snapshot.ts";
 
 export function plan(snapshot: RetentionSnapshot, veto: Veto): Plan<Memory> {
   const judged = judge(snapshot, veto);
   const repairs = repairsFor(judged, snapshot);
-  const memory = nextMemory(snapshot, actionsOf({ repairs }));
+  const memory = nextMemory(judged, snapshot, actionsOf({ repairs }));
+  const released = releasedIn(snapshot);
 
   const holdings = holdingsOf(judged, snapshot);
   const kept = holdings.filter(isKept);
@@ -22,7 +26,7 @@ export function plan(snapshot: RetentionSnapshot, veto: Veto): Plan<Memory> {
   return {
     ...stateOf(judged, leaked, snapshot),
     summary: summarize(kept, leaked),
-    findings: findingsFor(holdings, snapshot),
+    findings: [...findingsFor(holdings, snapshot), ...volumeFindings(released)],
     repairs,
     memory,
     lookAgainMs: soonest(waits),
@@ -31,6 +35,7 @@ export function plan(snapshot: RetentionSnapshot, veto: Veto): Plan<Memory> {
       keptBytes: storageOf(kept),
       leakedClaims: leaked.flatMap(({ claims }) => claims).length,
       leakedBytes: storageOf(leaked),
+      leftBehindBytes: bytesIn(released, "retained"),
       reclaimedBytes: memory.reclaimedBytes,
     },
   };
@@ -42,7 +47,7 @@ function stateOf(
   leaked: Holding[],
   snapshot: RetentionSnapshot,
 ): Pick<Plan, "state" | "ready"> {
-  if (!selectedSets(snapshot).some(isFullyReady)) return { state: "NoReadyRevision", ready: false };
+  if (!revisionsOf(snapshot).some(isFullyReady)) return { state: "NoReadyRevision", ready: false };
   if (judged.some((item) => isDue(item, snapshot))) return { state: "DeletionsDue", ready: false };
   return { state: leaked.length > 0 ? "Leaking" : "Tidy", ready: true };
 }

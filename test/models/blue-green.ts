@@ -1,10 +1,16 @@
 import type { Engine } from "../../shared/engines/engine.ts";
-import { claims, pods, type Resource, statefulSets } from "../../shared/kubernetes/resources.ts";
+import { claims, coreEvents, pods, type Resource, statefulSets } from "../../shared/kubernetes/resources.ts";
 import { siteModel } from "./site.ts";
 
 export const hour = 3_600_000;
 export const GiB = 1024 ** 3;
 export const labels = { app: "broker" };
+
+/** How the API server records who created a claim. */
+export const createdBy = (manager: string) => ({
+  managedFields: [{ manager, fieldsV1: { "f:spec": { "f:accessModes": {} } } }],
+});
+const byController = createdBy("kube-controller-manager");
 
 export interface RevisionOptions {
   replicas?: number;
@@ -55,7 +61,8 @@ export function blueGreen(retention: object = {}, spec: object = {}, engines?: R
     });
   }
 
-  function addClaim(name: string, metadata: object = { labels }) {
+  /** By default, as a person makes one with the revisions' label. */
+  function addClaim(name: string, metadata: object = { labels, ...createdBy("kubectl-create") }) {
     if (!namesOf(claims).includes(name))
       kubernetes.put(claims, { metadata: { name, ...metadata }, status: { capacity: { storage: "1Gi" } } });
   }
@@ -91,8 +98,13 @@ export function blueGreen(retention: object = {}, spec: object = {}, engines?: R
     removePods(name);
     for (let ordinal = 0; ordinal < replicas; ordinal += 1) {
       const mounts = volumeClaimTemplates.map((template) => `${template.metadata.name}-${name}-${ordinal}`);
-      for (const claim of mounts) addClaim(claim, { labels: metadata.labels, ownerReferences });
+      for (const claim of mounts)
+        addClaim(claim, { labels: metadata.labels, ownerReferences, ...byController });
       addPod(`${name}-${ordinal}`, mounts, metadata.labels);
+    }
+    if (replicas > 0) {
+      const involvedObject = { kind: "StatefulSet", name, uid: metadata.uid };
+      kubernetes.put(coreEvents, { metadata: { name: `${name}.${metadata.uid}` }, involvedObject });
     }
     const status = { observedGeneration: metadata.generation, replicas, readyReplicas: ready ? replicas : 0 };
     if (Object.entries(status).some(([field, value]) => set.status[field] !== value))
@@ -132,6 +144,8 @@ export function blueGreen(retention: object = {}, spec: object = {}, engines?: R
     scale,
     rollOut,
     addClaim,
+    /** A claim that a revision made, long ago. */
+    addLeak: (name: string) => addClaim(name, { labels, ...byController }),
     addPod,
     removePods,
     setNamed,

@@ -39,7 +39,7 @@ export function kubernetesModel(defaultNamespace = "shop", now: () => number = D
 
   const stored = ({ kind }: Resource) => [...objects.values()].filter((object) => object.kind === kind);
   const scope = ({ kind }: Resource, namespace = defaultNamespace) =>
-    kind === "Node" ? undefined : namespace;
+    ["Node", "PersistentVolume"].includes(kind) ? undefined : namespace;
 
   function save(resource: Resource, object: RawObject) {
     const namespace = scope(resource, object.metadata.namespace);

@@ -8,6 +8,7 @@ import {
   statefulSetSchema,
 } from "../../../shared/kubernetes/objects.ts";
 import { isFinished, isReady } from "../../../shared/kubernetes/pod-state.ts";
+import { isPinned } from "../../../shared/retention/plan/marks.ts";
 import type { Labels } from "../../../shared/spec/selector.ts";
 
 /** In the order to list them: whether an object belongs to a cluster can depend on the kinds before it. */
@@ -49,6 +50,8 @@ export interface PodFacts extends Identity {
 export interface SetFacts extends Identity {
   kind: "StatefulSet";
   generation: number | undefined;
+  /** Retention must hear of this while the StatefulSet still exists, and an annotation moves no generation. */
+  kept: boolean;
   podLabels: Labels;
   serviceName: string;
   /** The names of its claims, without the ordinal. */
@@ -113,6 +116,7 @@ function setFacts(object: unknown): SetFacts {
     kind: "StatefulSet",
     ...identityOf(metadata),
     generation: metadata.generation,
+    kept: isPinned(metadata),
     podLabels: spec.template.metadata.labels,
     serviceName: spec.serviceName,
     claimStems: spec.volumeClaimTemplates.map((template) => `${template.metadata.name}-${metadata.name}`),

@@ -90,7 +90,7 @@ function setChange(change: Change<SetFacts>): Verdict | undefined {
   const lastPodLeft = before.pods > 0 && after.pods === 0;
   if (after.wantedPods === 0 && (before.wantedPods > 0 || lastPodLeft)) return replaced("Emptied");
   if (after.wantedPods !== before.wantedPods) return changed(before.wantedPods === 0 ? "Revived" : "Scaled");
-  if (after.generation !== before.generation) return changed("Edited");
+  if (after.generation !== before.generation || after.kept !== before.kept) return changed("Edited");
   return after.readyPods === before.readyPods ? undefined : changed("ReadinessChanged");
 }
 

@@ -1,16 +1,17 @@
-import type { Claim } from "../../kubernetes/objects.ts";
 import { targetOf } from "../../reconcile/actions.ts";
 import { listNames } from "../../reconcile/list-names.ts";
 import type { Finding } from "../../reconcile/plan.ts";
 import { later, milliseconds } from "../../spec/duration.ts";
 import { formatSelector, matches } from "../../spec/selector.ts";
-import type { RetentionSnapshot } from "../snapshot.ts";
-import { keepAnnotation, stampedAt } from "./marks.ts";
-import { isFullyReady, type Judged, selectedSets } from "./rules.ts";
+import type { RetentionSnapshot, SeenClaim } from "../snapshot.ts";
+import { graceStart } from "./grace.ts";
+import { keepAnnotation } from "./marks.ts";
+import { revisionsOf } from "./revisions.ts";
+import { isFullyReady, type Judged } from "./rules.ts";
 import { bytesOf, formatBytes } from "./size.ts";
 
 /** A retired StatefulSet, or the orphans of one revision that share a fate, with the storage at stake. */
-export type Holding = Judged & { claims: Claim[] };
+export type Holding = Judged & { claims: SeenClaim[] };
 
 export const namesShown = 10;
 const kubectlNames = { claims: "persistentvolumeclaims", pods: "pods" };
@@ -35,6 +36,8 @@ function fateOf(holding: Holding, snapshot: RetentionSnapshot): Finding[] {
     case "within-limit":
     case "pinned":
       return [];
+    case "unproven":
+      return found(leak, "warning", unproven(holding));
     case "volumes-stay":
       return found(
         leak,
@@ -61,8 +64,20 @@ function describe({ kind, revision, claims }: Holding): string {
     : `StatefulSet ${revision} is gone, and left ${size} that nothing uses: ${namesOf(claims)}.`;
 }
 
-function whenItGoes({ kind, object }: Holding, { spec }: RetentionSnapshot): string {
-  const since = stampedAt(object.metadata);
+function unproven({ claims }: Holding): string {
+  const hint = claims.some(({ creator }) => creator === undefined)
+    ? " If this is a dump, take it with --show-managed-fields: the live cluster may hold the proof."
+    : "";
+  return (
+    `Nothing uses ${namesOf(claims)} (${formatBytes(bytesOf(claims))}), but only the name suggests that a revision made it, so Reknit leaves it. ` +
+    `Delete it by hand, or annotate it with ${keepAnnotation}=true.${hint}`
+  );
+}
+
+function whenItGoes(holding: Holding, snapshot: RetentionSnapshot): string {
+  const { kind } = holding;
+  const { spec } = snapshot;
+  const since = graceStart(holding, snapshot);
   const time = since
     ? `at ${later(since, milliseconds(spec.gracePeriod))}`
     : `${spec.gracePeriod} after Reknit stamps it`;
@@ -88,7 +103,7 @@ function outsideSelector({ revision, claims }: Holding, { spec }: RetentionSnaps
 }
 
 function noReadyRevision(snapshot: RetentionSnapshot): Finding[] {
-  const sets = selectedSets(snapshot);
+  const sets = revisionsOf(snapshot);
   if (sets.some(isFullyReady)) return [];
   const selector = formatSelector(snapshot.spec.selector);
   if (sets.length === 0) {
@@ -100,13 +115,15 @@ function noReadyRevision(snapshot: RetentionSnapshot): Finding[] {
 }
 
 function missingFromFiles({ seen }: RetentionSnapshot): Finding[] {
-  if (seen.unread.length === 0) return [];
-  const kinds = seen.unread.map((kind) => kubectlNames[kind]).join(" or ");
+  const kinds = seen.unread
+    .flatMap((kind) => (kind === "referrers" ? [] : [kubectlNames[kind]]))
+    .join(" or ");
+  if (kinds === "") return [];
   const message = `The files hold no ${kinds}, so retention's picture may be partial. Add them to the dump.`;
   return [{ code: "RetentionPartlyUnknown", severity: "info", message }];
 }
 
-function namesOf(claims: Claim[]): string {
+function namesOf(claims: SeenClaim[]): string {
   return listNames(
     claims.map(({ metadata }) => metadata.name),
     namesShown,

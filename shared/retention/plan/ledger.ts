@@ -1,41 +1,96 @@
 import { groupBy } from "../../group-by.ts";
 import { claimStemsOf } from "../../kubernetes/declared.ts";
-import type { Claim } from "../../kubernetes/objects.ts";
 import type { Action } from "../../reconcile/plan.ts";
-import type { Memory, RetentionSnapshot } from "../snapshot.ts";
+import type { Memory, RetentionSnapshot, Seen, SeenClaim } from "../snapshot.ts";
 import type { Holding } from "./findings.ts";
-import { stampedAt } from "./marks.ts";
+import { graceStart, nextWaits } from "./grace.ts";
 import { originOf, stemOf } from "./names.ts";
-import { type Judged, knownTemplates } from "./rules.ts";
+import { adoptedClaims, claimsToKeep, forgottenRevisions, knownTemplates } from "./revisions.ts";
+import type { Judged } from "./rules.ts";
 import { bytesOf } from "./size.ts";
 
-export function holdingsOf(all: Judged[], { seen }: RetentionSnapshot): Holding[] {
+/** Each costs a read in every pass. Past this many, the rest are no longer followed. */
+const volumesFollowed = 200;
+
+export function holdingsOf(all: Judged[], snapshot: RetentionSnapshot): Holding[] {
+  const { seen } = snapshot;
   const claimsByStem = groupBy(seen.claims, ({ metadata }) => stemOf(metadata.name));
   const retired = all.filter(({ fate }) => fate.kind !== "in-use");
-  const groups = groupBy(retired, ({ kind, revision, fate, object }) =>
-    [kind, revision, fate.kind, stampedAt(object.metadata)].join(),
+  const groups = groupBy(retired, (judged) =>
+    [
+      judged.kind,
+      judged.revision,
+      judged.fate.kind,
+      judged.fate.kind === "expires" && graceStart(judged, snapshot),
+    ].join(),
   );
-  const claimsOf = ({ kind, object }: Judged): Claim[] =>
+  const claimsOf = ({ kind, object }: Judged): SeenClaim[] =>
     kind === "StatefulSet" ? claimStemsOf(object).flatMap((stem) => claimsByStem.get(stem) ?? []) : [object];
   return [...groups.values()].map((group) => ({ ...group[0], claims: group.flatMap(claimsOf) }));
 }
 
-/** Storage is counted when its claim is seen gone, so neither a crash nor a second pass can count it twice. */
-export function nextMemory(snapshot: RetentionSnapshot, actions: Action[]): Memory {
+export function nextMemory(all: Judged[], snapshot: RetentionSnapshot, actions: Action[]): Memory {
   const { seen, memory } = snapshot;
   if (seen.unread.includes("claims")) return memory;
-  const due = new Set(actions.filter(({ verb }) => verb === "delete").map(({ target }) => target.uid));
-  const present = new Set(seen.claims.map(({ metadata }) => metadata.uid));
-  const going = seen.claims.filter(
-    ({ metadata: { uid, deletionTimestamp } }) =>
-      due.has(uid) || (deletionTimestamp && uid in memory.reclaiming),
-  );
-  const gone = Object.entries(memory.reclaiming).filter(([uid]) => !present.has(uid));
   const templates = knownTemplates(snapshot);
   const named = seen.claims.flatMap(({ metadata }) => originOf(metadata.name, templates)?.template ?? []);
   return {
     claimTemplates: [...new Set(named)].toSorted(),
-    reclaiming: Object.fromEntries(going.map((claim) => [claim.metadata.uid, bytesOf([claim])])),
-    reclaimedBytes: gone.reduce((sum, [, bytes]) => sum + bytes, memory.reclaimedBytes),
+    adopted: adoptedClaims(snapshot),
+    toKeep: claimsToKeep(snapshot).map(({ metadata }) => metadata.uid),
+    forgotten: forgottenRevisions(snapshot),
+    ...nextWaits(all, snapshot),
+    ...countStorage(snapshot, actions),
   };
+}
+
+export interface Released {
+  uid: string;
+  bytes: number;
+  volume?: string;
+  state: Seen["volumes"][string] | "unknown";
+}
+
+/** The claims that were due and have gone, with what became of their volumes. */
+export function releasedIn({ seen, memory }: RetentionSnapshot): Released[] {
+  if (seen.unread.includes("claims")) return [];
+  const present = new Set(seen.claims.map(({ metadata }) => metadata.uid));
+  return Object.entries(memory.reclaiming)
+    .filter(([uid]) => !present.has(uid))
+    .map(([uid, bytes]) => {
+      const volume = memory.volumes?.[uid];
+      return {
+        uid,
+        bytes,
+        volume,
+        state: volume === undefined ? "freed" : (seen.volumes[volume] ?? "unknown"),
+      };
+    });
+}
+
+/** Storage is counted when it is seen gone, so neither a crash nor a second pass can count it twice. */
+function countStorage(
+  snapshot: RetentionSnapshot,
+  actions: Action[],
+): Pick<Memory, "reclaiming" | "volumes" | "reclaimedBytes"> {
+  const { seen, memory } = snapshot;
+  const due = new Set(actions.filter(({ verb }) => verb === "delete").map(({ target }) => target.uid));
+  const going = seen.claims
+    .filter(
+      ({ metadata: { uid, deletionTimestamp } }) =>
+        due.has(uid) || (deletionTimestamp && uid in memory.reclaiming),
+    )
+    .map((claim) => ({ uid: claim.metadata.uid, bytes: bytesOf([claim]), volume: claim.volume }));
+  const released = releasedIn(snapshot);
+  const standing = released.filter(({ state }) => state === "retained" || state === "unknown");
+  const followed = [...standing.slice(-volumesFollowed), ...going];
+  return {
+    reclaiming: Object.fromEntries(followed.map(({ uid, bytes }) => [uid, bytes])),
+    volumes: Object.fromEntries(followed.flatMap(({ uid, volume }) => (volume ? [[uid, volume]] : []))),
+    reclaimedBytes: memory.reclaimedBytes + bytesIn(released, "freed"),
+  };
+}
+
+export function bytesIn(released: Released[], wanted: Released["state"]): number {
+  return released.reduce((sum, { state, bytes }) => sum + (state === wanted ? bytes : 0), 0);
 }

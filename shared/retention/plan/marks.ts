@@ -11,6 +11,11 @@ export function isPinned({ annotations }: Metadata): boolean {
   return (annotations[keepAnnotation] ?? "false") !== "false";
 }
 
+/** The value that a claim gets from its kept StatefulSet. Only that very StatefulSet can take it away again. */
+export function keptWith({ name, uid }: Metadata): string {
+  return `with StatefulSet ${name} uid=${uid}`;
+}
+
 /** A restored object has another UID, and a StatefulSet that ran again has another generation. */
 export function stampFor({ uid, generation = 0 }: Metadata, time: string): string {
   return `${time} uid=${uid} generation=${generation}`;

@@ -1,26 +1,25 @@
 import { deleteObject, patchObject } from "../../reconcile/actions.ts";
 import type { Action, Repair } from "../../reconcile/plan.ts";
-import { elapsed, milliseconds } from "../../spec/duration.ts";
-import type { RetentionSnapshot } from "../snapshot.ts";
-import { stampAnnotation, stampedAt, stampFor } from "./marks.ts";
+import type { RetentionSnapshot, SeenClaim } from "../snapshot.ts";
+import { graceLeftMs } from "./grace.ts";
+import { isPinned, keepAnnotation, keptWith, stampAnnotation, stampedAt, stampFor } from "./marks.ts";
+import { claimsOfRevisions, claimsToKeep } from "./revisions.ts";
 import { type Judged, propagationFor } from "./rules.ts";
 import { bytesOf, formatBytes } from "./size.ts";
 
 /** Each deletion reads the namespace again, and a pass is short. The rest follow in the next ones. */
 const maxClaimsPerPass = 100;
 
-export function graceLeftMs({ object }: Judged, { spec, now }: RetentionSnapshot): number {
-  return milliseconds(spec.gracePeriod) - elapsed(stampedAt(object.metadata) ?? now, now);
-}
-
 export function isDue(judged: Judged, snapshot: RetentionSnapshot): boolean {
   return judged.fate.kind === "expires" && graceLeftMs(judged, snapshot) <= 0;
 }
 
 export function repairsFor(all: Judged[], snapshot: RetentionSnapshot): Repair[] {
-  const retired = all.filter(({ fate }) => fate.kind !== "in-use");
+  const retired = all.filter(({ fate }) => fate.kind !== "in-use" && fate.kind !== "unproven");
   const oldestFirst = retired.filter(({ kind }) => kind === "StatefulSet").toReversed();
-  const claims = retired.filter(({ kind }) => kind === "PersistentVolumeClaim");
+  const claims = retired.filter(
+    ({ kind, fate }) => kind === "PersistentVolumeClaim" && fate.kind !== "pinned",
+  );
   const alone = (judged: Judged): Repair[] =>
     nextStep(judged, snapshot).map((action) => ({
       id: `${action.verb}/${action.target.name}`,
@@ -31,6 +30,7 @@ export function repairsFor(all: Judged[], snapshot: RetentionSnapshot): Repair[]
   // after a newer one, those without a stamp make one repair, which stops at the first that fails.
   const firstSeen = oldestFirst.filter((set) => !isStamped(set)).flatMap((set) => nextStep(set, snapshot));
   return [
+    ...keepWithRevision(snapshot),
     ...all.flatMap(clearStamp),
     ...oldestFirst.filter(isStamped).flatMap(alone),
     ...(firstSeen[0] ? [{ id: `retire/${firstSeen[0].target.name}`, actions: firstSeen }] : []),
@@ -44,7 +44,7 @@ function nextStep(judged: Judged, snapshot: RetentionSnapshot): Action[] {
   const { kind, object } = judged;
   const annotations = { [stampAnnotation]: stampFor(object.metadata, snapshot.now) };
   const state = kind === "StatefulSet" ? "It wants no replicas and has no pods" : "Its StatefulSet is gone";
-  return [patchObject(kind, object, { annotations }, `${state}: its grace period starts.`)];
+  return [patchObject(kind, object, { annotations }, `${state}: record when it was retired.`)];
 }
 
 function deletion({ kind, object, revision }: Judged, { spec, seen }: RetentionSnapshot): Action {
@@ -54,7 +54,7 @@ function deletion({ kind, object, revision }: Judged, { spec, seen }: RetentionS
     return deleteObject(
       kind,
       object,
-      `StatefulSet ${revision} is gone, no pod mounts these ${size}, and ${grace}.`,
+      `StatefulSet ${revision} is gone, nothing uses these ${size}, and ${grace}.`,
     );
   }
   const reason = `It is retired and beyond the limit of ${spec.revisionHistoryLimit}, and ${grace}. No claim goes with it.`;
@@ -71,6 +71,29 @@ function clearStamp({ kind, object, fate }: Judged): Repair[] {
   );
   // Stopping the clock can lose nothing, so it waits for no approval.
   return [{ id: `revive/${object.metadata.name}`, actions: [action], resumes: true, protects: true }];
+}
+
+/** The claims get their revision's annotation, so that they stay kept if someone deletes the StatefulSet. */
+function keepWithRevision(snapshot: RetentionSnapshot): Repair[] {
+  const owned = claimsOfRevisions(snapshot);
+  const annotate = (claim: SeenClaim, value: string | null, reason: string): Action[] => [
+    patchObject("PersistentVolumeClaim", claim, { annotations: { [keepAnnotation]: value } }, reason),
+  ];
+  const keeping = claimsToKeep(snapshot).map((claim): Repair => {
+    const owner = owned.find((each) => each.claim === claim)?.set;
+    const actions = annotate(claim, owner ? keptWith(owner.metadata) : "true", "Keep it with its revision.");
+    return { id: `keep/${claim.metadata.name}`, actions, protects: true };
+  });
+  const releasing = owned
+    .filter(
+      ({ claim, set }) =>
+        !isPinned(set.metadata) && claim.metadata.annotations[keepAnnotation] === keptWith(set.metadata),
+    )
+    .map(({ claim }): Repair => ({
+      id: `release/${claim.metadata.name}`,
+      actions: annotate(claim, null, "Its revision is no longer kept."),
+    }));
+  return [...keeping, ...releasing];
 }
 
 export function isStamped({ object }: Judged): boolean {

@@ -5,31 +5,53 @@ import type { Revision } from "../../engines/engine.ts";
 import { claimStemsOf, templatesOf } from "../../kubernetes/declared.ts";
 import type { Claim, StatefulSet } from "../../kubernetes/objects.ts";
 import { matches } from "../../spec/selector.ts";
-import type { RetentionSnapshot, Seen } from "../snapshot.ts";
+import type { Facts, Seen, SeenClaim } from "../snapshot.ts";
 import { isPinned, stampedAt } from "./marks.ts";
 import { originOf, stemOf } from "./names.ts";
+import {
+  claimsToKeep,
+  forgottenRevisions,
+  isMadeByRevision,
+  knownTemplates,
+  revisionsOf,
+} from "./revisions.ts";
 
 export type Fate =
-  | { kind: "in-use" | "pinned" | "within-limit" | "volumes-stay" | "no-ready-revision" | "expires" }
+  | {
+      kind:
+        | "in-use"
+        | "pinned"
+        | "within-limit"
+        | "unproven"
+        | "volumes-stay"
+        | "no-ready-revision"
+        | "expires";
+    }
   | { kind: "held"; why: string };
 
 export type Judged = { revision: string; fate: Fate } & (
   | { kind: "StatefulSet"; object: StatefulSet }
-  | { kind: "PersistentVolumeClaim"; object: Claim }
+  | { kind: "PersistentVolumeClaim"; object: SeenClaim }
 );
 
-export type Facts = Pick<RetentionSnapshot, "spec" | "seen" | "memory">;
+const referrersUnread =
+  "It could not list the namespace's workloads and events, which show whether a claim is still used. If this lasts, check its permissions.";
 
 /** The engine's reason to keep a revision, if it has one. */
 export type Veto = (revision: Revision, seen: Seen) => string | undefined;
 
-/** The fate of each selected StatefulSet, newest first, and then of each claim that is named like theirs. */
+export const noVeto: Veto = () => undefined;
+
+/** The fate of each revision, newest first, and then of each claim that is named like theirs. */
 export function judge(facts: Facts, veto: Veto): Judged[] {
   const { spec, seen } = facts;
-  const sets = selectedSets(facts);
+  const sets = revisionsOf(facts);
   const someRevisionIsReady = sets.some(isFullyReady);
   const setsWithPods = new Set(seen.pods.map(({ name }) => stemOf(name)));
   const mounted = new Set(seen.pods.flatMap(({ mounts }) => mounts));
+  const referred = new Set(seen.referred);
+  const toKeep = new Set(claimsToKeep(facts));
+  const forgotten = new Set(forgottenRevisions(facts));
   const wantedStems = new Set(seen.statefulSets.flatMap(claimStemsOf));
 
   const isRetired = (set: StatefulSet): boolean => wantsNothing(set) && !setsWithPods.has(set.metadata.name);
@@ -44,9 +66,12 @@ export function judge(facts: Facts, veto: Veto): Judged[] {
     return expiresUnlessHeld({ name: set.metadata.name, hasClaims: templatesOf(set).length > 0 });
   }
 
-  function fateOfClaim({ metadata }: Claim, revision: string): Fate {
+  function fateOfClaim(claim: SeenClaim, revision: string): Fate {
+    const { metadata } = claim;
     if (wantedStems.has(stemOf(metadata.name)) || mounted.has(metadata.name)) return { kind: "in-use" };
-    if (isPinned(metadata)) return { kind: "pinned" };
+    if (referred.has(metadata.name)) return { kind: "in-use" };
+    if (isPinned(metadata) || toKeep.has(claim)) return { kind: "pinned" };
+    if (!isMadeByRevision(claim, revision, facts)) return { kind: "unproven" };
     if (!spec.deleteVolumes) return { kind: "volumes-stay" };
     if (seen.unread.includes("pods")) return { kind: "held", why: "The files do not show what pods mount." };
     return expiresUnlessHeld({ name: revision, hasClaims: true });
@@ -54,7 +79,8 @@ export function judge(facts: Facts, veto: Veto): Judged[] {
 
   function expiresUnlessHeld(revision: Revision): Fate {
     if (!someRevisionIsReady) return { kind: "no-ready-revision" };
-    const why = veto(revision, seen);
+    if (seen.unread.includes("referrers")) return { kind: "held", why: referrersUnread };
+    const why = veto({ ...revision, forgotten: forgotten.has(revision.name) }, seen);
     return why === undefined ? { kind: "expires" } : { kind: "held", why };
   }
 
@@ -84,14 +110,6 @@ export function propagationFor(set: StatefulSet, seen: Seen): "Orphan" | "Backgr
     seen.unread.includes("claims") ||
     seen.claims.some(({ metadata }) => metadata.ownerReferences.length > 0);
   return couldCascade ? "Orphan" : "Background";
-}
-
-export function selectedSets({ spec, seen }: Facts): StatefulSet[] {
-  return seen.statefulSets.filter(({ metadata }) => matches(spec.selector, metadata.labels));
-}
-
-export function knownTemplates(facts: Facts): string[] {
-  return [...new Set([...facts.memory.claimTemplates, ...selectedSets(facts).flatMap(templatesOf)])];
 }
 
 export function isFullyReady(set: StatefulSet): boolean {

@@ -14,7 +14,7 @@ const example = (path: string) => parse(readFileSync(`infra/examples/${path}`, "
 /** a is gone and left its claims, b and c are retired, and d serves. */
 function leaked() {
   const site = blueGreen();
-  site.rollOutEach("a b c d");
+  for (const revision of ["a", "b", "c", "d"]) site.rollOut(revision, { labels: { ...labels, revision } });
   site.kubernetes.remove(statefulSets, "a");
   return site;
 }

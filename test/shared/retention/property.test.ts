@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { claims, pods, type Resource, statefulSets } from "../../../shared/kubernetes/resources.ts";
+import { claimsInDetail } from "../../../shared/retention/claims.ts";
 import { type BlueGreen, blueGreen, hour } from "../../models/blue-green.ts";
 
 const keep = { "reknit.dev/keep": "true" };
@@ -149,7 +150,7 @@ async function live(rules: Policy, steps: (Move | Trouble | "pass" | "wait")[]) 
   const site = blueGreen({ revisionHistoryLimit, deleteVolumes, gracePeriod: `${graceHours}h` });
   const { kubernetes } = site;
   const judge = referee(site, rules);
-  const kinds: Resource[] = [claims, pods, statefulSets];
+  const kinds: Resource[] = [claimsInDetail, pods, statefulSets];
   const past: unknown[][][] = [];
   const list = kubernetes.list.bind(kubernetes);
 
@@ -193,7 +194,7 @@ async function live(rules: Policy, steps: (Move | Trouble | "pass" | "wait")[]) 
   site.rollOut("last");
   judge.look();
   const revisions = judge.history().length;
-  for (let round = 0; round < 5; round += 1) await pass().then(() => site.advance(hour));
+  for (let round = 0; round < 9; round += 1) await pass().then(() => site.advance(hour / 2));
 
   expect(judge.fouls).toEqual([]);
   expect(judge.history()).toHaveLength(Math.min(revisions, revisionHistoryLimit));

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { KubernetesError } from "../../../shared/errors.ts";
-import { claims, statefulSets } from "../../../shared/kubernetes/resources.ts";
+import { claims, deployments, statefulSets } from "../../../shared/kubernetes/resources.ts";
 import { type BlueGreen, blueGreen, claimsOf, GiB } from "../../models/blue-green.ts";
 
 /** Runs one pass, and changes the world after it has planned and before it acts. */
@@ -51,6 +51,16 @@ describe("between the read and the delete of a StatefulSet", () => {
 
 test.each<[string, (site: BlueGreen) => void]>([
   ["its StatefulSet coming back", (site) => site.declare("a")],
+  [
+    "a Deployment naming it",
+    (site) => {
+      const volumes = [{ persistentVolumeClaim: { claimName: "data-a-0" } }];
+      site.kubernetes.put(deployments, {
+        metadata: { name: "export" },
+        spec: { template: { spec: { volumes } } },
+      });
+    },
+  ],
   ["a pod mounting it", (site) => site.addPod("rescue", ["data-a-0"])],
   ["the live revision failing", (site) => site.sync("b", false)],
   ["an annotation", (site) => site.annotate(claims, "data-a-0", { "reknit.dev/keep": "true" })],
@@ -106,8 +116,8 @@ test("in approve mode, nothing goes until that plan is approved", async () => {
 test("a slow pass stops reading for its deletions in time to report", async () => {
   const site = blueGreen({ gracePeriod: "0s" });
   site.rollOut("b");
-  for (let ordinal = 0; ordinal < 50; ordinal += 1) site.addClaim(`data-a-${ordinal}`);
-  site.kubernetes.before = ({ verb }) => site.advance(verb === "list" ? 1000 : 0);
+  for (let ordinal = 0; ordinal < 50; ordinal += 1) site.addLeak(`data-a-${ordinal}`);
+  site.kubernetes.before = ({ verb }) => site.advance(verb === "list" ? 300 : 0);
   const deadline = site.now() + 30_000;
   await site.pass({ deadline });
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { claims, pods, statefulSets } from "../../../shared/kubernetes/resources.ts";
-import { blueGreen, claimsOf, GiB, hour, labels } from "../../models/blue-green.ts";
+import { blueGreen, claimsOf, GiB, hour } from "../../models/blue-green.ts";
 
 const stamp = "reknit.dev/retired";
 const keep = "reknit.dev/keep";
@@ -147,7 +147,8 @@ describe("the clock", () => {
     await site.pass();
     const { annotations } = site.kubernetes.all(claims)[0]!.metadata;
     site.kubernetes.remove(claims, "data-a-0");
-    site.addClaim("data-a-0", { labels, annotations });
+    site.addLeak("data-a-0");
+    site.annotate(claims, "data-a-0", annotations);
     site.advance(hour);
     await site.pass();
 
@@ -171,7 +172,7 @@ describe("the clock", () => {
     site.kubernetes.list = async (resource, query) => {
       const items = await list(resource, query);
       for (const { metadata } of items.map(Object))
-        if (metadata.name === "c") delete metadata.creationTimestamp;
+        if (metadata?.name === "c") delete metadata.creationTimestamp;
       return items;
     };
     await site.pass();
@@ -344,7 +345,7 @@ describe("finds every orphan", () => {
 
   test("of more than one pass can take", async () => {
     const site = orphaned({ gracePeriod: "0s" });
-    for (let ordinal = 0; ordinal < 120; ordinal += 1) site.addClaim(`data-a-${ordinal}`);
+    for (let ordinal = 0; ordinal < 120; ordinal += 1) site.addLeak(`data-a-${ordinal}`);
     await site.pass();
     expect(site.claims()).toHaveLength(22);
     await site.settle();

@@ -32,16 +32,23 @@ function hasLoneCore({ group }: Seen): boolean {
  * Where Reknit saw neither a revision's life nor its end, it goes by the cluster's size: several cores
  * replace each other by joining, while a lone one is known to start afresh.
  */
-export function mayBeOnlyCopy(revision: string, { unshared, handedOver, hadLoneCore }: Memory): boolean {
+export function mayBeOnlyCopy(
+  revision: string,
+  { unshared, handedOver, hadLoneCore }: Memory,
+  forgotten = false,
+): boolean {
   if (handedOver.includes(revision)) return false;
-  return unshared.includes(revision) || hadLoneCore === true;
+  return forgotten || unshared.includes(revision) || hadLoneCore === true;
 }
 
 export const onlyCopy =
   "Its successor was never seen in one cluster with it and may have started empty, so its claims may hold the " +
   "only copy of the data. Reknit keeps them: recover what you need, then delete them and the StatefulSet by hand.";
 
-export function holdRevision({ name, hasClaims }: Revision, evidence: Evidence): string | undefined {
+export function holdRevision(
+  { name, hasClaims, forgotten }: Revision,
+  evidence: Evidence,
+): string | undefined {
   const { seen } = evidence;
   const running = coreViews(seen)
     .flatMap(runningNodes)
@@ -51,7 +58,7 @@ export function holdRevision({ name, hasClaims }: Revision, evidence: Evidence):
   if (running.length > 0) return "EMQX says that its nodes still run.";
   if (classify(seen).kind !== "agreed")
     return "Whether EMQX still needs it is unknown until every running core answers and all are in one cluster.";
-  return hasClaims && mayBeOnlyCopy(name, learn(evidence)) ? onlyCopy : undefined;
+  return hasClaims && mayBeOnlyCopy(name, learn(evidence), forgotten) ? onlyCopy : undefined;
 }
 
 /** The revisions in a membership that also has a running core of their successor. */
