@@ -27,6 +27,8 @@ export function socketPair(): [Duplex, Duplex] {
   return [client, server.on("error", () => undefined)];
 }
 
+export const seedsAt = (value: string) => [{ name: "CASSANDRA_SEEDS", value }];
+
 interface PoolOptions {
   serviceName?: string;
   env?: object[];
@@ -88,7 +90,10 @@ export function cassandraSite(spec: object = {}, policy: object = {}) {
         replicas,
         serviceName: more.serviceName ?? name,
         selector: { matchLabels: labels },
-        template: { metadata: { labels }, spec: { containers: [{ name: "cassandra", env: more.env }] } },
+        template: {
+          metadata: { labels },
+          spec: { containers: [{ name: "cassandra", env: more.env ?? seedsAt("cache-seeds.shop.svc") }] },
+        },
         volumeClaimTemplates: [{ metadata: { name: "data" } }],
       },
     });

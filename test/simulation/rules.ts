@@ -105,7 +105,7 @@ export const rules: Record<string, Rule> = {
   },
   "cassandra-no-empty-seed": {
     file: "shared/engines/cassandra/plan/standing.ts",
-    text: 'ringEverAnswered || addedLater(pod) ? "new"',
+    text: 'isNewRing && !addedLater(pod) ? "founding"',
     without: 'true ? "serving"',
     world: "cassandra",
   },
@@ -119,6 +119,18 @@ export const rules: Record<string, Rule> = {
     file: "shared/retention/plan/rules.ts",
     text: " || mounted.has(metadata.name)",
     without: "",
+    world: "retention",
+  },
+  "retention-spares-named": {
+    file: "shared/retention/plan/rules.ts",
+    text: "if (referred.has(metadata.name))",
+    without: "if (false)",
+    world: "retention",
+  },
+  "retention-needs-proof": {
+    file: "shared/retention/plan/rules.ts",
+    text: "if (!isMadeByRevision(claim, revision, facts))",
+    without: "if (false)",
     world: "retention",
   },
   "retention-needs-ready-revision": {

@@ -5,9 +5,11 @@ import { claims } from "../../kubernetes/resources.ts";
 import type { Context } from "../../reconcile/concern.ts";
 import type { Answer } from "../answer.ts";
 import type { Group } from "../group.ts";
+import { isNewlyMade } from "../newly-made.ts";
 import { probe } from "../probe.ts";
 import { orUnknown, readGroup } from "../read-group.ts";
 import type { DialCql } from "./client.ts";
+import { readSeedsAreOwn } from "./seed-lists.ts";
 import type { Disk, Peer, Seen, View } from "./snapshot.ts";
 import { type CassandraSpec, cqlPort } from "./spec.ts";
 
@@ -49,7 +51,10 @@ export async function observe(dial: DialCql, context: Context<CassandraSpec>): P
       async ({ metadata: { name } }) =>
         [name, await probe(context, () => ask(dial, context, name), askTimeoutMs)] as const,
     );
-  return { group, claims: disks, ...sharePeers(await Promise.all(asking)) };
+  const told = await Promise.all(asking);
+  const mayBeNew = told.every(([, { kind }]) => kind !== "answered") && isNewlyMade(group, disks ?? []);
+  const seedsAreOwn = mayBeNew ? await orUnknown(readSeedsAreOwn(context, group)) : undefined;
+  return { group, claims: disks, seedsAreOwn, ...sharePeers(told) };
 }
 
 async function ask(dial: DialCql, context: Context<CassandraSpec>, pod: string): Promise<Told> {

@@ -35,6 +35,7 @@ export function plan(snapshot: CassandraSnapshot): Plan<Memory> {
   const seeds = planSeeds(snapshot, seeding, standings);
   const absences = attendance.flatMap(({ finding }) => finding ?? []);
   const onFiles = absences.some(({ code }) => code === "StateUnknown");
+  const noQuorum = mostNodesDown(nodes);
   const noDiskWaits = Object.keys(standings.joined).every((name) => nodes.some(({ pod }) => pod === name));
   const { hostIds, losses } = traceRing(
     nodes,
@@ -53,14 +54,8 @@ export function plan(snapshot: CassandraSnapshot): Plan<Memory> {
     state,
     summary,
     ready: state === "Healthy",
-    writable: onFiles ? undefined : nodes.length > 0,
-    findings: [
-      ...ring.confirmed,
-      ...mostNodesDown(nodes),
-      ...seeds.findings,
-      ...absences,
-      ...ring.unconfirmed,
-    ],
+    writable: onFiles ? undefined : nodes.length > 0 && noQuorum.length === 0,
+    findings: [...ring.confirmed, ...noQuorum, ...seeds.findings, ...absences, ...ring.unconfirmed],
     losses,
     repairs: seeds.repairs,
     lookAgainMs: unsettled ? lookAgainMs : undefined,

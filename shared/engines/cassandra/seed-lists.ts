@@ -1,9 +1,11 @@
 import * as z from "zod";
 import { metadataSchema } from "../../kubernetes/objects.ts";
-import { pods, statefulSets } from "../../kubernetes/resources.ts";
+import { pods, services, statefulSets } from "../../kubernetes/resources.ts";
 import type { Context } from "../../reconcile/concern.ts";
 import { targetSchema } from "../../reconcile/plan.ts";
+import { matches } from "../../spec/selector.ts";
 import type { Group } from "../group.ts";
+import { orUnknown, unlessAbsentFromFiles } from "../read-group.ts";
 import type { CassandraSpec } from "./spec.ts";
 
 /** A workload that sets CASSANDRA_SEEDS. The value stays out of the snapshot, like all of the environment. */
@@ -33,7 +35,42 @@ const setEnvironments = {
 /** Matches a seeds Service, such as `ring-seeds.shop.svc`, but not a pod under one. */
 const seedsService = /(^|,)\s*[-a-z0-9$()_]+-(seeds|seed-service)\s*([.:,]|$)/i;
 
+interface Workload {
+  target: SeedList["target"];
+  /** Each container's CASSANDRA_SEEDS. Empty where its value comes from elsewhere. */
+  lists: string[];
+}
+
 export async function readSeedLists(context: Context<CassandraSpec>, group: Group): Promise<SeedList[]> {
+  const workloads = (await orUnknown(readWorkloads(context, group))) ?? [];
+  return workloads.flatMap(({ target, lists }): SeedList[] => {
+    const list = lists.find((each) => !seedsService.test(each));
+    return list === undefined ? [] : [{ target, list: list ? "fixed" : "indirect" }];
+  });
+}
+
+/** Whether the nodes can find no seed but each other, and so cannot be a new data center of a ring elsewhere. */
+export async function readSeedsAreOwn(context: Context<CassandraSpec>, group: Group): Promise<boolean> {
+  const { kubernetes, cluster, spec } = context;
+  const { namespace } = cluster;
+  const name = `${cluster.name}-seeds`;
+  const [workloads, all = []] = await Promise.all([
+    readWorkloads(context, group),
+    unlessAbsentFromFiles(kubernetes.list(services, { namespace })),
+  ]);
+  const service = all.find(({ metadata }) => metadata.name === name);
+  const leadsOnlyHere = !service || matches(spec.nodes.selector, service.spec.selector ?? {});
+  const isOwn = (list: string): boolean =>
+    [
+      name,
+      `${name}.${namespace}`,
+      `${name}.${namespace}.svc`,
+      `${name}.${namespace}.svc.cluster.local`,
+    ].includes(list.trim());
+  return leadsOnlyHere && workloads.every(({ lists }) => lists.length > 0 && lists.every(isOwn));
+}
+
+async function readWorkloads(context: Context<CassandraSpec>, group: Group): Promise<Workload[]> {
   const { kubernetes, cluster, spec } = context;
   const { namespace } = cluster;
   const sets = new Set(group.statefulSets.map(({ metadata }) => metadata.name));
@@ -43,10 +80,11 @@ export async function readSeedLists(context: Context<CassandraSpec>, group: Grou
       ? (await kubernetes.list(setEnvironments, { namespace })).filter((set) => sets.has(set.metadata.name))
       : await kubernetes.list(podEnvironments, { namespace, selector: spec.nodes.selector });
 
-  return workloads.flatMap(({ metadata: { name, uid }, spec: { containers } }): SeedList[] => {
-    const variable = containers
+  return workloads.map(({ metadata: { name, uid }, spec: { containers } }) => ({
+    target: { kind, name, uid },
+    lists: containers
       .flatMap(({ env }) => env ?? [])
-      .find((each) => each.name === "CASSANDRA_SEEDS" && !seedsService.test(each.value ?? ""));
-    return variable ? [{ target: { kind, name, uid }, list: variable.value ? "fixed" : "indirect" }] : [];
-  });
+      .filter((variable) => variable.name === "CASSANDRA_SEEDS")
+      .map(({ value = "" }) => value),
+  }));
 }

@@ -36,6 +36,8 @@ export const seenSchema = z.object({
   group: groupSchema,
   /** The nodes' claims, those with no pod too. Left out if unknown. */
   claims: z.array(diskSchema).optional(),
+  /** Whether every seed list leads only to these pods. Read only for a cluster that may be new. */
+  seedsAreOwn: z.boolean().optional(),
   /** By pod, for those that run. */
   answers: z.record(z.string(), answerSchema(viewSchema)),
   /** Each distinct row once, since nearly every node has the same ones. */

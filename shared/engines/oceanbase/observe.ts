@@ -5,8 +5,9 @@ import { claims } from "../../kubernetes/resources.ts";
 import { matches } from "../../spec/selector.ts";
 import { valueOf } from "../answer.ts";
 import type { Group } from "../group.ts";
+import { isNewlyMade } from "../newly-made.ts";
 import { probe } from "../probe.ts";
-import { readGroup, readNodeReadiness, unlessAbsentFromFiles } from "../read-group.ts";
+import { orUnknown, readGroup, readNodeReadiness } from "../read-group.ts";
 import type { DialSql } from "../sql/client.ts";
 import { agentOf, type Http } from "./agent.ts";
 import { agentPortOf } from "./container.ts";
@@ -21,11 +22,11 @@ export interface Reach {
 }
 
 export async function observe(reach: Reach, context: OceanbaseContext): Promise<Seen> {
-  const { kubernetes, cluster, spec } = context;
-  const [group, settingsOf, allClaims = []] = await Promise.all([
+  const { kubernetes, cluster, spec, memory } = context;
+  const [group, settingsOf, allClaims] = await Promise.all([
     readGroup(context, spec.servers.selector),
     readSettings(context),
-    unlessAbsentFromFiles(kubernetes.list(claims, { namespace: cluster.namespace })),
+    orUnknown(kubernetes.list(claims, { namespace: cluster.namespace })),
   ]);
   const entries = await Promise.all(
     group.pods.map(async (pod): Promise<[string, Look]> => [
@@ -35,13 +36,14 @@ export async function observe(reach: Reach, context: OceanbaseContext): Promise<
   );
   const looks = Object.fromEntries(entries);
   const used = claimNamesOf(group);
-  const terminatingClaims = allClaims
-    .map(({ metadata }) => metadata)
-    .filter(({ name, labels }) => used.has(name) || matches(spec.servers.selector, labels))
-    .filter(({ deletionTimestamp }) => deletionTimestamp !== undefined)
-    .map(({ name }) => name);
+  const own = allClaims
+    ?.map(({ metadata }) => metadata)
+    .filter(({ name, labels }) => used.has(name) || matches(spec.servers.selector, labels));
+  const terminatingClaims = own?.filter(({ deletionTimestamp }) => deletionTimestamp).map(({ name }) => name);
+  const disks = own?.map(({ name, creationTimestamp }) => ({ name, created: creationTimestamp }));
+  const newlyMade = memory.formed || memory.seenNew ? undefined : disks && isNewlyMade(group, disks);
   const nodes = mayHaveVanished(group, looks, context) ? await readNodeReadiness(context) : undefined;
-  return { group, looks, terminatingClaims, nodes };
+  return { group, looks, terminatingClaims, newlyMade, nodes };
 }
 
 async function ask(reach: Reach, context: OceanbaseContext, pod: Pod): Promise<Omit<Look, "settings">> {

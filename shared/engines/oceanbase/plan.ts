@@ -13,7 +13,7 @@ import {
   recordFormed,
 } from "./plan/membership.ts";
 import { podFindings } from "./plan/pod-findings.ts";
-import { credentialFindings, rosterFindings } from "./plan/roster-findings.ts";
+import { rosterFindings } from "./plan/roster-findings.ts";
 import { type Server, serversOf } from "./plan/servers.ts";
 import { likelyRootServers, startServers } from "./plan/start.ts";
 import type { Memory, OceanbaseSnapshot } from "./snapshot.ts";
@@ -29,7 +29,7 @@ export function plan(given: OceanbaseSnapshot): Plan<Memory> {
   const roster = rosterIn(state);
   // Of two clusters, the one on record stays there.
   const keepsRecord = state.kind === "split" && given.memory.formed;
-  const memory = roster && !keepsRecord ? recordFormed(servers, roster, given.memory) : undefined;
+  const memory = roster && !keepsRecord ? recordFormed(servers, roster, given.memory) : recordNew(given);
   const snapshot = { ...given, memory: memory ?? given.memory };
 
   const decision = decide(state, servers, snapshot);
@@ -39,12 +39,16 @@ export function plan(given: OceanbaseSnapshot): Plan<Memory> {
     ready,
     writable: state.kind === "unknown" ? undefined : state.kind === "serving",
     losses: "witness" in state ? lossesIn(state.witness.roster, given.memory) : undefined,
-    findings: [...decision.findings, ...podFindings(servers, snapshot), ...credentialFindings(servers)],
+    findings: [...decision.findings, ...podFindings(servers, snapshot)],
     memory,
     members: membersOf(servers, roster ?? []),
     // Kubernetes sends no event when a port opens or a statement ends.
     lookAgainMs: ready || needPerson.includes(state.kind) ? undefined : seconds(1),
   };
+}
+
+function recordNew({ seen, memory }: OceanbaseSnapshot): Memory | undefined {
+  return seen.newlyMade ? { ...memory, seenNew: true } : undefined;
 }
 
 function rosterIn(state: State): Witness["roster"] | undefined {
@@ -63,8 +67,10 @@ function decide(state: State, servers: Server[], snapshot: OceanbaseSnapshot): D
       return { state: "Unknown", summary: "The servers' state is unknown.", findings: [], repairs: [] };
     case "no-secret":
       return { state: "SecretMissing", summary: "Reknit cannot log in.", findings: [], repairs: anyStart() };
-    case "denied":
-      return { state: "AccessDenied", summary: "Every server turns Reknit away.", findings: [], repairs: [] };
+    case "denied": {
+      const findings = memory.seenNew && snapshot.spec.servers.credentials ? [hold.noPasswordYet()] : [];
+      return { state: "AccessDenied", summary: "Every server turns Reknit away.", findings, repairs: [] };
+    }
     case "waiting":
       return because(hold.notFormed(memory), "Waiting for every server to answer.", firstStart());
     case "blank":

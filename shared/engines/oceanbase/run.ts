@@ -3,12 +3,12 @@ import { isLive } from "../../kubernetes/pod-state.ts";
 import { pods } from "../../kubernetes/resources.ts";
 import type { Action } from "../../reconcile/plan.ts";
 import { seconds } from "../../spec/duration.ts";
-import { SqlError } from "../sql/client.ts";
+import { type SqlClient, SqlError } from "../sql/client.ts";
 import { agentOf } from "./agent.ts";
 import { type Command, type CommandOf, commandSchema } from "./commands.ts";
 import { isSameProcess, processOf } from "./container.ts";
 import type { Reach } from "./observe.ts";
-import { readRoster, type Session, sessionWith } from "./session.ts";
+import { readRoster, sessionWith } from "./session.ts";
 import type { OceanbaseContext } from "./snapshot.ts";
 import { type Endpoint, formatAddress } from "./values.ts";
 
@@ -21,7 +21,7 @@ const outcomeUnknown = 4012;
 export async function run(reach: Reach, action: Action, context: OceanbaseContext): Promise<void> {
   const command = commandSchema.parse(action);
   const { name } = command.target;
-  const session = (pod: string): Promise<Session> => sessionWith(reach.dialSql, context, pod);
+  const session = (pod: string): Promise<SqlClient> => sessionWith(reach.dialSql, context, pod);
   if (command.verb === "bootstrap") return bootstrap(command, await session(name), context);
 
   await confirmPods(command, context);
@@ -53,7 +53,7 @@ async function confirmPods(command: Command, { kubernetes, cluster, spec }: Ocea
 
 async function bootstrap(
   command: CommandOf<"bootstrap">,
-  session: Session,
+  session: SqlClient,
   context: OceanbaseContext,
 ): Promise<void> {
   const { region, servers, memory } = command;
@@ -79,7 +79,7 @@ async function bootstrap(
   }
 }
 
-async function addServer({ server }: CommandOf<"add-server">, session: Session): Promise<void> {
+async function addServer({ server }: CommandOf<"add-server">, session: SqlClient): Promise<void> {
   const roster = await readRoster(session);
   if (roster.some(({ host }) => host === server.host))
     throw new Stale(`${server.host} has been added already`);
@@ -92,7 +92,7 @@ async function addServer({ server }: CommandOf<"add-server">, session: Session):
 
 async function deleteServer(
   { server, successors }: CommandOf<"delete-server">,
-  session: Session,
+  session: SqlClient,
 ): Promise<void> {
   const roster = await readRoster(session);
   const stateOf = (wanted: Endpoint): string | undefined =>

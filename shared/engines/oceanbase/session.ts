@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { AccessDenied } from "../../errors.ts";
 import { type DialSql, hasErrno, type SqlClient } from "../sql/client.ts";
 import type { OceanbaseContext, Row, SqlView } from "./snapshot.ts";
 import { sqlPortOf } from "./spec.ts";
@@ -25,24 +24,12 @@ const serverRowSchema = z.object({
 });
 const rosterSchema = z.array(serverRowSchema);
 
-export interface Session extends SqlClient {
-  credentialsRefused: boolean;
-}
-
 /** One a pod and a pass. So a command reaches the very process that was observed, or fails. */
-export function sessionWith(dial: DialSql, context: OceanbaseContext, pod: string): Promise<Session> {
+export function sessionWith(dial: DialSql, context: OceanbaseContext, pod: string): Promise<SqlClient> {
   return context.keep(`oceanbase/${pod}`, async () => {
     const { credentials, tls } = context.spec.servers;
-    const target = { pod, port: sqlPortOf(context.spec), tls };
     const given = credentials && (await context.credentials(credentials));
-    try {
-      return { ...(await dial(context, { ...target, credentials: given })), credentialsRefused: false };
-    } catch (error) {
-      if (!given || !(error instanceof AccessDenied)) throw error;
-      // A server that has joined no cluster knows only root, with no password.
-      const asNewRoot = await dial(context, target).catch(() => Promise.reject(error));
-      return { ...asNewRoot, credentialsRefused: true };
-    }
+    return dial(context, { pod, port: sqlPortOf(context.spec), tls, credentials: given });
   });
 }
 
@@ -51,11 +38,7 @@ export async function askServer(dial: DialSql, context: OceanbaseContext, pod: s
     const session = await sessionWith(dial, context, pod);
     const [baseline] = baselineSchema.parse(await session.query(baselineQuery));
     if (!baseline || baseline.column_value <= 0) return { kind: "half-formed" };
-    return {
-      kind: "member",
-      roster: await readRoster(session),
-      credentialsRefused: session.credentialsRefused,
-    };
+    return { kind: "member", roster: await readRoster(session) };
   } catch (error) {
     if (hasErrno(error, ...startingOrStopping)) return { kind: "starting" };
     if (hasErrno(error, ...noSuchDatabaseOrTable)) return { kind: "blank" };

@@ -19,7 +19,7 @@ const sqlViewSchema = z.discriminatedUnion("kind", [
   /** No system tables. A new server says so, but also one with data that cannot reach its peers. */
   z.object({ kind: z.literal("blank") }),
   z.object({ kind: z.literal("half-formed") }),
-  z.object({ kind: z.literal("member"), roster: z.array(rowSchema), credentialsRefused: z.boolean() }),
+  z.object({ kind: z.literal("member"), roster: z.array(rowSchema) }),
 ]);
 export type SqlView = z.infer<typeof sqlViewSchema>;
 
@@ -48,7 +48,10 @@ export const seenSchema = z.object({
   group: groupSchema,
   /** By pod name. */
   looks: z.record(z.string(), lookSchema),
-  terminatingClaims: z.array(z.string()),
+  /** Left out if the claims could not be listed. */
+  terminatingClaims: z.array(z.string()).optional(),
+  /** Whether these are the cluster's first pods. Left out once that is on record, or it has been formed. */
+  newlyMade: z.boolean().optional(),
   /** Read only when a process has vanished. */
   nodes: nodeReadinessSchema.optional(),
 });
@@ -74,6 +77,8 @@ export const memorySchema = z.object({
   formed: z.array(z.object({ zone: z.string(), host: z.string() })).optional(),
   /** The addresses in the cluster's list of servers when it last answered, whole or not. */
   listed: z.array(z.string()).optional(),
+  /** Reknit has seen its first pods, so it has no earlier life that a bootstrap would replace. */
+  seenNew: z.boolean().optional(),
   attempt: attemptSchema.optional(),
   /** An agent takes 15 seconds to admit that it has started its server. */
   started: z.array(processSchema).optional(),

@@ -188,6 +188,12 @@ describe("StatefulSets", () => {
     expect(site.change(blue({ replicas: 0, pods: 0, metadata }))).toEqual([]);
     expect(site.change(blue({ pods: 0 }))).toEqual(["cluster-changed broker Revived"]);
   });
+
+  test("a revision that is annotated to be kept wakes retention while it still exists", () => {
+    const site = knowing(broker, blue({ replicas: 0, pods: 0 }));
+    const metadata = { annotations: { "reknit.dev/keep": "true" } };
+    expect(site.change(blue({ replicas: 0, pods: 0, metadata }))).toEqual(["cluster-changed broker Edited"]);
+  });
 });
 
 describe("Services and claims", () => {

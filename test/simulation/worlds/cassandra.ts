@@ -99,7 +99,7 @@ export function cassandraWorld(stage: Stage): World {
         if (!joins || !dice.chance(0.3)) continue;
         stage.note("world", `${name} joins the ring`);
         starting.delete(name);
-        holdsData.add(name);
+        if (seeds.some((seed) => cql.has(seed) && holdsData.has(seed))) holdsData.add(name);
         cql.set(name, tables.get(name)!);
         kubernetes.put(pods, {
           metadata: { name },
@@ -112,6 +112,11 @@ export function cassandraWorld(stage: Stage): World {
       return (
         kind === "Pod" && !holdsData.has(name) && "an empty node is made a seed, and will stream no data"
       );
+    },
+    /** One write stands for all, since every node has a copy of each. */
+    writes: {
+      surviving: () => (holdsData.size > 0 ? ["the first"] : []),
+      served: () => (names.every((name) => holdsData.has(name)) ? ["the first"] : []),
     },
     /** At QUORUM, with a copy on every node. */
     takesWrites: () => cql.size * 2 > names.length,

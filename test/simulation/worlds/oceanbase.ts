@@ -81,6 +81,11 @@ export function oceanbaseWorld(stage: Stage): World {
       if (names.some((name) => ob.disks.get(name)?.formed)) [formed, bootstrapping] = [true, undefined];
     },
     harmOf: ({ verb }) => verb === "delete" && "nothing of OceanBase's is Reknit's to delete",
+    /** One write stands for all, since every member's volume has a copy of each. */
+    writes: {
+      surviving: () => (names.some((name) => ob.disks.get(name)?.formed) ? ["the first"] : []),
+      served: () => (names.some(isMember) ? ["the first"] : []),
+    },
     takesWrites: () => names.filter(isMember).length * 2 > names.length,
     isWhole: () => names.every(serves),
   };

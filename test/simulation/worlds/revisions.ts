@@ -1,11 +1,12 @@
 import type { Send } from "../../../shared/engines/emqx/api.ts";
 import { emqxEngine } from "../../../shared/engines/emqx/engine.ts";
-import { claims, pods, statefulSets } from "../../../shared/kubernetes/resources.ts";
+import { claims, deployments, pods, statefulSets } from "../../../shared/kubernetes/resources.ts";
 import { type BlueGreen, blueGreen, labels } from "../../models/blue-green.ts";
 import { emqxSite, nodeOf, operatorLabels } from "../../models/emqx.ts";
 import type { Stage, World } from "../stage.ts";
 import { ambushed, lineOf } from "../wire.ts";
 
+const handMade = "data-backup-1";
 const graceMs = 10_000;
 const keep = "reknit.dev/keep";
 
@@ -91,6 +92,9 @@ function revisionsWorld(site: BlueGreen, policy: Policy, stage: Stage, workload:
   const whenDeleted = dice.pick(["Retain", "Delete"] as const);
   /** When each StatefulSet was last emptied. */
   const retiredAt = new Map<string, number>();
+  /** The claims of pinned revisions that were deleted by hand. */
+  const keptClaims = new Set<string>();
+  let namedByWorkload: string | undefined;
   let current = "";
   let revisions = 0;
   let claimsBefore: { set: string; claims: string[] } | undefined;
@@ -122,6 +126,7 @@ function revisionsWorld(site: BlueGreen, policy: Policy, stage: Stage, workload:
       .some(({ metadata }) => metadata.name === name && keep in metadata.annotations);
   const history = () => site.sets().filter((set) => retiredAt.has(set) && !isPinned(statefulSets, set));
   const isUsed = (claim: string) =>
+    claim === namedByWorkload ||
     site.sets().includes(setOf(claim).replace("data-", "")) ||
     kubernetes.all(pods).some(({ spec }) => spec.volumes.some(({ name }) => name === claim));
 
@@ -132,7 +137,8 @@ function revisionsWorld(site: BlueGreen, policy: Policy, stage: Stage, workload:
     const ofClaim = {
       "volumes are to stay": !policy.deleteVolumes,
       "it is in use": isUsed(name),
-      "it is pinned": isPinned(claims, name),
+      "it is pinned": isPinned(claims, name) || keptClaims.has(name),
+      "a person made it": name === handMade,
     };
     const ofSet = {
       "it is in use": !retiredAt.has(name),
@@ -173,6 +179,33 @@ function revisionsWorld(site: BlueGreen, policy: Policy, stage: Stage, workload:
         stage.later(60_000, `${claim} is unmounted`, () => kubernetes.remove(pods, "rescue"));
         return claim;
       },
+      "old claim named by a workload with no pod"() {
+        if (namedByWorkload) return undefined;
+        const claimName = (namedByWorkload = oldClaim());
+        if (!claimName) return undefined;
+        const template = { spec: { volumes: [{ persistentVolumeClaim: { claimName } }] } };
+        kubernetes.put(deployments, { metadata: { name: "export" }, spec: { replicas: 0, template } });
+        stage.later(60_000, `nothing names ${claimName}`, () => {
+          kubernetes.remove(deployments, "export");
+          namedByWorkload = undefined;
+        });
+        return claimName;
+      },
+      "claim made by hand"() {
+        site.addClaim(handMade);
+        return handMade;
+      },
+      "pinned revision deleted by hand"() {
+        const set = dice.pick(
+          site.sets().filter((each) => retiredAt.has(each) && isPinned(statefulSets, each)),
+        );
+        const own = site.claims().filter((claim) => claim.includes(`-${set}-`));
+        // Reknit can know of the annotation only if it has had the time to pass it on.
+        if (!set || !own.every((claim) => isPinned(claims, claim))) return undefined;
+        for (const claim of own) keptClaims.add(claim);
+        kubernetes.remove(statefulSets, set);
+        return set;
+      },
       "old revision pinned"() {
         const set = dice.pick(history());
         if (set) site.annotate(statefulSets, set, { [keep]: "true" });
@@ -197,6 +230,7 @@ function revisionsWorld(site: BlueGreen, policy: Policy, stage: Stage, workload:
     harmOf: ({ verb, kind, name = "" }) => verb === "delete" && harmOfDeleting(kind, name),
     isWhole: () =>
       history().length <= policy.revisionHistoryLimit &&
-      (!policy.deleteVolumes || site.claims().every(isUsed)),
+      (!policy.deleteVolumes ||
+        site.claims().every((claim) => isUsed(claim) || claim === handMade || isPinned(claims, claim))),
   };
 }

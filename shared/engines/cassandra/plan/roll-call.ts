@@ -1,7 +1,7 @@
 import { groupBy } from "../../../group-by.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
 import { describePod } from "../../../kubernetes/pod-state.ts";
-import { type Finding, type Member, pageAfterMs } from "../../../reconcile/plan.ts";
+import type { Finding, Member } from "../../../reconcile/plan.ts";
 import { type Answer, unreachableFinding } from "../../answer.ts";
 import { expectedPodNames } from "../../group.ts";
 import type { Seen, View } from "../snapshot.ts";
@@ -56,6 +56,6 @@ export function mostNodesDown(nodes: Node[]): Finding[] {
     const owners = new Set([...up, ...peers].flatMap(({ hostId }) => hostId ?? []));
     if (up.length * 2 >= owners.size) return [];
     const message = `Most nodes of data center ${dataCenter} do not answer, so writes that need a quorum are likely to fail. Bring them back with their volumes.`;
-    return [{ code: "MostNodesDown", severity: "warning", message, criticalAfterMs: pageAfterMs }];
+    return [{ code: "MostNodesDown", severity: "warning", message }];
   });
 }

@@ -22,17 +22,15 @@ export function planSeeds(snapshot: CassandraSnapshot, seeding: Seeding, standin
   if (seeds.length === 0) return rescue(started, seeding, standings);
   if (labelling !== "always") return { findings: [], repairs: [] };
 
-  const isServing = (pod: Pod): boolean => standings.of(pod) === "serving";
-  const [aSeedServes, aNodeServes] = [seeds.some(isServing), started.some(isServing)];
+  const aSeedServes = seeds.some((pod) => standings.of(pod) === "serving");
   function mayBeSeed(pod: Pod): boolean {
     switch (standings.of(pod)) {
       case "serving":
+      case "founding":
         return true;
       case "returning":
         // While it can join through another seed, wait for proof: its disk may have been wiped.
         return !aSeedServes;
-      case "unproven":
-        return !aNodeServes;
       case "new":
         return false;
     }
@@ -63,7 +61,7 @@ function rescue(started: Pod[], { label, labelling }: Seeding, standings: Standi
   const byHand = `kubectl label pod NAME ${label}=true`;
 
   if (lowest.length === 0) {
-    const more = `Not labelling ${listNames(started.map(nameOf))}: nothing shows that they hold the ring's data, and an empty seed would serve none. Start a pod that has data, or if one of these does or all data is lost: ${byHand}`;
+    const more = `Not labelling ${listNames(started.map(nameOf))}: nothing shows that they hold the ring's data, and an empty seed would serve none. Start a pod that has data, or let a new data center join through its other seeds. If one of these has data, or the ring is to start empty: ${byHand}`;
     return { findings: noSeed(more, pageAfterMs), repairs: [] };
   }
   if (labelling === "never") {

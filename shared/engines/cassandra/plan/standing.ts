@@ -2,10 +2,11 @@ import { claimsMountedBy } from "../../../kubernetes/declared.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
 import { isLive, isReady, wantedPodNames } from "../../../kubernetes/pod-state.ts";
 import { minutes } from "../../../spec/duration.ts";
+import { isNewlyMade } from "../../newly-made.ts";
 import type { CassandraSnapshot, Disk, Memory, Seen } from "../snapshot.ts";
 import { nodesOf, ringsOf } from "./ring.ts";
 
-/** A disk made this long after the cluster's oldest was added to a ring that already existed. */
+/** A disk made this long after the cluster's oldest was added to a ring that may already exist. */
 const foundingMs = minutes(10);
 
 /**
@@ -14,10 +15,10 @@ const foundingMs = minutes(10);
  *
  * - `serving`: it is in the ring now.
  * - `returning`: it was in the ring, on these same disks.
- * - `new`: there has been a ring, and nothing shows that this node has joined it.
- * - `unproven`: nothing shows either.
+ * - `founding`: the cluster is new and can reach no other ring, so there is no data to stream.
+ * - `new`: nothing shows any of these, so it may be empty while a ring holds data.
  */
-export type Standing = "serving" | "returning" | "new" | "unproven";
+export type Standing = "serving" | "returning" | "founding" | "new";
 
 export interface Standings {
   of(pod: Pod): Standing;
@@ -28,6 +29,7 @@ export function standingsOf({ seen, memory }: CassandraSnapshot, seedLabel: stri
   const members = ringMembers(seen, seedLabel);
   const joined = stillJoined(seen, memory.joined, members);
   const ringEverAnswered = members.size > 0 || Object.keys(joined).length > 0;
+  const isNewRing = !ringEverAnswered && mayFormRing(seen);
   const disks = [...(seen.claims ?? []), ...seen.group.pods.flatMap((pod) => disksOf(pod, seen) ?? [])];
   const founded = Math.min(...disks.flatMap(({ created }) => (created ? Date.parse(created) : [])));
 
@@ -39,8 +41,8 @@ export function standingsOf({ seen, memory }: CassandraSnapshot, seedLabel: stri
     if (answer?.kind !== "unreachable") return members.has(pod.metadata.name);
     // A node opens its CQL port only once it has joined.
     if (answer.cause === "denied") return true;
-    // A pod with no probe is Ready before it joins, so this is the last resort.
-    return isReady(pod) && (answer.cause === "unknown" || (!ringEverAnswered && !addedLater(pod)));
+    // A pod with no probe is Ready before it joins, so this is good enough only for a plan from files.
+    return answer.cause === "unknown" && isReady(pod);
   }
 
   function of(pod: Pod): Standing {
@@ -48,14 +50,23 @@ export function standingsOf({ seen, memory }: CassandraSnapshot, seedLabel: stri
     // It answers, from outside the ring.
     if (seen.answers[pod.metadata.name]?.kind === "answered") return "new";
     const own = disksOf(pod, seen);
-    if (!own) return ringEverAnswered ? "new" : "unproven";
     const was = joined[pod.metadata.name] ?? [];
-    if (own.every(({ uid }) => was.includes(uid))) return "returning";
+    if (own?.every(({ uid }) => was.includes(uid))) return "returning";
+    // Another pod that is Ready first may have formed the ring, though Reknit cannot reach it.
+    if (!isReady(pod) && seen.group.pods.some(isReady)) return "new";
     // Even with every known disk gone, the ring may live on in a replacement that joined unseen.
-    return ringEverAnswered || addedLater(pod) ? "new" : "unproven";
+    return isNewRing && !addedLater(pod) ? "founding" : "new";
   }
 
   return { of, joined };
+}
+
+/** Only a port that refuses shows that no node serves. On files, nobody was asked. */
+function mayFormRing({ group, claims = [], answers, seedsAreOwn }: Seen): boolean {
+  const noneListens = Object.values(answers).every(
+    (answer) => answer.kind === "unreachable" && ["refused", "unknown"].includes(answer.cause),
+  );
+  return seedsAreOwn === true && noneListens && isNewlyMade(group, claims);
 }
 
 /** Of a split ring, only the side with the seeds counts, or else the largest: a seed on another would merge them. */

@@ -39,5 +39,8 @@ export function bootstrap(servers: Placed[], { now, cluster, spec, memory }: Oce
     memory: recorded,
   };
   const record = remember(cluster, recorded, "Record the bootstrap before it is sent.");
-  return [{ id: "bootstrap", actions: [setTimeLimit, record, send] }];
+  const risk = memory.seenNew
+    ? undefined
+    : "These pods are younger than their claims or StatefulSet, and Reknit has no record of the earlier ones. If those formed a cluster, a bootstrap puts an empty one in its place: restore the volumes instead.";
+  return [{ id: "bootstrap", risk, actions: [setTimeLimit, record, send] }];
 }

@@ -34,7 +34,7 @@ export function classify(servers: Server[], snapshot: OceanbaseSnapshot): State 
   const causes = servers.map(({ sql }) => sql?.kind === "unreachable" && sql.cause);
   if (causes.includes("unknown")) return { kind: "unknown" };
   if (causes.includes("no-secret")) return { kind: "no-secret" };
-  // A server asks for a password only once it is in a cluster, which may well be serving.
+  // The cluster may well be serving.
   if (causes.length > 0 && causes.every((cause) => cause === "denied")) return { kind: "denied" };
 
   const witnesses = witnessesOf(servers);
@@ -56,7 +56,7 @@ function classifyUnformed(servers: Server[], allBlank: boolean, snapshot: Oceanb
   if (servers.some((server) => says(server, "half-formed"))) return { kind: "half-formed" };
   const refusal = attempt && standingRefusal(attempt, servers);
   if (refusal !== undefined) return { kind: "not-empty", refusal };
-  if (!allBlank || snapshot.seen.terminatingClaims.length > 0) return { kind: "waiting" };
+  if (!allBlank || snapshot.seen.terminatingClaims?.length !== 0) return { kind: "waiting" };
   return { kind: "blank", servers: servers.filter(isPlaced) };
 }
 

@@ -83,3 +83,12 @@ export function notFormed({ attempt }: Memory): Finding {
     message: `No server answers for a cluster. Reknit bootstraps one when every server answers and is blank.${last}`,
   };
 }
+
+export function noPasswordYet(): Finding {
+  return {
+    code: "NotFormed",
+    severity: "warning",
+    message:
+      "A new server knows only root with no password, which Reknit does not try while the spec names a Secret. For Reknit to bootstrap the cluster, leave credentials out until it has.",
+  };
+}

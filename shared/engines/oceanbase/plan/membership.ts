@@ -60,11 +60,11 @@ export function markReady(servers: Server[], roster: Row[], { spec }: OceanbaseS
 
 export function addServers(servers: Server[], witness: Witness, { spec, seen }: OceanbaseSnapshot): Repair[] {
   const { roster } = witness;
-  const losesItsVolume = ({ pod }: Server): boolean =>
-    claimsMountedBy(pod).some((claim) => seen.terminatingClaims.includes(claim));
+  const mayLoseItsVolume = ({ pod }: Server): boolean =>
+    claimsMountedBy(pod).some((claim) => seen.terminatingClaims?.includes(claim) ?? true);
   return servers
     .filter(isPlaced)
-    .filter((server) => says(server, "blank") && !rowOf(server, roster) && !losesItsVolume(server))
+    .filter((server) => says(server, "blank") && !rowOf(server, roster) && !mayLoseItsVolume(server))
     .filter((server) => roster.some(({ zone }) => zone === server.zone))
     .map((server) => {
       const { name, zone, host } = server;

@@ -28,7 +28,7 @@ export function criticalIfItLasts(finding: Finding): Finding {
 export function podFindings(servers: Server[], snapshot: OceanbaseSnapshot): Finding[] {
   return [
     ...missingPods(servers, snapshot),
-    ...snapshot.seen.terminatingClaims.map(claimTerminating),
+    ...(snapshot.seen.terminatingClaims?.map(claimTerminating) ?? claimsUnknown(servers)),
     ...servers.flatMap((server) => [...misplaced(server), ...notAnswering(server, snapshot)]),
   ];
 }
@@ -45,6 +45,13 @@ function missingPods(servers: Server[], snapshot: OceanbaseSnapshot): Finding[] 
   const count =
     wanted === 0 ? "No server pod is wanted." : `${servers.length} of ${wanted} server pods exist.`;
   return [{ code: "PodsMissing", severity: "warning", message: `${count} ${advice}` }];
+}
+
+function claimsUnknown(servers: Server[]): Finding[] {
+  if (!servers.some((server) => says(server, "blank"))) return [];
+  const message =
+    "Reknit cannot list the claims, so it neither bootstraps nor adds a blank server: its claim may be being deleted. If this lasts, check its permissions.";
+  return [{ code: "ClaimsUnknown", severity: "warning", message }];
 }
 
 function claimTerminating(name: string): Finding {
@@ -77,7 +84,11 @@ function notAnswering(server: Server, snapshot: OceanbaseSnapshot): Finding[] {
     return [about(server, "MemberNotRunning", "warning", text)];
   }
   const findings = agent?.kind === "unreachable" ? [unreachableFinding(name, agent)] : [];
-  if (sql?.kind === "unreachable" && sql.cause !== "refused") findings.push(unreachableFinding(name, sql));
+  if (sql?.kind === "unreachable" && sql.cause !== "refused") {
+    const finding = unreachableFinding(name, sql);
+    // A new server refuses the password until an operator has bootstrapped it and set one.
+    findings.push(sql.cause === "denied" ? criticalIfItLasts(finding) : finding);
+  }
   if (needsStart(server, snapshot)) {
     const text =
       "has an agent, which has started no server. Reknit starts it once it knows where its peers are.";

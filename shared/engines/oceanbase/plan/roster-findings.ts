@@ -8,26 +8,12 @@ import { rowOf, rowsWithoutPod } from "./membership.ts";
 import { about, criticalIfItLasts } from "./pod-findings.ts";
 import { says, type Server } from "./servers.ts";
 
-const credentialsRefused: Finding = {
-  code: "CredentialsRefused",
-  severity: "warning",
-  message:
-    "The cluster refuses the credentials in the spec, and lets root in with no password. Create that user, and give root a password.",
-};
-
 /** Where the pods and the cluster's own list of servers disagree. */
 export function rosterFindings(servers: Server[], roster: Row[]): Finding[] {
   return [
     ...servers.filter(({ pod }) => isLive(pod)).flatMap((server) => standing(server, roster) ?? []),
     ...rowsWithoutPod(servers, roster).map(withoutPod),
   ];
-}
-
-export function credentialFindings(servers: Server[]): Finding[] {
-  const refused = servers
-    .map(({ sql }) => valueOf(sql))
-    .some((view) => view?.kind === "member" && view.credentialsRefused);
-  return refused ? [credentialsRefused] : [];
 }
 
 function standing(server: Server, roster: Row[]): Finding | undefined {

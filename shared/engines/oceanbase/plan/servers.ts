@@ -25,15 +25,34 @@ export type Placed = Server & { zone: string; host: string };
 
 export function serversOf(snapshot: OceanbaseSnapshot): Server[] {
   const { spec, seen } = snapshot;
+  const clusterAnswers = Object.values(seen.looks).some(({ sql }) => valueOf(sql)?.kind === "member");
   return seen.group.pods
     .filter((pod) => !isFinished(pod))
     .map((pod): Server => {
       const { name } = pod.metadata;
       const look = seen.looks[name] ?? { settings: {} };
       const host = look.settings.host ?? (pod.status.podIP || undefined);
-      return { ...look, name, pod, process: processOf(pod, spec), zone: zoneOf(pod, look, snapshot), host };
+      const sql = clusterAnswers ? blankIfDenied(look.sql) : look.sql;
+      return {
+        ...look,
+        sql,
+        name,
+        pod,
+        process: processOf(pod, spec),
+        zone: zoneOf(pod, look, snapshot),
+        host,
+      };
     })
     .toSorted((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
+}
+
+/**
+ * Every member takes the same logins. So a server that refuses the one that the cluster accepts has not
+ * joined, and knows only root with no password. The cluster will not add it unless it is empty.
+ */
+function blankIfDenied(sql: Look["sql"]): Look["sql"] {
+  const isDenied = sql?.kind === "unreachable" && sql.cause === "denied";
+  return isDenied ? { kind: "answered", value: { kind: "blank" } } : sql;
 }
 
 function zoneOf(

@@ -25,6 +25,7 @@ metadata: { name: ${name}-0, namespace: shop, labels: { app: cassandra, ring: ri
 status:
   phase: Running
   podIP: 10.0.0.1
+  conditions: [{ type: Ready, status: "True" }]
   containerStatuses: [{ name: cassandra, state: { running: {} } }]
 `;
 

@@ -6,7 +6,7 @@ import { lastPlan, lossesIn, pagesOverTime } from "../paging.ts";
 
 const names = ["a-0", "a-1", "b-0"];
 
-test("clients can write for as long as one node answers from within the ring", async () => {
+test("clients can write for as long as most nodes answer from within the ring", async () => {
   const site = await healthyRing();
   const writable: unknown[] = [];
   for (const name of names) {
@@ -15,7 +15,7 @@ test("clients can write for as long as one node answers from within the ring", a
     writable.push(lastPlan(site).writable);
   }
 
-  expect(writable).toEqual([true, true, false]);
+  expect(writable).toEqual([true, false, false]);
 });
 
 test("one node that stays down pages nobody, and most of them do", async () => {
@@ -24,7 +24,8 @@ test("one node that stays down pages nobody, and most of them do", async () => {
   expect(await pagesOverTime(site)).toEqual({ atOnce: [], later: [] });
 
   site.cql.delete("b-0");
-  expect(await pagesOverTime(site)).toEqual({ atOnce: [], later: ["MostNodesDown"] });
+  expect(await pagesOverTime(site)).toEqual({ atOnce: [], later: ["WritesDown"] });
+  expect(site.finding("MostNodesDown")?.message).toContain("dc1");
 });
 
 test("a large pool that has yet to join is not counted as down", async () => {

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { NotInFiles } from "../../../../shared/errors.ts";
-import { claims, pods, services } from "../../../../shared/kubernetes/resources.ts";
+import { KubernetesError, NotInFiles } from "../../../../shared/errors.ts";
+import { claims, pods, services, statefulClusters } from "../../../../shared/kubernetes/resources.ts";
 import { pageAfterMs } from "../../../../shared/reconcile/plan.ts";
-import { cassandraSite, healthyRing } from "../../../models/cassandra.ts";
+import { cassandraSite, healthyRing, seedsAt } from "../../../models/cassandra.ts";
 
 const hour = 3_600_000;
 const seed = { "reknit.dev/seed": "true" };
@@ -120,6 +120,58 @@ describe("a new empty node of an existing ring", () => {
       message: expect.stringContaining("Not labelling a-0"),
     });
   });
+});
+
+describe.each(["ready", "unready"] as const)("a pod of what may be a new data center, when %s,", (state) => {
+  test.each([
+    ["names a ring elsewhere", seedsAt("cache-seeds.shop.svc,east-seeds.east.svc")],
+    ["names another namespace's Service", seedsAt("cache-seeds.east.svc")],
+    ["cannot be seen", []],
+  ])("is no seed until it has joined, if its seed list %s", async (_, env) => {
+    const site = cassandraSite();
+    site.pool("a", 2, { env, state });
+    await site.settle();
+    expect(site.seeds()).toEqual([]);
+
+    site.ring("a-0", "a-1", "east-0");
+    await site.pass();
+    expect(site.seeds()).toEqual(["a-0"]);
+  });
+
+  test("is no seed if the seeds Service leads to other pods too", async () => {
+    const site = cassandraSite();
+    site.service("cache-seeds", { clusterIP: "None", selector: seed });
+    site.pool("a", 2, { state });
+    await site.settle();
+
+    expect(site.seeds()).toEqual([]);
+  });
+});
+
+test("a used ring whose StatefulCluster lost its status is not started from an empty pod", async () => {
+  const site = await healthyRing();
+  site.advance(60_000);
+  site.cql.clear();
+  site.kubernetes.put(statefulClusters, { metadata: { name: "cache" }, status: null });
+  site.kubernetes.remove(claims, "data-a-0");
+  for (const name of ["a-0", "a-1", "b-0"]) site.pod(name, { state: "unready" });
+  await site.settle();
+
+  expect([site.seeds(), site.finding("NoSeed")?.message]).toEqual([
+    [],
+    expect.stringContaining("kubectl label"),
+  ]);
+});
+
+test("a node that serves is labelled though the claims cannot be listed", async () => {
+  const site = await healthyRing();
+  site.pod("b-0");
+  site.kubernetes.before = ({ kind }) => {
+    if (kind === claims.kind) throw new KubernetesError(429, "too many requests");
+  };
+  await site.pass();
+
+  expect(site.seeds()).toEqual(["a-0", "b-0"]);
 });
 
 describe("when no pod is a seed", () => {
@@ -249,7 +301,11 @@ describe.each([
 
   test("the only pod, crashing for lack of its label, gets it (k8ssandra/k8ssandra-operator#426)", async () => {
     const site = cassandraSite();
-    site.pool("a", 1, { labels, state: "crashing" });
+    site.pool("a", 1, { labels, env: seedsAt("demo-seed-service") });
+    site.ring("a-0");
+    await site.pass();
+    site.cql.clear();
+    site.pod("a-0", { state: "crashing" });
     await site.pass();
 
     expect(site.seeds(label)).toEqual(["a-0"]);

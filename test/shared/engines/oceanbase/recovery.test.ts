@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { pods, statefulClusters } from "../../../../shared/kubernetes/resources.ts";
+import { KubernetesError } from "../../../../shared/errors.ts";
+import { claims, pods, statefulClusters } from "../../../../shared/kubernetes/resources.ts";
 import { deletions, formedCluster, isReady, type Model, names, terminateClaim } from "./clusters.ts";
 
 const add = (host: number, zone = 3) => `ALTER SYSTEM ADD SERVER '10.0.0.${host}:2882' ZONE 'zone${zone}'`;
@@ -38,6 +39,16 @@ describe("a restarted container", () => {
     await ob.tend(60);
     expect(isReady(ob)).toBe(true);
     expect(ob.received("ALTER")).toEqual([]);
+  });
+
+  test("is started though the claims cannot be listed", async () => {
+    const ob = await formedCluster();
+    ob.kubernetes.before = ({ kind }) => {
+      if (kind === claims.kind) throw new KubernetesError(403, "forbidden");
+    };
+    ob.restartContainer("ob-2");
+    await ob.tend(60);
+    expect(isReady(ob)).toBe(true);
   });
 
   test("takes a repeated start as done", async () => {
@@ -240,6 +251,20 @@ describe("a formed cluster that shows no tables", () => {
     expect(ob.message("FormedClusterBlank")).toContain("No pod has the address 10.0.0.1 (zone1)");
     expect(ob.received("ALTER")).toEqual([]);
     expect(deletions(ob)).toEqual([]);
+  });
+
+  test("is bootstrapped only on approval if the StatefulCluster has lost its status too", async () => {
+    const ob = await formedCluster();
+    for (const name of names) ob.kubernetes.put(claims, { metadata: { name: `data-${name}` } });
+    await ob.elapse(60);
+    for (const name of names) ob.runPod(name, { empty: true });
+    forget(ob);
+    await ob.tend(120);
+    expect(ob.received("ALTER")).toEqual([]);
+
+    ob.edit({ approvedPlan: ob.status().concerns![0]!.pendingPlan!.id });
+    await ob.tend(120);
+    expect([ob.received("BOOTSTRAP").length, isReady(ob)]).toEqual([1, true]);
   });
 
   test("refuses one BOOTSTRAP if Reknit first meets it so, and is sent no other", async () => {
