@@ -1,4 +1,5 @@
 import { orUnknown, unlessAbsentFromFiles } from "../engines/read-group.ts";
+import { KubernetesError } from "../errors.ts";
 import { claimsMountedBy, claimStemsOf } from "../kubernetes/declared.ts";
 import type { Claim, Pod, StatefulSet } from "../kubernetes/objects.ts";
 import {
@@ -51,12 +52,14 @@ export async function readReferrers({ kubernetes, cluster }: Context): Promise<R
   // kubectl prints nothing for a kind that has no object, and a plan from files deletes nothing.
   const list = async <Item>(resource: Resource<Item>, fields?: Record<string, string>): Promise<Item[]> =>
     (await unlessAbsentFromFiles(kubernetes.list(resource, { namespace: cluster.namespace, fields }))) ?? [];
-  const found = await orUnknown(
-    Promise.all([
-      Promise.all(workloads.map((kind) => list(kind))),
-      list(coreEvents, { "involvedObject.kind": statefulSets.kind }),
-    ]),
-  );
+  // These lists can be long, and no healing waits for them, so they get more time than an optional read.
+  const found = await Promise.all([
+    Promise.all(workloads.map((kind) => list(kind))),
+    list(coreEvents, { "involvedObject.kind": statefulSets.kind }),
+  ]).catch((error: unknown) => {
+    if (error instanceof KubernetesError) return undefined;
+    throw error;
+  });
   if (!found) return undefined;
   const [lists, events] = found;
   const lastEvents = events

@@ -28,7 +28,7 @@ export interface Standings {
 export function standingsOf({ seen, memory }: CassandraSnapshot, seedLabel: string): Standings {
   const members = ringMembers(seen, seedLabel);
   const joined = stillJoined(seen, memory.joined, members);
-  const ringEverAnswered = members.size > 0 || Object.keys(joined).length > 0;
+  const ringEverAnswered = members.size > 0 || Object.keys(joined).length > 0 || memory.hostIds !== undefined;
   const isNewRing = !ringEverAnswered && mayFormRing(seen);
   const disks = [...(seen.claims ?? []), ...seen.group.pods.flatMap((pod) => disksOf(pod, seen) ?? [])];
   const founded = Math.min(...disks.flatMap(({ created }) => (created ? Date.parse(created) : [])));
@@ -61,12 +61,13 @@ export function standingsOf({ seen, memory }: CassandraSnapshot, seedLabel: stri
   return { of, joined };
 }
 
-/** Only a port that refuses shows that no node serves. On files, nobody was asked. */
-function mayFormRing({ group, claims = [], answers, seedsAreOwn }: Seen): boolean {
-  const noneListens = Object.values(answers).every(
-    (answer) => answer.kind === "unreachable" && ["refused", "unknown"].includes(answer.cause),
+function mayFormRing({ group, claims, answers, seedsAreOwn }: Seen): boolean {
+  const causes = Object.values(answers).map((answer) => answer.kind === "unreachable" && answer.cause);
+  // Only a port that refuses shows that no node serves. Files show neither that nor, always, the claims.
+  const noneServes = claims !== undefined && causes.every((cause) => cause === "refused");
+  return (
+    seedsAreOwn === true && (noneServes || causes.includes("unknown")) && isNewlyMade(group, claims ?? [])
   );
-  return seedsAreOwn === true && noneListens && isNewlyMade(group, claims);
 }
 
 /** Of a split ring, only the side with the seeds counts, or else the largest: a seed on another would merge them. */
