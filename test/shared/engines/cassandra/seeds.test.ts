@@ -265,7 +265,7 @@ describe("when no pod is a seed", () => {
   test("files with no claims and no CQL are enough to plan it", async () => {
     const site = cassandraSite({}, { mode: "observe" });
     site.pool("a", 2, { state: "unready" });
-    site.pool("b", 1);
+    site.pool("b", 1, { state: "unready" });
     site.kubernetes.dial = () => {
       throw new NotInFiles("CQL");
     };
