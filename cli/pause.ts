@@ -6,7 +6,10 @@ import type { PauseFlags } from "./pause/run.ts";
 export function pauseCommand(): Command {
   return settingPaused(true, "pause")
     .summary("stop Reknit from changing a cluster; it keeps reporting")
-    .description("Stop Reknit from changing a cluster, by setting spec.paused. It keeps reporting.");
+    .description(
+      "Stop Reknit from changing a cluster, by setting spec.paused. It keeps reporting. " +
+        "This returns once no new command can be sent, which takes 12 seconds if no Reknit answers.",
+    );
 }
 
 export function resumeCommand(): Command {

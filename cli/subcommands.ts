@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { acknowledgeCommand } from "./acknowledge.ts";
 import { alertsCommand } from "./alerts.ts";
 import { approveCommand } from "./approve.ts";
 import { crdCommand } from "./crd.ts";
@@ -23,6 +24,7 @@ export function subcommands(): Command[] {
     statusCommand(),
     historyCommand(),
     approveCommand(),
+    acknowledgeCommand(),
     pauseCommand(),
     resumeCommand(),
     replayCommand(),

@@ -3,18 +3,12 @@ import { type Standing, standingOf, type WaitingPlan } from "../../shared/diagno
 import { changeSpec, readCluster } from "../clusters.ts";
 import { findingList, headline, pendingPlanList } from "../output/parts.ts";
 import { page, type Screen } from "../output/screen.ts";
+import type { Person } from "../person.ts";
 import type { Scope } from "../scope.ts";
 
 export interface ApprovalFlags {
   plan?: string;
   yes?: boolean;
-}
-
-export interface Person {
-  screen: Screen;
-  show(text: string): void;
-  /** Left out if there is no terminal to ask on. */
-  confirm?: (question: string) => Promise<boolean>;
 }
 
 export interface Approval {

@@ -1,6 +1,7 @@
 import pMap from "p-map";
 import { standingOf } from "../../shared/diagnose/standing.ts";
 import { messageOf } from "../../shared/errors.ts";
+import { untilPauseHolds } from "../../shared/reconcile/pause.ts";
 import { changeSpec, readClusters } from "../clusters.ts";
 import { exitCodes } from "../command.ts";
 import type { ScopeFlags } from "../flags/scope.ts";
@@ -24,8 +25,8 @@ export async function setPaused(paused: boolean, names: string[], flags: PauseFl
       async (cluster) => {
         const { namespace, name, paused: before } = standingOf(cluster);
         try {
-          await changeSpec(scope, cluster, { paused });
-          return [{ namespace, name, paused, changed: before !== paused }];
+          const patched = await changeSpec(scope, cluster, { paused });
+          return [{ patched, at: Date.now(), told: { namespace, name, paused, changed: before !== paused } }];
         } catch (error) {
           remark(`error: ${namespace}/${name} is unchanged: ${messageOf(error)}`);
           process.exitCode = exitCodes.failure;
@@ -34,7 +35,12 @@ export async function setPaused(paused: boolean, names: string[], flags: PauseFl
       },
       { concurrency: 8 },
     );
-    const clusters = results.flat();
+    const changes = results.flat();
+    if (paused)
+      await pMap(changes, ({ patched, at }) => untilPauseHolds(patched, scope.kubernetes, at), {
+        concurrency: 8,
+      });
+    const clusters = changes.map(({ told }) => told);
     const [done, already] = paused ? ["paused", "was already paused"] : ["resumed", "was not paused"];
     print(flags.output, { clusters }, (screen) =>
       page(

@@ -6,7 +6,7 @@ import type { Difference, PassStep, Step, StepAction } from "../../shared/timeli
 import {
   causeOf,
   changeInWords,
-  lengthOfTime,
+  healInWords,
   remarksOn,
   resultTones,
   runsOf,
@@ -57,8 +57,8 @@ function rowsOf(step: Step, news: News): Row[] {
     case "healed":
       return [
         {
-          label: { text: "healed", style: "green" },
-          spans: [`Whole again after ${lengthOfTime(step.afterMs)}.`],
+          label: step.lostWrites ? { text: "serving", style: "yellow" } : { text: "healed", style: "green" },
+          spans: [`${healInWords(step)}.`],
         },
       ];
     case "change":

@@ -73,7 +73,7 @@ metrics:
 
 resources:
   requests:
-    cpu: 20m
+    cpu: 100m
     memory: 128Mi
   limits:
     memory: 512Mi

@@ -18,6 +18,8 @@ export const topicSchema = z.object({
   site: z.string().optional(),
   namespace: z.string().optional(),
   name: z.string().optional(),
+  /** Each loss has a page of its own, so that one which stands hides no later fault. */
+  loss: z.string().optional(),
 });
 export type Topic = z.infer<typeof topicSchema>;
 
@@ -38,7 +40,7 @@ export interface Notice extends Topic, Fault {
 }
 
 export function idOf(topic: Topic): string {
-  return [topic.kind, ...pathOf(topic)].join("/");
+  return [topic.kind, ...pathOf(topic), ...(topic.loss === undefined ? [] : [topic.loss])].join("/");
 }
 
 export function severityOf({ kind }: Topic): Notice["severity"] {
@@ -60,7 +62,7 @@ export function noticeOf(
     status,
     severity: severityOf(topic),
     ...topic,
-    title: `${subject} ${kinds[topic.kind].says}`,
+    title: `${subject} ${topic.loss === undefined ? kinds[topic.kind].says : "has lost data"}`,
     code,
     message,
     since,

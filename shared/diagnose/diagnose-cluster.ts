@@ -7,7 +7,8 @@ import { type BoundConcern, concernsOf } from "../reconcile/concerns.ts";
 import { type Access, openAccess } from "../reconcile/context.ts";
 import { examine } from "../reconcile/examine.ts";
 import { guard } from "../reconcile/guard.ts";
-import type { Finding, Plan } from "../reconcile/plan.ts";
+import { lossFindings, withAcknowledged, withLosses } from "../reconcile/losses.ts";
+import type { Finding, Loss, Plan } from "../reconcile/plan.ts";
 import { concernIn, worstFirst } from "../reconcile/status.ts";
 import { within } from "../reconcile/within.ts";
 import { seconds } from "../spec/duration.ts";
@@ -31,7 +32,7 @@ export interface DiagnoseDependencies {
   engines?: Record<string, Engine>;
 }
 
-type Result = ConcernState & Pick<Diagnosis, "members" | "findings" | "actions">;
+type Result = ConcernState & Pick<Diagnosis, "members" | "findings" | "actions"> & { losses: Loss[] };
 
 /** Observes and plans every concern, whatever the mode, and changes nothing. */
 export async function diagnoseCluster(
@@ -53,7 +54,25 @@ export async function diagnoseCluster(
       concernsOf(spec, dependencies.engines).map((bound) => check(bound, visit)),
     );
     const engine = engineOf(spec, dependencies.engines)?.name;
-    return { namespace, name, engine, mode: spec.mode, paused: spec.paused, discovered, ...combine(results) };
+    const now = new Date(dependencies.now()).toISOString();
+    const known = withLosses(
+      patient.status,
+      results.flatMap(({ losses }) => losses),
+      now,
+    );
+    const lost = lossFindings(withAcknowledged(known, spec)).map(({ since: _since, ...finding }) => finding);
+    const combined = combine(results);
+    const findings = worstFirst([...combined.findings, ...lost]);
+    return {
+      namespace,
+      name,
+      engine,
+      mode: spec.mode,
+      paused: spec.paused,
+      discovered,
+      ...combined,
+      findings,
+    };
   } finally {
     access.close();
   }
@@ -81,11 +100,18 @@ async function check(bound: BoundConcern, visit: Visit): Promise<Result> {
     summary: plan.summary,
     ready: plan.ready,
     members: plan.members ?? [],
-    findings: plan.findings.map((finding) => ({ ...finding, concern: name })),
+    losses: plan.losses ?? [],
+    findings: [...plan.findings, ...unwritable(plan)].map((finding) => ({ ...finding, concern: name })),
     actions: plan.repairs.flatMap(({ id, risk, actions }) =>
       actions.map((action) => ({ ...action, concern: name, risk, heldBy: causes.get(id) })),
     ),
   };
+}
+
+/** An engine that is only waiting, as for a failover, may have no fault to name. The clients have one. */
+function unwritable({ writable, findings, summary }: Plan): Finding[] {
+  if (writable !== false || findings.some(isFault)) return [];
+  return [{ code: "WritesDown", severity: "warning", message: `No client can write now. ${summary}` }];
 }
 
 function planForFailure(name: string, error: unknown, access: Access): Plan {

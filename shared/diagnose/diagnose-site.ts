@@ -17,7 +17,11 @@ const describedClusters = {
     metadata: metadataSchema,
     spec: z.unknown().optional(),
     status: z
-      .object({ memory: statusSchema.shape.memory, concerns: statusSchema.shape.concerns.catch(undefined) })
+      .object({
+        memory: statusSchema.shape.memory,
+        concerns: statusSchema.shape.concerns.catch(undefined),
+        losses: statusSchema.shape.losses.catch(undefined),
+      })
       .default({}),
   }),
 };

@@ -40,7 +40,7 @@ export function standingOf({ metadata, spec, status }: StatefulCluster): Standin
     state: reason,
     summary: message,
     ready: condition?.status === "True",
-    since: condition?.lastTransitionTime,
+    since: status.brokenSince ?? condition?.lastTransitionTime,
     outdated: condition !== undefined && status.observedGeneration !== metadata.generation,
     concerns: concerns.map(({ name, state, summary, ready }) => ({ name, state, summary, ready })),
     members: concerns.flatMap(({ members = [] }) => members),

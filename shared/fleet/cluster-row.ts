@@ -17,15 +17,17 @@ interface Check extends Moment {
   key: ClusterKey;
   cluster: StatefulCluster;
   healedAfterMs?: number;
+  lostWrites?: boolean;
 }
 
 export function checkedRow(before: ClusterRow | undefined, check: Check): ClusterRow {
-  const { key, cluster, healedAfterMs, now, staleAt } = check;
+  const { key, cluster, healedAfterMs, lostWrites, now, staleAt } = check;
   const { uid } = cluster.metadata;
   const { conditions = [], concerns = [] } = cluster.status;
   const standing = standingOf(cluster);
   const earlier = before?.uid === uid ? before.heals : [];
-  const heals = healedAfterMs === undefined ? earlier : [...earlier, { time: now, afterMs: healedAfterMs }];
+  const heals =
+    healedAfterMs === undefined ? earlier : [...earlier, { time: now, afterMs: healedAfterMs, lostWrites }];
   return {
     ...standing,
     ...key,

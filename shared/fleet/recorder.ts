@@ -63,7 +63,13 @@ function nextCluster(
   const { key, result } = pass;
   if (result && !result.cluster) return undefined;
   const row = result?.cluster
-    ? checkedRow(before, { ...times, key, cluster: result.cluster, healedAfterMs: result.healedAfterMs })
+    ? checkedRow(before, {
+        ...times,
+        key,
+        cluster: result.cluster,
+        healedAfterMs: result.healedAfterMs,
+        lostWrites: result.lostWrites,
+      })
     : failedRow(before, { key, message: failureOf(pass.error, times.now).message, now: times.now });
   if (!before) return row;
   const { checkedAt, staleAt } = before;

@@ -34,7 +34,7 @@ export const clusterRowSchema = clusterKeySchema.extend({
   state: z.string(),
   summary: z.string(),
   ready: z.boolean(),
-  since: z.string().optional().describe("When the Ready condition last changed."),
+  since: z.string().optional().describe("When it became Ready, or when its fault began."),
   outdated: z.boolean().describe("The spec has changed since the status was written."),
   conditions: z.array(conditionSchema),
   concerns: z.array(
@@ -44,7 +44,9 @@ export const clusterRowSchema = clusterKeySchema.extend({
   figures: z.record(z.string(), z.number()),
   findings: z.array(standingFindingSchema),
   pendingPlans: z.array(waitingPlanSchema),
-  heals: z.array(z.object({ time: z.string(), afterMs: z.number() })).describe("The latest, oldest first."),
+  heals: z
+    .array(z.object({ time: z.string(), afterMs: z.number(), lostWrites: z.boolean().optional() }))
+    .describe("The latest, oldest first."),
   checkedAt: z.string().optional().describe("A pass succeeded then. Later ones may have found no change."),
   staleAt: z.string().describe("When this stops being believed, unless it is renewed."),
   failure: failureSchema.optional().describe("Why, and since when, passes fail."),

@@ -3,8 +3,10 @@ import { messageOf } from "../errors.ts";
 import type { Log, LogFields } from "../log.ts";
 import { describeAction } from "../reconcile/explain.ts";
 import type { JournalEntry } from "../reconcile/journal.ts";
+import { findingsOf } from "../reconcile/losses.ts";
 import { type PassRequest, runPass } from "../reconcile/pass.ts";
 import { formatKey } from "../spec/names.ts";
+import { healInWords } from "../timeline/wording.ts";
 import type { FinishedPass, Runtime } from "./runtime.ts";
 import type { Site } from "./sites.ts";
 
@@ -53,9 +55,9 @@ export async function loggedPass(
 function logEntry(log: Log, entry: JournalEntry): void {
   const { kind } = entry;
   if (kind === "plan") {
-    const { state, summary, findings } = entry.plan;
+    const { state, summary } = entry.plan;
     log.info(`${entry.concern} is ${state}: ${summary}`, { kind });
-    for (const { message, ...finding } of findings)
+    for (const { message, ...finding } of findingsOf(entry.plan))
       log[levels[finding.severity]](message, { kind, ...finding });
     for (const { repair, cause } of entry.holds) log.info(`Holding back ${repair} (${cause})`, { kind });
   } else if (kind === "outcome") {
@@ -64,8 +66,7 @@ function logEntry(log: Log, entry: JournalEntry): void {
       const level = result === "failed" ? "warn" : "info";
       log[level](`${describeAction(outcome)}: ${result}. ${reason}`, { kind, verb, target, detail });
     }
-  } else if (kind === "healed")
-    log.info(`Whole again after ${(entry.afterMs / 1000).toFixed(1)} s`, { kind });
+  } else if (kind === "healed") log[entry.lostWrites ? "warn" : "info"](healInWords(entry), { kind });
 }
 
 function withFields(log: Log, shared: LogFields): Log {

@@ -77,8 +77,9 @@ const healedEntrySchema = entryBaseSchema.extend({
 /** What a person asked through the API. It is written first, and again with `error` if it then failed. */
 export const changeEntrySchema = entryBaseSchema.extend({
   kind: z.literal("change"),
-  change: z.enum(["approve", "pause", "resume", "reconcile"]),
+  change: z.enum(["approve", "pause", "resume", "reconcile", "acknowledge"]),
   plan: z.string().optional(),
+  losses: z.array(z.string()).optional(),
   by: z.object({ name: z.string(), tokenId: z.string() }),
   error: z.string().optional(),
 });

@@ -3,7 +3,7 @@ import { digest } from "../digest.ts";
 import type { StatefulCluster } from "../kubernetes/resources.ts";
 import { mostLosses, policySchema } from "../spec/policy.ts";
 import type { ClusterStatus, StandingFinding, StoredLoss } from "../spec/status.ts";
-import type { Finding, Loss } from "./plan.ts";
+import type { Finding, Loss, Plan } from "./plan.ts";
 
 const messageLength = 1500;
 const lossKind = "Loss";
@@ -70,6 +70,11 @@ export function lossFindings({ losses = [] }: ClusterStatus): StandingFinding[] 
 
 export function lossFinding({ severity, message }: Omit<Loss, "id">): Finding {
   return { code: severity === "critical" ? "DataLost" : "WritesLost", severity, message };
+}
+
+/** All that a plan has to tell a person. */
+export function findingsOf({ findings, losses = [] }: Pick<Plan, "findings" | "losses">): Finding[] {
+  return [...findings, ...losses.map(lossFinding)];
 }
 
 /** The id to acknowledge, if this finding is about a loss. */

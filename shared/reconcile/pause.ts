@@ -36,15 +36,16 @@ export function specCheck(
 }
 
 /**
- * Resolves once no pass that began before the pause can send a command. `paused` is the reply to the patch.
+ * Resolves once no pass that began before the pause can send a command. `paused` is the patch's reply.
  * Passes take turns, so a status for the paused spec proves it. Otherwise the last action is given time to end.
  */
 export async function untilPauseHolds(
   paused: StatefulCluster,
   kubernetes: Reader["kubernetes"],
+  pausedAt: number,
 ): Promise<void> {
   const { namespace, name, generation = Infinity } = paused.metadata;
-  const over = Date.now() + specTrustedMs + actionTimeoutMs;
+  const over = pausedAt + specTrustedMs + actionTimeoutMs;
   let latest: StatefulCluster | undefined = paused;
   while ((latest?.status.observedGeneration ?? 0) < generation && Date.now() < over) {
     await new Promise((resolve) => setTimeout(resolve, pollMs));

@@ -1,9 +1,11 @@
 import pMap from "p-map";
-import { type Fault, idOf } from "../alerts/alert.ts";
+import { type Fault, idOf, type Topic } from "../alerts/alert.ts";
 import { clusterRank, spanOf } from "../fleet/rank.ts";
 import type { ClusterRow } from "../fleet/rows.ts";
 import { watches } from "../functions/sites.ts";
 import { wake } from "../isolation/wake.ts";
+import { isCriticalFault, lossIdOf } from "../reconcile/losses.ts";
+import { pageAfterMs } from "../reconcile/plan.ts";
 import { elapsed, milliseconds } from "../spec/duration.ts";
 import { type ClusterKey, clusterKeySchema, formatKey } from "../spec/names.ts";
 import type { Sweep } from "./world.ts";
@@ -28,8 +30,8 @@ export async function sweepClusters(sweep: Sweep, unseen: Set<string>): Promise<
   while (!sweep.isOver()) {
     const page = await sweep.fleet.rankedClusters({ after, before, limit: pageSize });
     const rows = page.filter(isSeen);
-    const stuck = rows.filter((row) => isWatched(row, sweep) && stuckFault(row, now, sweep));
-    await pMap(stuck, (row) => raiseStuck(row, now, sweep), atOnce);
+    const stuck = rows.filter((row) => isWatched(row, sweep) && alertFor(row, now, sweep));
+    await pMap(stuck, (row) => raiseAlert(row, now, sweep), atOnce);
     // A fresh row of an unknown site may be of one that was added since this sweep began.
     const orphans = page.filter(({ site, staleAt }) => !sweep.sites.has(site) && staleAt <= now);
     const unwatched = [...orphans, ...rows.filter((row) => !isWatched(row, sweep))];
@@ -47,13 +49,29 @@ export async function sweepClusters(sweep: Sweep, unseen: Set<string>): Promise<
   }
 }
 
-/** A critical cluster has its own alert, and a paused one is in a person's hands. */
+/** A cluster with a critical fault has its page already, and a paused one is in a person's hands. */
+function alertFor(
+  row: ClusterRow,
+  now: string,
+  sweep: Sweep,
+): { kind: Topic["kind"]; fault: Fault } | undefined {
+  if (isSettled(row) || row.findings.some(isCriticalFault)) return undefined;
+  const fault = row.failure ? uncheckedFault(row.failure, now) : stuckFault(row, now, sweep);
+  return fault && { kind: row.failure ? "NeedsAttention" : "ClusterStuck", fault };
+}
+
+/** A pass that cannot read or write the StatefulCluster heals little, and has no status to page from. */
+function uncheckedFault(
+  { time, message }: NonNullable<ClusterRow["failure"]>,
+  now: string,
+): Fault | undefined {
+  if (elapsed(time, now) < pageAfterMs) return undefined;
+  return { code: "CheckFailed", message: `Reknit cannot check or heal it: ${message}`, since: time };
+}
+
 function stuckFault(row: ClusterRow, now: string, { config }: Sweep): Fault | undefined {
-  if (isSettled(row) || row.health === "critical") return undefined;
-  const since = (row.ready ? undefined : row.since) ?? row.failure?.time;
+  const { since } = row;
   if (since === undefined || elapsed(since, now) < milliseconds(config.stuckAfter)) return undefined;
-  if (row.failure)
-    return { code: "CheckFailed", message: `Reknit cannot check it: ${row.failure.message}`, since };
   // Nothing is known of a stale one until the pass that this sweep asks for.
   if (row.staleAt <= now) return undefined;
   const detail = [row.summary, ...row.findings.slice(0, 3).map(({ message }) => message)].join(" ");
@@ -64,12 +82,12 @@ function isSettled({ ready, failure, paused, state }: ClusterRow): boolean {
   return Boolean(paused) || (!failure && (ready || state === "NothingToCheck"));
 }
 
-async function raiseStuck({ site, namespace, name }: ClusterKey, now: string, sweep: Sweep): Promise<void> {
+async function raiseAlert({ site, namespace, name }: ClusterKey, now: string, sweep: Sweep): Promise<void> {
   if (sweep.isOver()) return;
   // The list may lag the pass that healed it.
   const row = await sweep.fleet.cluster({ site, namespace, name });
-  const fault = row && stuckFault(row, now, sweep);
-  if (fault) await sweep.alerts.set({ kind: "ClusterStuck", site, namespace, name }, fault);
+  const alert = row && alertFor(row, now, sweep);
+  if (alert) await sweep.alerts.set({ kind: alert.kind, site, namespace, name }, alert.fault);
 }
 
 async function reviewAlerts(key: ClusterKey, sweep: Sweep): Promise<void> {
@@ -80,6 +98,18 @@ async function reviewAlerts(key: ClusterKey, sweep: Sweep): Promise<void> {
   if (!row) return wake(sweep.queue, [key], "Sweep");
   if (isSettled(row)) await sweep.alerts.set({ kind: "ClusterStuck", ...key }, undefined);
   if (hasCalmed(row, sweep)) await sweep.alerts.set({ kind: "NeedsAttention", ...key }, undefined);
+  // The pass that saw the acknowledgement may have failed to resolve its alert.
+  for (const { topic, since } of lossAlerts(key, sweep)) {
+    const isGone = !row.findings.some((finding) => lossIdOf(finding) === topic.loss);
+    if (isGone && (row.checkedAt ?? "") > since) await sweep.alerts.set(topic, undefined);
+  }
+}
+
+function lossAlerts({ site, namespace, name }: ClusterKey, { open }: Sweep): Sweep["open"] {
+  return open.filter(
+    ({ topic }) =>
+      topic.loss !== undefined && topic.site === site && topic.namespace === namespace && topic.name === name,
+  );
 }
 
 /** A pass leaves the alert of a cluster that is not whole, and it ends here once no person has been needed for a while. */
@@ -87,7 +117,7 @@ function hasCalmed(row: ClusterRow, { open, now }: Sweep): boolean {
   const id = idOf({ ...row, kind: "NeedsAttention" });
   const alert = open.find(({ topic }) => idOf(topic) === id);
   const needed = row.conditions.find(({ type }) => type === "NeedsAttention");
-  if (!alert || needed?.status !== "False") return false;
+  if (!alert || row.failure || needed?.status !== "False") return false;
   // A row from before the alert, whose own could not be written, says nothing of it.
   const calmSince = Date.parse(needed.lastTransitionTime);
   return calmSince >= Date.parse(alert.since) && now() - calmSince >= calmMs;
@@ -102,5 +132,7 @@ function isWatched({ site, namespace }: ClusterKey, { sites }: Sweep): boolean {
 async function forget({ site, namespace, name }: ClusterKey, sweep: Sweep): Promise<void> {
   for (const kind of ["NeedsAttention", "ClusterStuck"] as const)
     await sweep.alerts.set({ kind, site, namespace, name }, undefined);
+  for (const { topic } of lossAlerts({ site, namespace, name }, sweep))
+    await sweep.alerts.set(topic, undefined);
   await sweep.fleet.removeCluster({ site, namespace, name });
 }

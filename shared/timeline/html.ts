@@ -8,7 +8,7 @@ import {
   causeOf,
   changeInWords,
   counted,
-  lengthOfTime,
+  healInWords,
   remarksOn,
   resultTones,
   runsOf,
@@ -57,7 +57,7 @@ export function timelineHtml(steps: Step[], options: TimelineOptions = {}): Html
   const newsOf = newsReader();
   const named = new Set(steps.map(formatKey)).size > 1;
   const items = steps.map((step, index) => {
-    const tone = step.kind === "pass" ? toneOf(step) : step.kind === "healed" ? "good" : "neutral";
+    const tone = toneOfStep(step);
     return html`<li
       id="${anchorOf(step, index)}"
       class="tl-step tl-${step.kind} tl-${tone} ${differs(step) && "tl-differs"}"
@@ -77,12 +77,17 @@ export function timelineHtml(steps: Step[], options: TimelineOptions = {}): Html
   </ol>`;
 }
 
+function toneOfStep(step: Step): Tone {
+  if (step.kind === "healed") return step.lostWrites ? "warning" : "good";
+  return step.kind === "pass" ? toneOf(step) : "neutral";
+}
+
 function body(step: Step, news: News, recordingOf: TimelineOptions["recordingOf"]): Html {
   switch (step.kind) {
     case "event":
       return eventLine(step.event);
     case "healed":
-      return html`<p class="tl-whole">Whole again after ${lengthOfTime(step.afterMs)}</p>`;
+      return html`<p class="tl-whole">${healInWords(step)}</p>`;
     case "change":
       return html`<p>${changeInWords(step)}</p>`;
     case "pass":

@@ -64,7 +64,7 @@ export function replayPage(report: Report): Promise<string> {
 
 function header(title: string, { steps, tally, tried }: Report): Html {
   const [first, last] = [steps[0], steps.at(-1)];
-  const heals = steps.flatMap((step) => (step.kind === "healed" ? [step.afterMs] : []));
+  const heals = steps.flatMap((step) => (step.kind === "healed" && !step.lostWrites ? [step.afterMs] : []));
   const figures = {
     Span: first && last && lengthOfTime(Math.abs(elapsed(first.time, last.time))),
     Passes: tally.passes.toLocaleString("en"),

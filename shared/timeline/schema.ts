@@ -26,7 +26,11 @@ export const stepSchema = z
       actions: z.array(stepActionSchema),
     }),
     momentSchema.extend({ kind: z.literal("event"), event: triggerSchema }),
-    momentSchema.extend({ kind: z.literal("healed"), afterMs: z.number() }),
+    momentSchema.extend({
+      kind: z.literal("healed"),
+      afterMs: z.number(),
+      lostWrites: z.boolean().optional(),
+    }),
     changeEntrySchema.omit({ version: true }),
   ])
   .meta({ id: "Step" });

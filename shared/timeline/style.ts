@@ -35,7 +35,7 @@ export const timelineCss = `
 .tl .tl-cause, .tl .tl-cluster { color: var(--tl-dim); margin-bottom: 0.3rem; }
 .tl-cause code { color: var(--tl-ink); margin-right: 0.4em; }
 .tl-cluster { font-size: 0.8rem; }
-.tl-whole { color: var(--tl-good); font-weight: 600; }
+.tl-whole { color: var(--tl-tone); font-weight: 600; }
 
 .tl-card {
   display: flex; flex-wrap: wrap; background: var(--tl-card); border: 1px solid var(--tl-line);

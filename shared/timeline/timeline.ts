@@ -1,5 +1,7 @@
 import { timeoutMs } from "../functions/limits.ts";
+import { groupBy } from "../group-by.ts";
 import type { Outcome } from "../reconcile/journal.ts";
+import { findingsOf } from "../reconcile/losses.ts";
 import type { Entry, EntryOf } from "../recording/format.ts";
 import { elapsed } from "../spec/duration.ts";
 import type { Difference, PassStep, Step, StepAction } from "./step.ts";
@@ -65,13 +67,15 @@ function stepOf(entry: Exclude<Entry, { kind: "outcome" }>, differences: Differe
   const { time, site, namespace, name } = entry;
   const moment = { time, site, namespace, name };
   if (entry.kind === "event") return { kind: "event", ...moment, event: entry.event };
-  if (entry.kind === "healed") return { kind: "healed", ...moment, afterMs: entry.afterMs };
+  if (entry.kind === "healed")
+    return { kind: "healed", ...moment, afterMs: entry.afterMs, lostWrites: entry.lostWrites };
   if (entry.kind === "change") {
-    const { change, plan, by, error } = entry;
-    return { kind: "change", ...moment, change, plan, by, error };
+    const { change, plan, losses, by, error } = entry;
+    return { kind: "change", ...moment, change, plan, losses, by, error };
   }
   const { pass, concern, triggers: events } = entry;
-  const { state, summary, ready, findings, members } = entry.plan;
+  const { state, summary, ready, members } = entry.plan;
+  const findings = findingsOf(entry.plan);
   const decided = { state, summary, ready, findings, actions: actionsIn(entry), members };
   return { kind: "pass", ...moment, pass, concern, events, ...decided, differences };
 }
@@ -86,11 +90,11 @@ function actionsIn({ plan, holds }: EntryOf<"plan">): StepAction[] {
   );
 }
 
-/** A pass gives one outcome for each action that the guard let through, in their order. */
+/** A pass gives one outcome for each action that the guard let through, in order within each repair. */
 function settled(actions: StepAction[], outcomes: Outcome[]): StepAction[] {
-  const left = outcomes.values();
+  const left = groupBy(outcomes, ({ repair }) => repair);
   return actions.map((action) => {
-    const outcome = action.heldBy ? undefined : left.next().value;
+    const outcome = action.heldBy ? undefined : left.get(action.repair)?.shift();
     return outcome ? { ...action, result: outcome.result, detail: outcome.detail } : action;
   });
 }

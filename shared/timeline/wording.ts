@@ -37,8 +37,14 @@ export function causeOf({ object, reason }: Trigger): string {
   return [object && `${object.kind} ${object.name}`, reason].filter(Boolean).join(": ");
 }
 
-export function changeInWords({ change, plan, by, error }: ChangeStep): string {
-  const deed = change === "approve" ? `approve plan ${plan}` : `${change} the cluster`;
+export function healInWords({ afterMs, lostWrites }: { afterMs: number; lostWrites?: boolean }): string {
+  const after = lengthOfTime(afterMs);
+  return lostWrites ? `Serving again after ${after}, but writes were lost` : `Whole again after ${after}`;
+}
+
+export function changeInWords({ change, plan, losses = [], by, error }: ChangeStep): string {
+  const objects = { approve: `plan ${plan}`, acknowledge: `loss ${losses.join(", ")}` };
+  const deed = `${change} ${change === "approve" || change === "acknowledge" ? objects[change] : "the cluster"}`;
   const who = `${by.name} (token ${by.tokenId})`;
   return error === undefined
     ? `${who} asked to ${deed}.`

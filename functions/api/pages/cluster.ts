@@ -2,6 +2,7 @@ import { html } from "hono/html";
 import { hasRole } from "../../../shared/access/token.ts";
 import type { Page } from "../../../shared/fleet/lists.ts";
 import type { ClusterView } from "../../../shared/fleet/views.ts";
+import { lossIdOf } from "../../../shared/reconcile/losses.ts";
 import { formatBytes } from "../../../shared/retention/plan/size.ts";
 import type { StandingFinding } from "../../../shared/spec/status.ts";
 import { type Html, severityTones } from "../../../shared/timeline/html.ts";
@@ -42,7 +43,7 @@ export function clusterScreen({ cluster, history, cursor }: Story, visit: Visit)
             findings.length > 0 &&
             card(
               "Findings",
-              findings.map((each) => finding(each, visit.now)),
+              findings.map((each) => finding(each, path, visit)),
             )
           }
           ${members.length > 0 && card("Members", membersPicture(members))}
@@ -104,11 +105,24 @@ function caveats(
   ];
 }
 
-function finding({ severity, code, message, since }: StandingFinding, now: string): Html {
+function finding(standing: StandingFinding, path: string, visit: Visit): Html {
+  const { severity, code, message, since } = standing;
+  const loss = lossIdOf(standing);
   return html`<div class="tl-row">
-    <span class="tl-tag tl-${severityTones[severity]}">${severity}</span>
-    <p><strong>${code}</strong> ${message} <span class="dim small">for&nbsp;${age(since, now)}</span></p>
-  </div>`;
+      <span class="tl-tag tl-${severityTones[severity]}">${severity}</span>
+      <p>
+        <strong>${code}</strong> ${message} <span class="dim small">for&nbsp;${age(since, visit.now)}</span>
+      </p>
+    </div>
+    ${loss !== undefined && hasRole(visit.caller, "operator") && acknowledgeForm(loss, path, visit)}`;
+}
+
+function acknowledgeForm(loss: string, path: string, visit: Visit): Html {
+  return html`<form id="loss-${loss}" method="post" action="${path}/acknowledge">
+    ${csrfField(visit)}
+    <input type="hidden" name="loss" value="${loss}" />
+    <button>Acknowledge this loss</button>
+  </form>`;
 }
 
 function storage(all: ClusterView["figures"]): Html | false {

@@ -1,6 +1,7 @@
 import type { Context, Hono } from "hono";
 import type * as z from "zod";
 import { messageOf } from "../../../shared/errors.ts";
+import type { ClusterKey } from "../../../shared/spec/names.ts";
 import type { ApiDependencies } from "../dependencies.ts";
 import { badInput, Problem } from "../problem.ts";
 import { clusterQuerySchema, pagingSchema } from "../queries.ts";
@@ -18,6 +19,7 @@ const entriesShown = 16;
 
 const sayings = new Map([
   ["approve", "You approved the plan. The timeline shows what comes of it."],
+  ["acknowledge", "You acknowledged the loss. Its finding ends with the next pass."],
   ["pause", "You paused this cluster."],
   ["resume", "You resumed this cluster."],
   ["reconcile", "You asked for a pass. If it finds anything new, it shows here."],
@@ -55,12 +57,17 @@ export function addPages(app: Hono<ApiEnv>, dependencies: Pick<ApiDependencies, 
     }),
   );
 
-  for (const did of ["approve", "pause", "resume", "reconcile"] as const)
+  const forms: Record<string, (c: Context<ApiEnv>, key: ClusterKey) => Promise<unknown>> = {
+    approve: async (c, key) => c.var.service.approve(key, await fieldOf(c, "plan")),
+    acknowledge: async (c, key) => c.var.service.acknowledge(key, [await fieldOf(c, "loss")]),
+    pause: (c, key) => c.var.service.pause(key),
+    resume: (c, key) => c.var.service.resume(key),
+    reconcile: (c, key) => c.var.service.reconcile(key),
+  };
+  for (const [did, submit] of Object.entries(forms))
     app.post(`${cluster}/${did}`, async (c) => {
       const key = c.req.param();
-      await (did === "approve"
-        ? c.var.service.approve(key, await fieldOf(c, "plan"))
-        : c.var.service[did](key));
+      await submit(c, key);
       return c.redirect(withQuery(clusterPath(key), { did }), 303);
     });
 }

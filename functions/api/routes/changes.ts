@@ -2,6 +2,7 @@ import type { OpenAPIHono } from "@hono/zod-openapi";
 import * as z from "zod";
 import { changeEntrySchema } from "../../../shared/reconcile/journal.ts";
 import { clusterKeySchema } from "../../../shared/spec/names.ts";
+import { mostLosses } from "../../../shared/spec/policy.ts";
 import { problemSchema } from "../problem.ts";
 import type { ApiEnv } from "../session.ts";
 import { clusterRoute, json, refusalsOfOne } from "./describe.ts";
@@ -37,6 +38,30 @@ export function addChangeRoutes(app: OpenAPIHono<ApiEnv>): void {
       responses,
     },
     async (c) => c.json(await c.var.service.approve(c.req.valid("param"), c.req.valid("json").plan), 202),
+  );
+
+  const acknowledgementSchema = z.strictObject({
+    losses: z
+      .array(z.string().regex(/^\w{1,64}$/, "must be a loss's id"))
+      .min(1)
+      .max(mostLosses),
+  });
+  app.openapi(
+    {
+      method: "post",
+      path: `${clusterRoute}/acknowledge`,
+      operationId: "acknowledgeLosses",
+      summary: "Acknowledge writes that were lost",
+      description:
+        "Needs the role operator. A loss's id is the target.name of its DataLost or WritesLost finding.",
+      request: {
+        params: clusterKeySchema,
+        body: { ...json("The ids of the losses that you read.", acknowledgementSchema), required: true },
+      },
+      responses,
+    },
+    async (c) =>
+      c.json(await c.var.service.acknowledge(c.req.valid("param"), c.req.valid("json").losses), 202),
   );
 
   for (const change of ["pause", "resume", "reconcile"] as const) {

@@ -7,6 +7,8 @@ import { Refused, type Site, watches } from "../../../shared/functions/sites.ts"
 import type { Kubernetes } from "../../../shared/kubernetes/api.ts";
 import { type StatefulCluster, statefulClusters } from "../../../shared/kubernetes/resources.ts";
 import { type ChangeEntry, journalVersion } from "../../../shared/reconcile/journal.ts";
+import { acknowledgement } from "../../../shared/reconcile/losses.ts";
+import { untilPauseHolds } from "../../../shared/reconcile/pause.ts";
 import { type ClusterKey, formatKey } from "../../../shared/spec/names.ts";
 import type { ApiDependencies } from "../dependencies.ts";
 import { Problem, unknownCluster } from "../problem.ts";
@@ -17,12 +19,14 @@ const answerWithinMs = 8000;
 /** Each resolves with what it journalled. The cluster's row follows with the next pass, which each asks for. */
 export interface Changes {
   approve(key: ClusterKey, plan: string): Promise<ChangeEntry>;
+  acknowledge(key: ClusterKey, losses: string[]): Promise<ChangeEntry>;
+  /** Resolves once no new command can be sent. */
   pause(key: ClusterKey): Promise<ChangeEntry>;
   resume(key: ClusterKey): Promise<ChangeEntry>;
   reconcile(key: ClusterKey): Promise<ChangeEntry>;
 }
 
-type Deed = Pick<ChangeEntry, "change" | "plan">;
+type Deed = Pick<ChangeEntry, "change" | "plan" | "losses">;
 
 export function changes(dependencies: ApiDependencies, caller: Caller): Changes {
   const { fleet, journal, queue, log } = dependencies;
@@ -34,7 +38,11 @@ export function changes(dependencies: ApiDependencies, caller: Caller): Changes 
   }
 
   /** The journal comes first, so that no change is without its author. */
-  async function journalled(key: ClusterKey, deed: Deed, work: () => Promise<unknown>): Promise<ChangeEntry> {
+  async function journalled<Result>(
+    key: ClusterKey,
+    deed: Deed,
+    work: () => Promise<Result>,
+  ): Promise<[ChangeEntry, Result]> {
     const entryNow = (): ChangeEntry => ({
       version: journalVersion,
       kind: "change",
@@ -47,12 +55,11 @@ export function changes(dependencies: ApiDependencies, caller: Caller): Changes 
     await journal.append(entry);
     log.info(`${caller.name} asked to ${deed.change}`, { cluster: formatKey(key), tokenId: caller.id });
     try {
-      await work();
+      return [entry, await work()];
     } catch (error) {
       await journal.append({ ...entryNow(), error: messageOf(error) });
       throw error;
     }
-    return entry;
   }
 
   async function wake(key: ClusterKey): Promise<void> {
@@ -74,11 +81,14 @@ export function changes(dependencies: ApiDependencies, caller: Caller): Changes 
     const cluster = await atSite(key, () => client().get(statefulClusters, ref));
     if (!cluster) throw new Problem("NotFound", `There is no StatefulCluster ${formatKey(key)}.`);
     const patch = { metadata: { uid: cluster.metadata.uid }, spec: specFor(cluster) };
-    const entry = await journalled(key, deed, () =>
+    const [entry, patched] = await journalled(key, deed, () =>
       atSite(key, () => client().patch(statefulClusters, ref, patch)),
     );
+    const patchedAt = Date.now();
     // The forwarder sees the edit too, unless it is down.
     await wake(key).catch((error: unknown) => log.warn(`Could not ask for a pass: ${messageOf(error)}`));
+    if (deed.change === "pause")
+      await untilPauseHolds(patched, { get: (resource, of) => client().get(resource, of) }, patchedAt);
     return entry;
   }
 
@@ -87,6 +97,13 @@ export function changes(dependencies: ApiDependencies, caller: Caller): Changes 
       edit(key, { change: "approve", plan }, (cluster) => {
         assertRole(caller, roleToApprove(waiting(cluster, plan)), "approve a plan that may lose data");
         return { approvedPlan: plan };
+      }),
+    acknowledge: (key, losses) =>
+      edit(key, { change: "acknowledge", losses }, (cluster) => {
+        const known = new Set(cluster.status.losses?.map(({ id }) => id));
+        if (!losses.every((id) => known.has(id)))
+          throw new Problem("Conflict", "The cluster has no such loss. Read its findings again.");
+        return acknowledgement(cluster, losses);
       }),
     pause: (key) => edit(key, { change: "pause" }, () => ({ paused: true })),
     resume: (key) => edit(key, { change: "resume" }, () => ({ paused: false })),
@@ -97,7 +114,8 @@ export function changes(dependencies: ApiDependencies, caller: Caller): Changes 
       // The functions refuse what is for a site that they do not know.
       const site = await dependencies.openSite(key.site).catch(() => undefined);
       if (site) assertWatches(site, key);
-      return journalled(key, deed, () => wake(key));
+      const [entry] = await journalled(key, deed, () => wake(key));
+      return entry;
     },
   };
 }

@@ -13,7 +13,14 @@ export function alertmanagerPost(sink: SinkOf<"alertmanager">, notice: Notice, n
   const url = new URL(sink.url);
   url.pathname = url.pathname.replace(/(\/api\/v2(\/alerts)?)?\/?$/, "/api/v2/alerts");
   const alert = {
-    labels: { alertname: `Reknit${kind}`, severity, site, namespace, statefulcluster: name },
+    labels: {
+      alertname: `Reknit${kind}`,
+      severity,
+      site,
+      namespace,
+      statefulcluster: name,
+      loss: notice.loss,
+    },
     annotations: { summary: title, description: message, code },
     startsAt: since,
     endsAt: resolvedAt ?? new Date(now + lastsMs).toISOString(),

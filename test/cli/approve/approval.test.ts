@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { type ApprovalFlags, approvePlan, type Person } from "../../../cli/approve/approval.ts";
+import { type ApprovalFlags, approvePlan } from "../../../cli/approve/approval.ts";
+import type { Person } from "../../../cli/person.ts";
 import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
 import { kubernetesModel } from "../../models/kubernetes.ts";
 

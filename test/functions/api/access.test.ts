@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { revokeToken } from "../../../shared/access/token.ts";
+import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
 import { clusterRow } from "../../shared/fleet/rows.ts";
 import { homes } from "../../shared/functions/homes.ts";
 import { apiRig, cluster } from "./rig.ts";
@@ -11,13 +12,18 @@ async function walk(rig: Rig, token: string) {
   const { paths } = (await rig.call("GET", "/v1/openapi.json")).json;
   const { time } = (await rig.call("GET", `${cluster}/history`)).json.items.at(-1);
   const values = { ...rig.site.key, pass: "pass-1" };
+  const losses = [{ id: "lost", key: "a", severity: "warning", message: "It went.", at: time }];
+  rig.site.kubernetes.put(statefulClusters, { metadata: { name: "cache" }, status: { losses } });
   const statuses: Record<string, number> = {};
   let said = "";
   for (const [template, methods] of Object.entries<Record<string, { operationId: string }>>(paths)) {
     for (const [method, { operationId }] of Object.entries(methods)) {
       const path = template.replaceAll(/{(\w+)}/g, (_, name: keyof typeof values) => values[name]);
       const query = operationId === "getRecording" ? `?time=${time}` : "";
-      const body = operationId === "approvePlan" ? { plan: rig.site.pendingPlan()!.id } : undefined;
+      const body = {
+        approvePlan: { plan: rig.site.pendingPlan()!.id },
+        acknowledgeLosses: { losses: ["lost"] },
+      }[operationId];
       const { status, text } = await rig.call(method.toUpperCase(), path + query, { token, body });
       statuses[operationId] = status;
       said += text;
@@ -30,7 +36,7 @@ const all = (status: number, operations: string[]) =>
   Object.fromEntries(operations.map((id) => [id, status]));
 const lists = ["getCaller", "listSites", "listClusters", "listFindings"];
 const reads = ["getSite", "getCluster", "listHistory", "getRecording"];
-const changes = ["approvePlan", "pauseCluster", "resumeCluster", "reconcileCluster"];
+const changes = ["approvePlan", "acknowledgeLosses", "pauseCluster", "resumeCluster", "reconcileCluster"];
 const allowed = { ...all(200, ["getHealth", ...lists, ...reads, "listDeadLetters"]), ...all(202, changes) };
 const strangers = { ...all(401, Object.keys(allowed)), getHealth: 200 };
 
@@ -129,7 +135,7 @@ test("nobody changes a StatefulCluster outside its site's namespaces, though the
   const before = rig.site.kubernetes.writes.length;
 
   expect((await walk(rig, rig.admin.token)).statuses).toMatchObject(
-    all(404, ["approvePlan", "pauseCluster", "resumeCluster"]),
+    all(404, ["approvePlan", "acknowledgeLosses", "pauseCluster", "resumeCluster"]),
   );
   expect(rig.site.kubernetes.writes).toHaveLength(before);
 });

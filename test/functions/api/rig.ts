@@ -5,12 +5,24 @@ import { createToken, type Grant } from "../../../shared/access/token.ts";
 import { type ClusterEvent, newEvent } from "../../../shared/events/event.ts";
 import { fleetRecorder } from "../../../shared/fleet/recorder.ts";
 import { Refused } from "../../../shared/functions/sites.ts";
+import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
 import type { Repair } from "../../../shared/reconcile/plan.ts";
+import type { KubernetesModel } from "../../models/kubernetes.ts";
 import { openStores } from "../../shared/fleet/stores.ts";
 import type { homes } from "../../shared/functions/homes.ts";
 import { broken, repair, scriptedSite } from "../../shared/reconcile/scripted.ts";
 
 export const cluster = "/v1/clusters/test/shop/cache";
+
+/** What a pause waits for: a running Reknit reports on the paused spec. */
+export function reportOnPause(kubernetes: KubernetesModel) {
+  for (const { metadata, spec } of kubernetes.all(statefulClusters))
+    if (Object(spec).paused)
+      kubernetes.put(statefulClusters, {
+        metadata: { name: metadata.name },
+        status: { observedGeneration: metadata.generation },
+      });
+}
 
 /** The API before the site `test`, whose one cluster has had a real pass and has a plan that waits. */
 export async function apiRig(home: (typeof homes)[number] = "embedded", waiting: Repair = repair("mend")) {
@@ -24,7 +36,7 @@ export async function apiRig(home: (typeof homes)[number] = "embedded", waiting:
   const letters = [{ ...letter, event: newEvent("pod-deleted", site.key, {}) }, letter];
   const dependencies: ApiDependencies = {
     ...stores,
-    queue: { send: async (events) => (sent.push(...events), []) },
+    queue: { send: async (events) => (sent.push(...events), reportOnPause(site.kubernetes), []) },
     async openSite(name) {
       if (name !== site.key.site) throw new Refused("Unknown site.");
       return { connect: () => site.kubernetes };

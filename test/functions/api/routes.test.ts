@@ -6,6 +6,7 @@ import { timelineHtml } from "../../../shared/timeline/html.ts";
 import { stepSchema } from "../../../shared/timeline/schema.ts";
 import { clusterRow } from "../../shared/fleet/rows.ts";
 import { homes } from "../../shared/functions/homes.ts";
+import { gate } from "../../shared/functions/rig.ts";
 import { broken, healthy, repair } from "../../shared/reconcile/scripted.ts";
 import { apiRig, cluster } from "./rig.ts";
 
@@ -176,4 +177,44 @@ test("bad input gets a clear refusal", async () => {
   expect((await call("GET", "/v1/clusters/test/shop%2Fcache/x")).status).toBe(400);
   for (const path of ["test/shop/other/pause", "nowhere/shop/cache/pause", "test/shop/other/reconcile"])
     expect((await call("POST", `/v1/clusters/${path}`)).status).toBe(404);
+});
+
+test("a loss is no heal in the history or on the dashboard, and is acknowledged by its id", async () => {
+  const rig = await apiRig();
+  const lose = (id: string) => {
+    rig.site.plans({ ...healthy, losses: [{ id, severity: "critical", message: `Writes of ${id} went.` }] });
+    return rig.pass();
+  };
+  const acknowledge = (losses: string[]) => rig.call("POST", `${cluster}/acknowledge`, { body: { losses } });
+  await lose("a");
+  const shown = (await rig.call("GET", cluster)).json.findings[0].target.name;
+  const history = String(await timelineHtml((await rig.call("GET", `${cluster}/history`)).json.items));
+  expect(history).toContain("Writes of a went.");
+  expect(history).not.toContain("Whole again");
+  expect((await rig.call("GET", "/")).text).not.toContain("Last healed");
+  expect((await rig.call("GET", "/clusters/test/shop/cache")).text).toContain(`name="loss" value="${shown}"`);
+
+  await lose("b");
+  expect((await acknowledge(["0123456789abcdef"])).status).toBe(409);
+  expect((await acknowledge([shown])).json).toMatchObject({ change: "acknowledge", losses: [shown] });
+  await rig.pass();
+  expect((await rig.call("GET", cluster)).json.findings).toMatchObject([
+    { message: expect.stringContaining("Writes of b") },
+  ]);
+});
+
+test("pause answers only once a pass that was under way can send nothing more", async () => {
+  const { site, call, dependencies } = await apiRig();
+  site.edit({ mode: "heal" });
+  const [observing, woken] = [gate(), gate()];
+  site.membership.observe = async () => (observing.open(), await woken.opened, {});
+  const passes = site.pass().then(() => site.pass());
+  await observing.opened;
+  dependencies.queue.send = async () => (setTimeout(woken.open, 50), []);
+
+  await call("POST", `${cluster}/pause`);
+  const sentByThen = [...site.ran];
+  await passes;
+
+  expect([sentByThen, site.ran]).toEqual([["mend"], ["mend"]]);
 });

@@ -4,6 +4,7 @@ import { couldNotBeChecked, hasSomethingToReport } from "../../../shared/diagnos
 import { KubernetesError } from "../../../shared/errors.ts";
 import { readDump } from "../../../shared/files/dump.ts";
 import type { Kubernetes } from "../../../shared/kubernetes/api.ts";
+import { healthy, scriptedSite } from "../reconcile/scripted.ts";
 import { described, evicted, healthyPods } from "./sentinel-dump.ts";
 
 async function diagnose(objects: object[], refuse: Record<string, number> = {}) {
@@ -93,4 +94,28 @@ test("a read that fails is a failed check, not a healthy cluster", async () => {
 
   expect(clusters.map(couldNotBeChecked)).toEqual([true]);
   await expect(diagnose(healthyPods, { StatefulCluster: 500 })).rejects.toThrow("refused");
+});
+
+async function diagnoseLive(site: ReturnType<typeof scriptedSite>) {
+  const [cluster] = await diagnoseSite({ ...site, secretKeys: async () => undefined, warn: () => {} });
+  return cluster!;
+}
+
+test("there is something to report while no client can write, though the engine only waits", async () => {
+  const site = scriptedSite();
+  site.plans({ ...healthy, state: "FailingOver", ready: false, writable: false });
+
+  expect(hasSomethingToReport(await diagnoseLive(site))).toBe(true);
+});
+
+test("a loss is reported until it is acknowledged", async () => {
+  const site = scriptedSite();
+  site.plans({ ...healthy, losses: [{ id: "a", severity: "critical", message: "It is gone." }] });
+  expect((await diagnoseLive(site)).findings).toMatchObject([{ code: "DataLost" }]);
+  await site.pass();
+  site.plans(healthy);
+  expect((await diagnoseLive(site)).findings).toMatchObject([{ code: "DataLost" }]);
+
+  site.acknowledge();
+  expect((await diagnoseLive(site)).findings).toEqual([]);
 });

@@ -35,9 +35,11 @@ export function scriptedSite(policy: object = { mode: "heal" }) {
   });
   const [membership, services] = [scripted(), scripted()];
   const engine = { spec: z.unknown(), pods: () => [], membership, services };
-  const site = siteModel({ ...policy, ...engineSpec }, { redisSentinel: engine });
+  const engines = { redisSentinel: engine };
+  const site = siteModel({ ...policy, ...engineSpec }, engines);
   return {
     ...site,
+    engines,
     ran,
     membership,
     services,

@@ -327,3 +327,70 @@ test("in one process, timers sweep, deliver with no sweep, and retry", async () 
   await vi.waitUntil(() => woken().length > 0, patiently);
   await busy.stop();
 });
+
+describe("a loss", () => {
+  const losses = (id: string) => [
+    { id, severity: "critical" as const, message: `The writes of ${id} are gone.` },
+  ];
+
+  test("has its own page, so it hides neither a later outage nor a later loss", async () => {
+    const { site, sink, advance, sweep, pass } = await swept();
+    async function heardAfter(plan: typeof healthy, forMs = 0) {
+      site.plans(plan);
+      await pass();
+      advance(forMs + 1000);
+      await pass();
+      await sweep();
+      return sink.accepted.splice(0).map(({ body }) => `${body.type} ${body.data.code}`);
+    }
+
+    expect(await heardAfter({ ...healthy, losses: losses("a") })).toEqual(["alert.firing DataLost"]);
+    expect(await heardAfter({ ...broken(), writable: false }, minutes(2))).toEqual([
+      "alert.firing WritesDown",
+    ]);
+    expect(await heardAfter(healthy)).toEqual(["alert.resolved WritesDown"]);
+    expect(await heardAfter({ ...healthy, losses: losses("b") })).toEqual(["alert.firing DataLost"]);
+    site.acknowledge();
+    expect(await heardAfter(healthy)).toEqual(["alert.resolved DataLost", "alert.resolved DataLost"]);
+  });
+
+  test("does not hide that the cluster is stuck, and its alert ends with the cluster", async () => {
+    const { site, advance, sweep, pass } = await swept();
+    site.plans({ ...broken(), losses: losses("a") });
+    await pass();
+    advance(minutes(15));
+    await pass();
+    expect(await sweep()).toContain("ClusterStuck/test/shop/cache");
+
+    site.kubernetes.remove(statefulClusters, "cache");
+    await pass();
+    expect(await sweep()).toEqual([]);
+  });
+});
+
+test("a cluster whose status cannot be read or written pages after two minutes, until a pass succeeds", async () => {
+  const { site, fleet, home, advance, sweep, pass } = await swept();
+  const error = new KubernetesError(429, "too many requests");
+  await fleetRecorder(fleet, { now: home.now })({ key: site.key, error } as FinishedPass);
+  advance(minutes(1));
+  expect(await sweep()).toEqual([]);
+  advance(minutes(1));
+  expect(await sweep()).toEqual(["NeedsAttention/test/shop/cache"]);
+
+  await pass();
+  expect(await sweep()).toEqual([]);
+});
+
+test("a failed check does not restart the time that a cluster has been stuck", async () => {
+  const { site, advance, sweep, pass } = await swept();
+  site.plans(broken());
+  await pass();
+  advance(minutes(14));
+  site.membership.observe = refuse;
+  await pass();
+  site.membership.observe = async () => ({});
+  advance(minutes(1));
+  await pass();
+
+  expect(await sweep()).toEqual(["ClusterStuck/test/shop/cache"]);
+});

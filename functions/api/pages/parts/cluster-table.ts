@@ -43,7 +43,10 @@ function deeds(cluster: ClusterView, now: string): Html[] {
   const heal = cluster.heals.at(-1);
   return [
     stance(cluster),
-    heal && html`<small>Last healed ${ago(heal.time, now)}, in ${lengthOfTime(heal.afterMs)}</small>`,
+    heal &&
+      (heal.lostWrites
+        ? html`<small class="toned tl-warning">Back ${ago(heal.time, now)}, with writes lost</small>`
+        : html`<small>Last healed ${ago(heal.time, now)}, in ${lengthOfTime(heal.afterMs)}</small>`),
   ].filter((deed) => deed !== undefined);
 }
 

@@ -36,7 +36,7 @@ export function healChart(all: Heal[]): Html {
       <text x="${plot.left - 6}" y="${floor - share * plot.height + 4}"
         >${share * scale.count} ${scale.unit}</text
       >`;
-  const bar = ({ time, afterMs }: Heal, index: number): Html => {
+  const bar = ({ time, afterMs, lostWrites }: Heal, index: number): Html => {
     const height = Math.max(2, Math.round((afterMs / (scale.count * scale.ms)) * plot.height));
     const x = plot.left + plot.width - (heals.length - index) * slot + 2;
     return html`<rect
@@ -46,9 +46,10 @@ export function healChart(all: Heal[]): Html {
       height="${height}"
       rx="2"
     >
-      <title>${lengthOfTime(afterMs)}, at ${utc(time)}</title>
+      <title>${lengthOfTime(afterMs)}, at ${utc(time)}${lostWrites && ", with writes lost"}</title>
     </rect>`;
   };
+  const lossy = heals.filter(({ lostWrites }) => lostWrites).length;
   const told = heals.map(({ afterMs }) => lengthOfTime(afterMs)).join(", ");
   return html`${figures({
       Latest: lengthOfTime(last.afterMs),
@@ -58,5 +59,7 @@ export function healChart(all: Heal[]): Html {
     <svg class="chart" viewBox="0 0 300 102" role="img" aria-label="Time to heal, oldest first: ${told}">
       ${[0, 0.5, 1].map(rule)} ${heals.map(bar)}
     </svg>
-    <p class="dim small">${counted(heals.length, "heal")} since ${utc(first.time)}</p>`;
+    <p class="dim small">
+      ${counted(heals.length, "heal")} since ${utc(first.time)}${lossy > 0 && `, ${lossy} with writes lost`}
+    </p>`;
 }

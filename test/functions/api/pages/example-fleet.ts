@@ -10,6 +10,7 @@ import { silent } from "../../../../shared/log.ts";
 import { type JournalEntry, journalEntrySchema } from "../../../../shared/reconcile/journal.ts";
 import type { Member } from "../../../../shared/reconcile/plan.ts";
 import { kubernetesModel } from "../../../models/kubernetes.ts";
+import { reportOnPause } from "../rig.ts";
 
 export const markup = `<img src=x id=planted onerror="document.title='ran'"></svg></title>"'&amp;`;
 
@@ -28,7 +29,7 @@ export function emptyFleet() {
     fleet,
     tokens,
     journal,
-    queue: { send: async (events) => (sent.push(...events), []) },
+    queue: { send: async (events) => (sent.push(...events), reportOnPause(kubernetes), []) },
     openSite: async () => ({ connect: () => kubernetes }),
     log: silent,
     now: Date.now,

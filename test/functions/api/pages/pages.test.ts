@@ -182,6 +182,18 @@ describe("a cluster's page", () => {
     expect(world.sent).toHaveLength(2);
   });
 
+  test("its form acknowledges one loss", async () => {
+    const world = await exampleFleet();
+    const losses = ["a", "b"].map((id) => ({ id, key: id, severity: "critical", message: "Gone.", at: "" }));
+    world.kubernetes.put(statefulClusters, { metadata: { name: "orders" }, spec: {}, status: { losses } });
+    const operator = await signedIn(world, "operator");
+
+    const { location } = await operator.press(`${orders}/acknowledge`, { loss: "b" });
+
+    expect(world.kubernetes.all(statefulClusters)[0]?.spec).toEqual({ acknowledgedLosses: ["b"] });
+    expect((await operator.ask(location!)).text).toMatch(/You acknowledged.*asked to acknowledge loss b/);
+  });
+
   test("has the figures of heals and of storage", async () => {
     const { ask } = await signedIn(await exampleFleet());
     expect((await ask("/clusters/eu-west/shop/cache")).text).toContain(

@@ -1,0 +1,19 @@
+import { counted } from "../../shared/timeline/wording.ts";
+import { exitCodes } from "../command.ts";
+import type { ScopeFlags } from "../flags/scope.ts";
+import { line, page, remark } from "../output/screen.ts";
+import { print } from "../output/structured.ts";
+import { personAtTerminal } from "../person.ts";
+import { inLiveScope } from "../scope.ts";
+import { acknowledgeLosses, type AcknowledgementFlags } from "./acknowledgement.ts";
+
+export async function acknowledge(name: string, flags: ScopeFlags & AcknowledgementFlags): Promise<void> {
+  const person = personAtTerminal(flags);
+  const done = await inLiveScope(flags, (scope) => acknowledgeLosses(scope, name, flags, person));
+  if (!done) {
+    process.exitCode = exitCodes.findings;
+    return remark("Not acknowledged.");
+  }
+  const told = `Acknowledged ${counted(done.losses.length, "loss", "losses")} of ${done.namespace}/${done.name}.`;
+  print(flags.output, done, (screen) => page([line(screen, [told])]));
+}
