@@ -36,17 +36,19 @@ export function commonFaults({ site }: World, stage: Stage) {
     return site.key.name;
   };
 
-  const failReads = (status: number) => () => {
-    if (reads || dice.chance(0.5)) return undefined;
-    reads = { kind: dice.pick(kinds), status };
-    stage.later(longestSpellMs, "reads work again", () => (reads = undefined));
-    return reads.kind;
-  };
+  const failReads =
+    (...statuses: number[]) =>
+    () => {
+      if (reads || dice.chance(0.5)) return undefined;
+      reads = { kind: dice.pick(kinds), status: dice.pick(statuses) };
+      stage.later(longestSpellMs, "reads work again", () => (reads = undefined));
+      return `${reads.kind}, with ${reads.status}`;
+    };
 
   const faults: World["faults"] = {
     paused: forbid({ paused: true }, { paused: false }),
     "set to observe": forbid({ mode: "observe" }, { mode: "heal" }),
-    "Kubernetes reads fail": failReads(500),
+    "Kubernetes reads fail": failReads(500, 503),
     "Kubernetes reads are throttled": failReads(429),
     "commands fail for ever"() {
       if (failing || dice.chance(0.5)) return undefined;

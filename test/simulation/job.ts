@@ -5,6 +5,8 @@ import { takeOverProcess } from "./clock.ts";
 import { simulate } from "./simulate.ts";
 
 takeOverProcess();
+// Ctrl-C reaches every process, and is for the parent to act on.
+process.on("SIGINT", () => {});
 process.on("message", async ({ seed, traced }: { seed: number; traced: boolean }) => {
   const before = process.cpuUsage();
   const run = await simulate(seed);

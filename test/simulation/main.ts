@@ -50,7 +50,7 @@ async function runSeeds() {
     }
   }
   // A run that is cut short still tells what it found.
-  process.once("SIGINT", () => seeds.return());
+  process.on("SIGINT", () => seeds.return());
   await withJobs(options.jobs, rules[options.without ?? ""], (jobs) => Promise.all(jobs.map(work))).finally(
     () => console.log(summary.text(options.tally)),
   );

@@ -2,23 +2,27 @@ import { severityOf } from "../../shared/alerts/alert.ts";
 import { alertsIn } from "../../shared/alerts/alerts.ts";
 import { alerting } from "../../shared/alerts/attention.ts";
 import { noSinks } from "../../shared/alerts/config.ts";
-import type { Queue } from "../../shared/events/queue.ts";
 import { memoryFleet } from "../../shared/fleet/memory.ts";
 import { fleetRecorder } from "../../shared/fleet/recorder.ts";
 import type { Site } from "../../shared/functions/sites.ts";
 import { silent as log } from "../../shared/log.ts";
-import { memoryRecords } from "../../shared/records/memory.ts";
 import { runSweep, sweepEveryMs, sweepMs } from "../../shared/sweep/sweep.ts";
+import type { SweepHome } from "../../shared/sweep/world.ts";
 import { sleep } from "./clock.ts";
 import type { Stage } from "./stage.ts";
 
 /** The real alerts and sweep. `stage.page` follows the open critical alerts. Gives what must run after each pass. */
-export function startPager(stage: Stage, queue: Queue, name: string, site: Site) {
+export function startPager(
+  stage: Stage,
+  { queue, records }: Pick<SweepHome, "queue" | "records">,
+  name: string,
+  site: Site,
+) {
   const home = {
     log,
     queue,
     now: () => Date.now(),
-    records: memoryRecords(),
+    records,
     fleet: memoryFleet(),
     sites: async () => new Map([[name, site]]),
     // Called whenever an alert is raised or resolved, so that the sinks are told.

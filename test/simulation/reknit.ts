@@ -8,6 +8,7 @@ import type { Kubernetes } from "../../shared/kubernetes/api.ts";
 import { silent as log } from "../../shared/log.ts";
 import type { Journal, JournalEntry } from "../../shared/reconcile/journal.ts";
 import { readyCondition } from "../../shared/reconcile/status.ts";
+import { memoryRecords } from "../../shared/records/memory.ts";
 import type { Call } from "../models/kubernetes.ts";
 import type { WriteWatch } from "./durability.ts";
 import type { CommonFaults } from "./faults.ts";
@@ -38,7 +39,7 @@ function looked({ result }: FinishedPass, { engines }: World) {
 /** Starts the real handlers, queue and lock on the world, with the alerts and the sweep. */
 export function startReknit(world: World, stage: Stage, common: CommonFaults, writeWatch: WriteWatch) {
   const strikes = weatherOf(stage);
-  const home = embeddedHome(log);
+  const home = { ...embeddedHome(log), records: memoryRecords() };
   const queue = unreliable(home.queue, stage, strikes);
   const model = world.site.kubernetes;
   let invocations = 0;
@@ -49,7 +50,9 @@ export function startReknit(world: World, stage: Stage, common: CommonFaults, wr
     get: async (resource, ref) => (common.beforeRead(resource.kind), model.get(resource, ref)),
     list: async (resource, query) => (common.beforeRead(resource.kind), model.list(resource, query)),
   };
-  const alertOn = startPager(stage, queue, world.site.key.site, { connect: () => ({ ...model, ...reads }) });
+  const alertOn = startPager(stage, { ...home, queue }, world.site.key.site, {
+    connect: () => ({ ...model, ...reads }),
+  });
 
   function judgeAction({ wire, began, leaseEnds }: Pass, what: string) {
     stage.note(wire.name, `> ${what}`);
@@ -133,7 +136,7 @@ export function startReknit(world: World, stage: Stage, common: CommonFaults, wr
     };
   }
 
-  function lockOver(wire: Wire): Lock {
+  function lockOver(wire: Wire, onTaken: () => void): Lock {
     const { lock } = home;
     return {
       read: (key) => wire.call("lock read", false, () => lock.read(key)),
@@ -141,13 +144,15 @@ export function startReknit(world: World, stage: Stage, common: CommonFaults, wr
       release: (key, held) => wire.call("lock release", true, () => lock.release(key, held)),
       abandon: (key, owner) => wire.call("lock abandon", true, () => lock.abandon(key, owner)),
       take: (key, claim) =>
-        wire.call("lock take", true, async () => {
-          const { owner = claim.owner } = await lock.read(key);
-          if (owner === claim.owner || !strikes("lease expired early", wire.name))
-            return lock.take(key, claim);
-          robbed = Date.now();
-          return lock.take(key, { ...claim, now: Infinity });
-        }),
+        wire
+          .call("lock take", true, async () => {
+            const { owner = claim.owner } = await lock.read(key);
+            if (owner === claim.owner || !strikes("lease expired early", wire.name))
+              return lock.take(key, claim);
+            robbed = Date.now();
+            return lock.take(key, { ...claim, now: Infinity });
+          })
+          .then((held) => (held && onTaken(), held)),
     };
   }
   /** When a lock was last taken from under its holder. Passes may overlap until that lease ends. */
@@ -189,7 +194,11 @@ export function startReknit(world: World, stage: Stage, common: CommonFaults, wr
   function runtimeFor(wire: Wire): Runtime {
     const leaseEnds = Date.now() + leaseMs;
     let pass: Pass;
+    let passIsDue = false;
     function connect(signal: AbortSignal) {
+      // With no lock, a function only asks whether a site that was down answers again.
+      if (!passIsDue) return { ...model, ...reads };
+      passIsDue = false;
       const now = Date.now();
       const rival = holder && !holder.over && !holder.wire.dead && now < holder.leaseEnds && holder;
       const inTime = now < leaseEnds;
@@ -204,7 +213,7 @@ export function startReknit(world: World, stage: Stage, common: CommonFaults, wr
       ...home,
       log,
       engines: world.engines,
-      lock: lockOver(wire),
+      lock: lockOver(wire, () => (passIsDue = true)),
       journal: journalOver(wire, () => pass),
       queue: {
         send: (events, options) => wire.call("send recheck", true, () => queue.send(events, options)),
