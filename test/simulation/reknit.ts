@@ -161,7 +161,7 @@ export function startReknit(world: World, stage: Stage, common: CommonFaults, wr
   function journalOver(wire: Wire, current: () => Pass): Journal {
     return {
       async append(entry) {
-        if (entry.kind === "healed" && !("lostWrites" in entry && entry.lostWrites))
+        if (entry.kind === "healed" && !entry.lostWrites)
           writeWatch.calledWhole(current().began);
         if (entry.kind === "outcome") wire.stopActing([entry.concern]);
         await wire
