@@ -1,5 +1,6 @@
 import { KubernetesError } from "../../shared/errors.ts";
 import { statefulClusters } from "../../shared/kubernetes/resources.ts";
+import { untilPauseHolds } from "../../shared/reconcile/pause.ts";
 import type { Stage, World } from "./stage.ts";
 
 /** About one spell in four outlasts the three minutes in which Reknit must page. */
@@ -20,6 +21,8 @@ const kinds = [
 export function commonFaults({ site }: World, stage: Stage) {
   const { dice } = stage;
   let handsOffSince = Infinity;
+  /** When the pause began for which `reknit pause` last returned. */
+  let returnedFor: number | undefined;
   let reads: { kind: string; status: number } | undefined;
   let journalIsFull = false;
   /** Whether each verb fails, decided when it is first sent. */
@@ -28,7 +31,11 @@ export function commonFaults({ site }: World, stage: Stage) {
   const forbid = (change: object, back: object) => () => {
     if (handsOffSince !== Infinity) return undefined;
     site.edit(change);
-    handsOffSince = Date.now();
+    const since = (handsOffSince = Date.now());
+    if ("paused" in change)
+      void untilPauseHolds(site.kubernetes.all(statefulClusters)[0]!, site.kubernetes).then(
+        () => (returnedFor = since),
+      );
     stage.later(60_000, "Reknit may act again", () => {
       site.edit(back);
       handsOffSince = Infinity;
@@ -74,6 +81,7 @@ export function commonFaults({ site }: World, stage: Stage) {
     faults,
     /** Since when the spec has forbidden acting. */
     handsOffSince: () => handsOffSince,
+    pauseHasReturned: () => returnedFor === handsOffSince,
     // Each of these throws while its fault stands.
     beforeRead(kind: string) {
       if (reads && [kind, "all"].includes(reads.kind))

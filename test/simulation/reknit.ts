@@ -6,8 +6,9 @@ import type { Lock } from "../../shared/functions/lock.ts";
 import type { FinishedPass, Runtime } from "../../shared/functions/runtime.ts";
 import type { Kubernetes } from "../../shared/kubernetes/api.ts";
 import { silent as log } from "../../shared/log.ts";
-import type { Journal, JournalEntry } from "../../shared/reconcile/journal.ts";
+import { type Journal, type JournalEntry, journalTimeoutMs } from "../../shared/reconcile/journal.ts";
 import { readyCondition } from "../../shared/reconcile/status.ts";
+import { within } from "../../shared/reconcile/within.ts";
 import { memoryRecords } from "../../shared/records/memory.ts";
 import type { Call } from "../models/kubernetes.ts";
 import type { WriteWatch } from "./durability.ts";
@@ -23,10 +24,6 @@ interface Pass {
   leaseEnds: number;
   signal: AbortSignal;
   over?: boolean;
-  /** The spec forbade acting by the time that its last action ended. */
-  forbidden?: boolean;
-  /** A read of the StatefulCluster failed. A repair that protects data goes on without it. */
-  missedSpec?: boolean;
 }
 
 /** Whether the pass saw all that it came to see, and the database was among that. */
@@ -57,6 +54,8 @@ export function startReknit(world: World, stage: Stage, common: CommonFaults, wr
   function judgeAction({ wire, began, leaseEnds }: Pass, what: string) {
     stage.note(wire.name, `> ${what}`);
     if (common.handsOffSince() < began) stage.foul("hands off", `${what}, while paused or in observe mode`);
+    if (common.pauseHasReturned() && Date.now() > robbed + leaseMs)
+      stage.foul("hands off", `${what}, after reknit pause has returned`);
     if (Date.now() > leaseEnds) stage.foul("one pass at a time", `${what}, after its lease had ended`);
   }
 
@@ -64,14 +63,7 @@ export function startReknit(world: World, stage: Stage, common: CommonFaults, wr
     const whileOpen = <Result>(land: () => Promise<Result>) =>
       pass.over ? Promise.reject(new Error("the socket is closed")) : land();
     return {
-      async act(run) {
-        // A repair that cannot wait starts before its plan is journalled.
-        pass.wire.startActing("membership");
-        if (pass.forbidden && !pass.missedSpec)
-          stage.foul("hands off", "an action begins after a pause, or a change to observe mode");
-        await run();
-        pass.forbidden = common.handsOffSince() <= Date.now();
-      },
+      startActing: () => void (pass.over || pass.wire.startActing("membership")),
       read: (what, land) => pass.wire.call(what, false, () => whileOpen(land)),
       command: (what, land) =>
         pass.wire.call(what, true, () =>
@@ -110,11 +102,7 @@ export function startReknit(world: World, stage: Stage, common: CommonFaults, wr
 
     return {
       line: lineFor(pass),
-      get: (resource, ref) =>
-        request(`get ${resource.kind}`, false, () => reads.get(resource, ref)).catch((error: unknown) => {
-          pass.missedSpec ||= resource.kind === "StatefulCluster";
-          throw error;
-        }),
+      get: (resource, ref) => request(`get ${resource.kind}`, false, () => reads.get(resource, ref)),
       list: (resource, query) => request(`list ${resource.plural}`, false, () => reads.list(resource, query)),
       replaceStatus: (...write) => request("write status", true, () => model.replaceStatus(...write)),
       async create(resource, namespace, object) {
@@ -161,13 +149,13 @@ export function startReknit(world: World, stage: Stage, common: CommonFaults, wr
   function journalOver(wire: Wire, current: () => Pass): Journal {
     return {
       async append(entry) {
-        if (entry.kind === "healed" && !entry.lostWrites)
-          writeWatch.calledWhole(current().began);
+        if (entry.kind === "healed" && !entry.lostWrites) writeWatch.calledWhole(current().began);
         if (entry.kind === "outcome") wire.stopActing([entry.concern]);
-        await wire
-          .call(`journal ${entry.kind}`, true, async () => common.beforeJournal())
-          // Some repairs go on without the journal.
-          .finally(() => beforeActing(wire, entry));
+        const written = wire.call(`journal ${entry.kind}`, true, async () => common.beforeJournal());
+        // Most repairs go on without a journal that fails or is slow.
+        await within(journalTimeoutMs - 1, written).catch(() => undefined);
+        if (!current().over) beforeActing(wire, entry);
+        await written;
       },
     };
   }

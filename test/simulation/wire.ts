@@ -91,8 +91,8 @@ export type Wire = ReturnType<typeof newWire>;
 
 /** One pass's way to the databases. */
 export interface Line {
-  /** Runs one of the engine's actions, with its last checks. */
-  act(run: () => Promise<void>): Promise<void>;
+  /** A repair that cannot wait starts before its plan is journalled. */
+  startActing(): void;
   read<Result>(what: string, land: () => Promise<Result>): Promise<Result>;
   /** `what` is the pod's name, then the command. Its first word is the verb that may fail for ever. */
   command<Result>(what: string, land: () => Promise<Result>): Promise<Result>;
@@ -105,11 +105,11 @@ export const lineOf = ({ kubernetes }: Pick<Context, "kubernetes">) =>
 /** The engine, with a chance for the world to change before each of its commands. */
 export function ambushed(engine: Engine, stage: Stage): Engine {
   const { membership } = engine;
-  const run: typeof membership.run = (command, context) =>
-    lineOf(context).act(() => {
-      stage.ambush(command);
-      stage.count(`Reknit: ${command.verb}`);
-      return membership.run!(command, context);
-    });
+  const run: typeof membership.run = (command, context) => {
+    lineOf(context).startActing();
+    stage.ambush(command);
+    stage.count(`Reknit: ${command.verb}`);
+    return membership.run!(command, context);
+  };
   return { ...engine, membership: { ...membership, run } };
 }
