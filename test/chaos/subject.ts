@@ -1,5 +1,6 @@
 import type { PodSummary } from "../../infra/lab/sandbox/pods.ts";
 import type { Sandbox } from "../../infra/lab/sandbox/sandbox.ts";
+import { statefulClusters } from "../../shared/kubernetes/resources.ts";
 import type { Loss } from "./judge/losses.ts";
 import type { Span } from "./judge/outages.ts";
 import type { Engine, Role } from "./schedule.ts";
@@ -25,6 +26,14 @@ export interface Subject {
   /** When the client could not write. */
   outages(): Span[];
   stop(): void;
+}
+
+/** Reknit can protect only a cluster that it has seen whole. */
+export async function untilAdopted(lab: Sandbox, name: string) {
+  await lab.until("Reknit finds it ready", async () => {
+    const cluster = await lab.kubernetes.get(statefulClusters, { namespace: lab.namespace, name });
+    return cluster?.status.conditions?.some(({ type, status }) => type === "Ready" && status === "True");
+  });
 }
 
 /** Servers can all look well and still take no write. */

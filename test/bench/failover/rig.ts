@@ -10,7 +10,8 @@ import { holds } from "../../chaos/judge/processes.ts";
 import { rebuildAround } from "../../chaos/redis/by-hand.ts";
 import { readLedger } from "../../chaos/redis/connection.ts";
 import { blankLayout, defaultTimings } from "../../chaos/redis/layouts.ts";
-import { startWriter } from "../../chaos/redis/writer.ts";
+import { createWriter } from "../../chaos/redis/writer.ts";
+import { untilAdopted } from "../../chaos/subject.ts";
 import { armScript } from "./script.ts";
 
 export type Contender = "reknit" | "script" | "sentinel";
@@ -31,7 +32,7 @@ const longestOutageMs = 180_000;
 export async function buildRig(lab: Sandbox, contender: Contender, stopping: AbortSignal) {
   const workloads = layout.workloads(await lab.image(redisImage));
   await lab.apply(contender === "reknit" ? [...workloads, redisStatefulCluster()] : workloads);
-  const { acknowledged } = startWriter(lab, stopping, clientPauseMs);
+  const { acknowledged, start } = createWriter(lab, stopping, clientPauseMs);
 
   async function mend(masterPod: string) {
     if (contender === "reknit") return untilWhole(lab);
@@ -48,6 +49,8 @@ export async function buildRig(lab: Sandbox, contender: Contender, stopping: Abo
     });
   }
   await mend("cache-redis-0");
+  if (contender === "reknit") await untilAdopted(lab, "cache");
+  start();
 
   /** Does all that can be done beforehand, so that two rigs can be struck at the same instant. */
   async function prepare(fault: Fault) {

@@ -44,8 +44,8 @@ function successorOf(master: Process, write: Write, processes: Process[]) {
   const earliest = Math.max(
     master.startedAt,
     write.at - demotionMs,
-    ...master.electedAt.filter((at) => at < write.at),
+    ...master.elections.filter(({ from }) => from < write.at).map(({ to }) => to),
   );
   const latest = Math.min(master.held.get(write.id)?.to ?? master.last.at, copiedAt + electionMs);
-  return others.find(({ electedAt }) => electedAt.some((at) => at > earliest && at < latest));
+  return others.find(({ elections }) => elections.some(({ from, to }) => to > earliest && from < latest));
 }

@@ -1,3 +1,5 @@
+import type { Span } from "./outages.ts";
+
 /** One Redis process at one instant, in its own words. */
 export interface Sighting {
   /** Just before it was asked. */
@@ -20,8 +22,8 @@ export interface Process {
   last: Sighting;
   /** For each write, when it was first seen here, and when it was first seen to be gone. */
   held: Map<number, { from: number; to?: number }>;
-  /** For each time that Sentinel made it the master, the last sighting before. */
-  electedAt: number[];
+  /** For each time that Sentinel made it the master, the sightings before and after. */
+  elections: Span[];
 }
 
 export function holds(writes: Buffer, id: number) {
@@ -35,11 +37,12 @@ export function record(processes: Map<string, Process>, now: Sighting) {
     startedAt: now.at,
     last: blank,
     held: new Map(),
-    electedAt: [],
+    elections: [],
   };
   const { last, held } = known;
   const promoted = last.follows !== undefined && now.follows === undefined;
-  if (promoted && now.sentinelOrders > last.sentinelOrders) known.electedAt.push(last.at);
+  if (promoted && now.sentinelOrders > last.sentinelOrders)
+    known.elections.push({ from: last.at, to: now.at });
   for (const id of differences(last.writes, now.writes))
     held.set(id, { from: held.get(id)?.from ?? now.at, to: holds(now.writes, id) ? undefined : now.at });
   processes.set(now.runId, { ...known, last: now });

@@ -68,6 +68,7 @@ export function chartLayout(timings: Timings, restartAsMaster: boolean): Layout 
       ...workload("sentinel", image, sentinelScript(timings)),
     ],
     timings,
+    formsItself: true,
     addressOf: ({ pod }) => `${pod}.cache-redis`,
   };
 }

@@ -11,6 +11,8 @@ export const shortTimings: Timings = { downAfterMs: 3000, failoverTimeoutMs: 10_
 export interface Layout {
   workloads(image: string): object[];
   timings: Timings;
+  /** Whether its pods find each other with no help. */
+  formsItself: boolean;
   /** What the others call this server. */
   addressOf(server: { pod: string; ip: string }): string;
 }
@@ -35,6 +37,7 @@ export function blankLayout(timings: Timings, redisConfig: string[]): Layout {
   return {
     workloads: (image) => redisWorkloads(image, config),
     timings,
+    formsItself: false,
     addressOf: ({ ip }) => ip,
   };
 }

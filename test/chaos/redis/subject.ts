@@ -5,11 +5,11 @@ import type { Sandbox } from "../../../infra/lab/sandbox/sandbox.ts";
 import type { Evidence } from "../evidence.ts";
 import { lossOf, type Write } from "../judge/losses.ts";
 import { holds, type Sighting } from "../judge/processes.ts";
-import { insistOnWrites, type Subject } from "../subject.ts";
+import { insistOnWrites, type Subject, untilAdopted } from "../subject.ts";
 import { rebuildAround } from "./by-hand.ts";
 import type { Layout } from "./layouts.ts";
 import { startWitness } from "./witness.ts";
-import { startWriter } from "./writer.ts";
+import { createWriter } from "./writer.ts";
 
 interface Options {
   name: string;
@@ -22,7 +22,7 @@ interface Options {
 /** Three Redis pods and three sentinels. */
 export function redisSubject(lab: Sandbox, { name, managed, layout, evidence }: Options): Subject {
   const stopping = new AbortController();
-  const writer = startWriter(lab, stopping.signal);
+  const writer = createWriter(lab, stopping.signal);
   const witness = startWitness(lab, stopping.signal, ({ writes, ...sighting }) => {
     const held = writer.acknowledged.filter(({ id }) => holds(writes, id));
     evidence.note("sightings", {
@@ -64,9 +64,13 @@ export function redisSubject(lab: Sandbox, { name, managed, layout, evidence }: 
     outages: writer.outages,
     mendByHand,
     async begin() {
-      const workloads = layout.workloads(await lab.image(redisImage));
-      await lab.apply(managed ? [...workloads, redisStatefulCluster()] : workloads);
+      await lab.apply(layout.workloads(await lab.image(redisImage)));
+      // Sentinel may fail over while the pods first start, which is no fault of any round.
+      if (layout.formsItself) await untilWhole(lab);
+      if (managed) await lab.apply(redisStatefulCluster());
       await untilWhole(lab);
+      if (managed) await untilAdopted(lab, "cache");
+      writer.start();
     },
     async whole() {
       const { master, replicas, sentinels } = await wholeCluster(lab);

@@ -17,7 +17,7 @@ const committed = z.tuple([z.tuple([z.null(), z.literal("OK")]), z.tuple([z.null
  * An ordinary client: it asks a sentinel for the master, stays there until a write fails, and never uses WAIT.
  * It pauses for `pauseMs` after each write and each failure.
  */
-export function startWriter(lab: Sandbox, signal: AbortSignal, pauseMs = 100) {
+export function createWriter(lab: Sandbox, signal: AbortSignal, pauseMs = 100) {
   const acknowledged: Write[] = [];
   const clock = outageClock();
   const state = { lastId: 0, asked: 0, paused: false };
@@ -37,8 +37,8 @@ export function startWriter(lab: Sandbox, signal: AbortSignal, pauseMs = 100) {
     return (await clusterDns.resolve4(`${pod}.cache-redis.${lab.namespace}.svc.cluster.local`))[0]!;
   }
 
-  void persist(signal, pauseMs, async () =>
-    withRedis({ host: await findMaster() }, async (redis) => {
+  async function writeUntilFailure() {
+    await withRedis({ host: await findMaster() }, async (redis) => {
       const runId = /run_id:(\w+)/.exec(await redis.info("server"))![1]!;
       for (; !signal.aborted; await sleep(pauseMs)) {
         if (state.paused) continue;
@@ -47,11 +47,12 @@ export function startWriter(lab: Sandbox, signal: AbortSignal, pauseMs = 100) {
         acknowledged.push({ id, at: Date.now(), runId });
         clock.acknowledged();
       }
-    }),
-  );
+    });
+  }
 
   return {
     acknowledged,
+    start: () => void persist(signal, pauseMs, writeUntilFailure),
     outages: clock.outages,
     async whilePaused<Result>(work: () => Promise<Result>) {
       state.paused = true;
