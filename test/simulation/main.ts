@@ -15,7 +15,7 @@ const options = new Command("npm run simulate --")
   .option("--seeds <count>", "how many seeds to run, or to try for each rule", atLeast(1), 5000)
   .option("--from <seed>", "the first seed", atLeast(0), 0)
   .option("--jobs <count>", "how many processes share the seeds", atLeast(1), 1)
-  .addOption(new Option("--world <name>", "skip the seeds of other worlds").choices(worldNames))
+  .addOption(new Option("--world <names...>", "skip the seeds of other worlds").choices(worldNames))
   .option("--trace", "print what happened, step by step")
   .option("--tally", "print how often each fault and action came up")
   .addOption(new Option("--without <rule>", "take out one safety rule").choices(Object.keys(rules)))
@@ -25,16 +25,16 @@ const options = new Command("npm run simulate --")
     seeds: number;
     from: number;
     jobs: number;
-    world?: string;
+    world?: string[];
     trace?: true;
     tally?: true;
     without?: string;
     eachRule?: true;
   }>();
 
-function* seedsOf(world?: string) {
+function* seedsOf(worlds?: string[]) {
   for (let seed = options.from; seed < options.from + options.seeds; seed += 1)
-    if (!world || worldOf(seed) === world) yield seed;
+    if (!worlds || worlds.includes(worldOf(seed))) yield seed;
 }
 
 async function runSeeds() {
@@ -59,7 +59,7 @@ async function runSeeds() {
 
 /** A seed counts only if it passes with the rule in place. */
 async function catches(name: string, weakened: Job, intact: Job) {
-  for (const seed of seedsOf(rules[name]!.world)) {
+  for (const seed of seedsOf([rules[name]!.world])) {
     const { broken } = await weakened(seed);
     if (!broken || (await intact(seed)).broken) continue;
     console.log(
@@ -73,7 +73,7 @@ async function catches(name: string, weakened: Job, intact: Job) {
 
 async function runEachRule() {
   const names = (options.without ? [options.without] : Object.keys(rules)).filter(
-    (name) => !options.world || rules[name]!.world === options.world,
+    (name) => !options.world || options.world.includes(rules[name]!.world),
   );
   const left = names.values();
   let caught = 0;

@@ -27,8 +27,8 @@ export const rules: Record<string, Rule> = {
   },
   "risk-needs-approval": {
     file: "shared/reconcile/guard.ts",
-    text: "|| repair.risk !== undefined ?",
-    without: "?",
+    text: "if (repair.risk !== undefined) return true;",
+    without: "",
     world: "redis",
   },
   "no-action-near-deadline": {
