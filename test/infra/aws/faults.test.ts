@@ -141,7 +141,11 @@ describe.concurrent("a function", () => {
     const { owner, pending } = await aws.home.lock.read(key);
     expect({ owner, pending }).toEqual({ owner: undefined, pending: {} });
     const { entries } = await aws.home.journal.read(key);
-    expect(entries.some((entry) => entry.kind === "plan" && entry.plan.repairs.length > 0)).toBe(true);
+    // A repair that can lose no data does not wait for the journal.
+    const isJournalled = step !== "journalling the plan" || fault === "lost-reply";
+    expect(entries.some((entry) => entry.kind === "plan" && entry.plan.repairs.length > 0)).toBe(
+      isJournalled,
+    );
   });
 
   test.for(["throttled", "lost-request"] as const)(
