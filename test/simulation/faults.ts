@@ -33,7 +33,7 @@ export function commonFaults({ site }: World, stage: Stage) {
     site.edit(change);
     const since = (handsOffSince = Date.now());
     if ("paused" in change)
-      void untilPauseHolds(site.kubernetes.all(statefulClusters)[0]!, site.kubernetes).then(
+      void untilPauseHolds(site.kubernetes.all(statefulClusters)[0]!, site.kubernetes, since).then(
         () => (returnedFor = since),
       );
     stage.later(60_000, "Reknit may act again", () => {
