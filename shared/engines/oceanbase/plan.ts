@@ -67,10 +67,13 @@ function decide(state: State, servers: Server[], snapshot: OceanbaseSnapshot): D
       return { state: "Unknown", summary: "The servers' state is unknown.", findings: [], repairs: [] };
     case "no-secret":
       return { state: "SecretMissing", summary: "Reknit cannot log in.", findings: [], repairs: anyStart() };
-    case "denied": {
-      const findings = memory.seenNew && snapshot.spec.servers.credentials ? [hold.noPasswordYet()] : [];
-      return { state: "AccessDenied", summary: "Every server turns Reknit away.", findings, repairs: [] };
-    }
+    case "denied":
+      return {
+        state: "AccessDenied",
+        summary: "Every server turns Reknit away.",
+        findings: hold.noPasswordYet(snapshot),
+        repairs: [],
+      };
     case "waiting":
       return because(hold.notFormed(memory), "Waiting for every server to answer.", firstStart());
     case "blank":

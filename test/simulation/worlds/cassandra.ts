@@ -28,8 +28,11 @@ export function cassandraWorld(stage: Stage): World {
   const { dice } = stage;
   const site = cassandraSite();
   const { kubernetes, cql } = site;
+  // A ring takes longer than this to form, so its pods are at least this old.
+  site.advance(-30_000);
   site.pool("a", 2);
   site.pool("b", 1);
+  site.advance(30_000);
   site.ring(...names);
   const tables = new Map(cql);
   const holdsData = new Set(names);

@@ -1,5 +1,5 @@
 import type { Finding } from "../../../reconcile/plan.ts";
-import type { Attempt, Memory, Row } from "../snapshot.ts";
+import type { Attempt, Memory, OceanbaseSnapshot, Row } from "../snapshot.ts";
 import type { Witness } from "./classify.ts";
 import { criticalIfItLasts } from "./pod-findings.ts";
 import type { Server } from "./servers.ts";
@@ -84,11 +84,9 @@ export function notFormed({ attempt }: Memory): Finding {
   };
 }
 
-export function noPasswordYet(): Finding {
-  return {
-    code: "NotFormed",
-    severity: "warning",
-    message:
-      "A new server knows only root with no password, which Reknit does not try while the spec names a Secret. For Reknit to bootstrap the cluster, leave credentials out until it has.",
-  };
+export function noPasswordYet({ spec, memory }: OceanbaseSnapshot): Finding[] {
+  if (!memory.seenNew || !spec.servers.credentials) return [];
+  const message =
+    "A new server knows only root with no password, which Reknit does not try while the spec names a Secret. For Reknit to bootstrap the cluster, leave credentials out until it has.";
+  return [{ code: "NotFormed", severity: "warning", message }];
 }
