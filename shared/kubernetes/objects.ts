@@ -77,6 +77,7 @@ export const podSchema = z.object({
   spec: z
     .object({
       nodeName: z.string().optional(),
+      hostNetwork: z.boolean().optional(),
       hostname: z.string().optional(),
       subdomain: z.string().optional(),
       containers: z

@@ -13,6 +13,7 @@ import {
   type SentinelGroup,
   type SentinelProcess,
   sentinelReply,
+  switchMaster,
   sync,
 } from "./redis.ts";
 import { siteModel } from "./site.ts";
@@ -84,7 +85,6 @@ export function redisSite({ policy, engine, volumes }: RedisSiteOptions = {}) {
     return hosts.get(aliases.get(address) ?? "") ?? [...hosts.values()].find(({ ip }) => ip === address);
   }
   const redises = () => [...hosts.values()].flatMap(({ redis }) => redis ?? []);
-  const groups = () => [...hosts.values()].flatMap(({ sentinel }) => sentinel?.group ?? []);
   const endpointOf = ({ ip, redis }: Host) => (redis ? `${redis.announces ?? ip}:6379` : `${ip}:26379`);
 
   const network: Network = {
@@ -94,22 +94,30 @@ export function redisSite({ policy, engine, volumes }: RedisSiteOptions = {}) {
     isUp: (endpoint) => hostAt(endpoint) !== undefined,
     replicasOf: (master) =>
       redises().filter(({ upstream, linked }) => linked && network.redisAt(upstream!) === master),
+    sentinelAt: (endpoint) => hostAt(endpoint)?.sentinel,
     failOver(leader) {
-      const known = [...leader.replicas].filter((endpoint) => network.redisAt(endpoint)?.upstream);
-      const [best, ...rest] = known.toSorted(
-        (a, b) => network.redisAt(b)!.offset - network.redisAt(a)!.offset,
-      );
+      const listed = [...leader.replicas].flatMap((endpoint) => {
+        const redis = network.redisAt(endpoint);
+        return redis?.upstream ? [{ endpoint, redis }] : [];
+      });
+      const [best] = listed
+        .filter(({ redis }) => mayBeElected(redis, leader))
+        .toSorted((a, b) => a.redis.priority - b.redis.priority || b.redis.offset - a.redis.offset);
       if (!best) return false;
       const { master: old, epoch } = leader;
-      promote(network.redisAt(best)!, network);
-      for (const endpoint of rest) follow(network.redisAt(endpoint)!, best, network);
-      for (const group of groups().filter(({ master }) => master === old)) {
-        group.replicas.add(old).delete(best);
-        Object.assign(group, { master: best, epoch: epoch + 1, failoverState: undefined });
-      }
+      promote(best.redis, network);
+      for (const { redis } of listed) if (redis !== best.redis) follow(redis, best.endpoint, network);
+      for (const { sentinel } of hosts.values())
+        if (sentinel?.group?.master === old) switchMaster(sentinel, best.endpoint, epoch + 1);
       return true;
     },
   };
+
+  /** Sentinel passes over a replica whose link went down long before the master, but not one that never had a link. */
+  function mayBeElected({ priority, linkLostAt }: RedisProcess, { options, downSince }: SentinelGroup) {
+    const earliest = (downSince ?? site.now()) - 10 * Number(options["down-after-milliseconds"]);
+    return priority > 0 && (linkLostAt ?? Infinity) >= earliest;
+  }
 
   function discover(own: Host, group: SentinelGroup) {
     const master = network.redisAt(group.master);
@@ -151,6 +159,7 @@ export function redisSite({ policy, engine, volumes }: RedisSiteOptions = {}) {
       upstream: "127.0.0.1:6379",
       linked: false,
       priority: 100,
+      changes: 0,
       ...overrides,
     };
   }
@@ -163,7 +172,7 @@ export function redisSite({ policy, engine, volumes }: RedisSiteOptions = {}) {
     putPod(name, {
       phase: "Running",
       podIP: ip,
-      containerStatuses: [{ name: "server", state: { running: {} } }],
+      containerStatuses: [{ name: "server", containerID: network.newId(), state: { running: {} } }],
     });
     setNode(name, true);
     dropLinksTo(name);
@@ -217,6 +226,9 @@ export function redisSite({ policy, engine, volumes }: RedisSiteOptions = {}) {
     /** A new process in the same pod. */
     restart(name: string, overrides?: Partial<RedisProcess>) {
       hosts.get(name)!.redis = newRedis(overrides);
+      const container = { name: "server", containerID: network.newId(), restartCount: (ids += 1) };
+      const containerStatuses = [{ ...container, state: { running: {} } }];
+      kubernetes.put(pods, { metadata: { name }, status: { containerStatuses } });
       dropLinksTo(name);
     },
     /** A write that no replica has until the next `settle`. */
@@ -224,6 +236,7 @@ export function redisSite({ policy, engine, volumes }: RedisSiteOptions = {}) {
       const { redis } = hosts.get(name)!;
       for (const key of keys) redis!.data.add(key);
       redis!.offset += 100 * keys.length;
+      redis!.changes += keys.length;
     },
   };
 }

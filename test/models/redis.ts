@@ -16,6 +16,13 @@ export interface RedisProcess {
   priority: number;
   loading?: boolean;
   announces?: string;
+  /** Writes that this process has applied, its own or a master's. */
+  changes: number;
+  hasReplicated?: boolean;
+  appendOnly?: boolean;
+  /** Settings and INFO fields that differ from Redis's defaults. */
+  config?: Record<string, string>;
+  info?: Record<string, string | number>;
 }
 
 export interface SentinelGroup {
@@ -27,6 +34,8 @@ export interface SentinelGroup {
   replicas: Set<Endpoint>;
   peers: Set<Endpoint>;
   failoverState?: string;
+  /** When it gave up on the master. */
+  downSince?: number;
 }
 
 export interface SentinelProcess {
@@ -34,6 +43,8 @@ export interface SentinelProcess {
   startedAt: number;
   group?: SentinelGroup;
   tilt?: boolean;
+  /** The masters that it has published with +switch-master. */
+  switches?: Endpoint[];
 }
 
 /** What a server can know of the world around it. */
@@ -43,6 +54,7 @@ export interface Network {
   redisAt(endpoint: Endpoint): RedisProcess | undefined;
   isUp(endpoint: Endpoint): boolean;
   replicasOf(master: RedisProcess): RedisProcess[];
+  sentinelAt(endpoint: Endpoint): SentinelProcess | undefined;
   /** Whether SENTINEL FAILOVER found a replica. */
   failOver(group: SentinelGroup): boolean;
 }
@@ -83,28 +95,45 @@ export function follow(redis: RedisProcess, upstream: Endpoint, network: Network
   Object.assign(redis, { upstream, linked: false });
 }
 
+/** Whether the master can send just what the replica lacks. If not, it overwrites the replica. */
+export function canContinue({ replid, offset }: RedisProcess, master: RedisProcess) {
+  if (replid === master.replid) return offset <= master.offset;
+  return replid === master.forkedFrom?.replid && offset < master.forkedFrom.offset;
+}
+
 /** A replica takes whatever its master has, as a real one does, even if that is nothing. */
 export function sync(redis: RedisProcess, network: Network) {
   const master = redis.upstream === undefined ? undefined : network.redisAt(redis.upstream);
-  if (master && master.upstream === undefined) {
-    const { replid, offset, forkedFrom } = master;
-    Object.assign(redis, {
-      data: new Set(master.data),
-      replid,
-      offset,
-      forkedFrom,
-      linked: true,
-      linkLostAt: undefined,
-    });
-  } else if (redis.linked) {
-    Object.assign(redis, { linked: false, linkLostAt: network.now() });
+  if (!master || master.upstream !== undefined) {
+    if (redis.linked) Object.assign(redis, { linked: false, linkLostAt: network.now() });
+    return;
   }
+  if (!canContinue(redis, master)) redis.forkedFrom = undefined;
+  else {
+    if (redis.replid !== master.replid) redis.forkedFrom = { replid: redis.replid, offset: redis.offset + 1 };
+    redis.changes += Math.abs(master.data.size - redis.data.size);
+  }
+  const { replid, offset } = master;
+  const data = new Set(master.data);
+  Object.assign(redis, { data, replid, offset, linked: true, linkLostAt: undefined, hasReplicated: true });
+}
+
+function configReply({ announces = "", config }: RedisProcess, pattern = ""): Reply {
+  const settings = Object.entries({
+    "replica-announce-ip": announces,
+    "replica-announce-port": "0",
+    "repl-diskless-sync": "yes",
+    "repl-diskless-sync-delay": "5",
+    "min-replicas-to-write": "0",
+    ...config,
+  });
+  return { value: settings.filter(([name]) => name.startsWith(pattern.replace("*", ""))).flat() };
 }
 
 export function redisReply(redis: RedisProcess, [name, ...args]: string[], network: Network): Reply {
   if (name === "INFO") return { value: redisInfo(redis, network) };
-  if (name === "CONFIG")
-    return { value: ["replica-announce-ip", redis.announces ?? "", "replica-announce-port", "0"] };
+  if (name === "PING") return { value: "PONG" };
+  if (name === "CONFIG") return configReply(redis, args[1]);
   if (name === "CLIENT") return { value: 0 };
   if (name !== "REPLICAOF") return { error: `ERR unknown command '${name}'` };
   if (args[0] === "NO") promote(redis, network);
@@ -125,7 +154,9 @@ export function sentinelReply(
       }),
     };
   }
+  if (name === "PUBLISH") return hear(sentinel, groupName!);
   if (verb === "CONFIG") return ok;
+  if (verb === "MYID") return { value: sentinel.runId };
   if (verb === "MASTERS") return { value: sentinel.group ? [groupFields(sentinel.group, network)] : [] };
   if (verb === "MONITOR") {
     if (sentinel.group) return { error: "ERR Duplicate master name." };
@@ -137,6 +168,27 @@ export function sentinelReply(
   if (verb !== "REMOVE") return groupReply(sentinel.group, [verb!, ...args], network);
   sentinel.group = undefined;
   return ok;
+}
+
+/** A hello message makes its sender a peer, and its master the group's if its epoch is higher. */
+function hear(sentinel: SentinelProcess, hello: string): Reply {
+  const [host, port, , , name, masterHost, masterPort, epoch] = hello.split(",");
+  const { group } = sentinel;
+  if (group && group.name === name) {
+    group.peers.add(`${host}:${port}`);
+    switchMaster(sentinel, `${masterHost}:${masterPort}`, Number(epoch));
+  }
+  return { value: 1 };
+}
+
+export function switchMaster(sentinel: SentinelProcess, master: Endpoint, epoch: number) {
+  const { group } = sentinel;
+  if (!group || epoch <= group.epoch) return;
+  group.epoch = epoch;
+  if (master === group.master) return;
+  group.replicas.add(group.master).delete(master);
+  Object.assign(group, { master, failoverState: undefined });
+  (sentinel.switches ??= []).push(master);
 }
 
 function groupReply(group: SentinelGroup, [verb, ...args]: string[], network: Network): Reply {
@@ -151,6 +203,7 @@ function groupReply(group: SentinelGroup, [verb, ...args]: string[], network: Ne
     case "RESET":
       group.replicas.clear();
       group.peers.clear();
+      group.failoverState = undefined;
       return { value: 1 };
     case "FAILOVER":
       // Valkey can reply OK and then find no replica.
@@ -163,7 +216,9 @@ function groupReply(group: SentinelGroup, [verb, ...args]: string[], network: Ne
 
 function contactFields(endpoint: Endpoint, flags: string, network: Network) {
   const [ip, port] = endpoint.split(":");
-  return ["ip", ip, "port", port, "flags", network.isUp(endpoint) ? flags : `s_down,${flags},disconnected`];
+  const id = network.sentinelAt(endpoint)?.runId ?? "";
+  const shown = network.isUp(endpoint) ? flags : `s_down,${flags},disconnected`;
+  return ["ip", ip, "port", port, "runid", id, "flags", shown];
 }
 
 function groupFields({ name, master, epoch, options, failoverState }: SentinelGroup, network: Network) {
@@ -191,6 +246,11 @@ function redisInfo(redis: RedisProcess, network: Network) {
     master_replid2: redis.forkedFrom?.replid ?? "0".repeat(40),
     master_repl_offset: redis.offset,
     second_repl_offset: redis.forkedFrom?.offset ?? -1,
+    total_net_repl_input_bytes: redis.hasReplicated ? 100 : 0,
+    rdb_changes_since_last_save: redis.changes,
+    rdb_saves: 0,
+    aof_enabled: redis.appendOnly ? 1 : 0,
+    ...redis.info,
     ...(redis.data.size > 0 && { db0: `keys=${redis.data.size},expires=0` }),
   });
 }

@@ -17,8 +17,8 @@ const toRedis = toProcess.extend({
     master: z.boolean(),
     empty: z.boolean(),
     replid: z.string().optional(),
-    /** Only of a master that has taken no write since it started. */
-    offset: z.number().optional(),
+    /** It had taken no write since it started. */
+    unwritten: z.boolean().optional(),
   }),
 });
 
@@ -32,19 +32,26 @@ export const commandSchema = z.discriminatedUnion("verb", [
     master,
     settings: settingsSchema,
     replicas: replicas.default([]),
+    /** With an epoch, the sentinel keeps its group and switches to the master. Without, it gets a new group. */
+    epoch: z.int().optional(),
   }),
-  toSentinel.extend({ verb: z.literal("forget"), replicas }),
-  toSentinel.extend({ verb: z.literal("reset"), master }),
-  toSentinel.extend({ verb: z.literal("failover"), replicas }),
+  toSentinel.extend({
+    verb: z.literal("reset"),
+    /** If given, the sentinel must be in contact with it, so that it finds the others again. */
+    master: master.optional(),
+  }),
   toRedis.extend({
     verb: z.literal("promote"),
     replicas,
-    /** Members in which no Redis ran. One that has started since may be further ahead. */
+    /** None of these may have begun a promotion of its own. */
+    sentinels: z.array(z.string()),
+    /** Members with a volume in which no Redis ran. One that has started since may be further ahead. */
     absent: z.array(z.string()).optional(),
   }),
   toRedis.extend({ verb: z.literal("replicate"), master }),
-  toRedis.extend({ verb: z.literal("fence"), replicas }),
+  toProcess.extend({ verb: z.literal("fence") }),
 ]);
 export type Command = z.infer<typeof commandSchema>;
-export type SentinelCommand = Extract<Command, { verb: "monitor" | "forget" | "reset" | "failover" }>;
-export type RedisCommand = Exclude<Command, SentinelCommand>;
+export type CommandOf<Verb extends Command["verb"]> = Extract<Command, { verb: Verb }>;
+export type SentinelCommand = CommandOf<"monitor" | "reset">;
+export type RedisCommand = CommandOf<"promote" | "replicate">;

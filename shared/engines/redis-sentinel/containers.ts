@@ -1,15 +1,29 @@
 import type { Pod } from "../../kubernetes/objects.ts";
 import { isFinished, isLive } from "../../kubernetes/pod-state.ts";
 
-/** Whether the server's own container runs, as far as Kubernetes knows. In a shared pod, it is known by its port. */
-export function containerRuns(pod: Pod, port: number): boolean {
+/** In a shared pod, the server's container is known by its port. If none declares the port, it may be any of them. */
+function containersOf(pod: Pod, port: number): Pod["status"]["containerStatuses"] {
   const own = pod.spec.containers.find(({ ports }) =>
     ports.some(({ containerPort }) => containerPort === port),
   );
-  return (
-    !isFinished(pod) &&
-    pod.status.containerStatuses.some(({ name, state }) => state.running && (!own || own.name === name))
-  );
+  return pod.status.containerStatuses.filter(({ name }) => !own || own.name === name);
+}
+
+/** Whether the server's own container runs, as far as Kubernetes knows. */
+export function containerRuns(pod: Pod, port: number): boolean {
+  return !isFinished(pod) && containersOf(pod, port).some(({ state }) => state.running);
+}
+
+/** Whether the kubelet itself has reported that the server's container does not run. */
+export function containerHasStopped(pod: Pod, port: number): boolean {
+  const containers = containersOf(pod, port);
+  return containers.length > 0 && containers.every(({ state }) => state.terminated ?? state.waiting);
+}
+
+/** It changes whenever the server's container restarts. */
+export function containerIdOf(pod: Pod, port: number): string | undefined {
+  const ids = containersOf(pod, port).flatMap(({ containerID }) => containerID ?? []);
+  return ids.join(" ") || undefined;
 }
 
 /** A member that is worth a probe, whether Ready or not. */

@@ -34,7 +34,7 @@ export async function observe(context: RedisContext, servers: Servers): Promise<
   const strangers = ipsInContact(answers).filter((ip) => !ownIps.has(ip));
   const [foreignIps, nodes] = await Promise.all([
     keepForeign(context, strangers),
-    hasWorkingMaster(answers) ? undefined : readNodeReadiness(context),
+    lastMasterServes(context, answers) ? undefined : readNodeReadiness(context),
   ]);
   const ownPods = new Set([...redis.pods, ...sentinel.pods].map(({ metadata }) => metadata.name));
   const setNames = [...redis.statefulSets, ...sentinel.statefulSets].map(({ metadata }) => metadata.name);
@@ -48,6 +48,13 @@ export async function observe(context: RedisContext, servers: Servers): Promise<
     foreignIps,
     nodes,
   };
+}
+
+/** Only when it does not may a plan need proof that it has ended. */
+function lastMasterServes({ memory }: RedisContext, answers: Answers): boolean {
+  const last = memory?.master;
+  if (!last) return hasWorkingMaster(answers);
+  return statesIn(answers.redis).some(({ runId, upstream }) => runId === last.runId && !upstream);
 }
 
 async function readPodServices({ kubernetes, cluster }: RedisContext): Promise<Seen["podServices"]> {
@@ -99,7 +106,8 @@ async function keepForeign({ kubernetes, cluster, spec }: RedisContext, ips: str
     const holders =
       (await orUnknown(kubernetes.list(pods, { fields }))) ??
       (await kubernetes.list(pods, { namespace, fields }));
-    return holders.some((pod) => !isFinished(pod) && !isOwn(pod)) ? [ip] : [];
+    // Every pod on the host's network has its node's IP, which a server may announce for a host port or NodePort.
+    return holders.some((pod) => !isFinished(pod) && !pod.spec.hostNetwork && !isOwn(pod)) ? [ip] : [];
   });
   return (await Promise.all(foreign)).flat();
 }

@@ -1,34 +1,70 @@
 import { remember } from "../../reconcile/actions.ts";
 import type { Finding, Plan, Repair } from "../../reconcile/plan.ts";
 import { seconds } from "../../spec/duration.ts";
-import { classify } from "./plan/classify.ts";
+import { classify, isFromFiles } from "./plan/classify.ts";
 import { clearFinishedSentinels } from "./plan/finished.ts";
 import * as holds from "./plan/holds.ts";
+import { dataOnReplicas } from "./plan/losses.ts";
+import { failoverIsOverdue } from "./plan/masterless.ts";
 import { membersOf, podFindings } from "./plan/roll-call.ts";
+import { afterFencing, fenceStale, staleFinding, staleMasters } from "./plan/stale-masters.ts";
 import type { State } from "./plan/states.ts";
-import { explainTakeover, forceFailover, takeOver } from "./plan/takeover.ts";
+import { foreignSeenAt, separate, sharedSentinels, strangerFindings } from "./plan/strangers.ts";
+import { explainTakeover, takeOver } from "./plan/takeover.ts";
+import { preventBadElection } from "./plan/unfit-replicas.ts";
 import { keepWhole } from "./plan/upkeep.ts";
-import { type View, viewOf } from "./plan/view.ts";
+import { type Redis, type View, viewOf } from "./plan/view.ts";
+import { isWritable } from "./plan/writable.ts";
 import type { Memory, RedisSnapshot } from "./snapshot.ts";
 
 /** A server that refuses, or that the pass did not wait for, is most likely about to answer. */
 const startingServerMs = 200;
 
 export function plan(snapshot: RedisSnapshot): Plan<Memory> {
-  const view = viewOf(snapshot);
+  const seen = viewOf(snapshot);
+  // Fence first, ask second: cutting a server off discards nothing, so it waits for no other decision.
+  const stale = staleMasters(seen);
+  const view = noted(afterFencing(seen, stale));
   const state = classify(view);
   const planned = planFor(state, view);
+  const hasMaster = state.kind === "has-master";
   const finished = clearFinishedSentinels(view.seen);
   return {
     ...planned,
-    ready: planned.ready && view.seen.foreignIps.length === 0,
-    state: planned.ready && view.seen.foreignIps.length > 0 ? "ForeignMember" : planned.state,
-    findings: [...planned.findings, ...finished.findings, ...podFindings(view)],
-    repairs: [...planned.repairs, ...finished.repairs],
-    memory: timeDoubt(state, view, planned.memory),
-    members: membersOf(view),
+    ...verdictOf(planned, view, hasMaster ? [] : stale),
+    writable: isFromFiles(view) ? undefined : isWritable(view),
+    findings: [
+      ...stale.map((master) => staleFinding(master, view.masters.length > 0)),
+      ...planned.findings,
+      ...finished.findings,
+      ...podFindings(view),
+      ...strangerFindings(view),
+    ],
+    repairs: [
+      ...stale.map(fenceStale),
+      ...(hasMaster ? [] : preventBadElection(view)),
+      ...separate(view),
+      ...planned.repairs,
+      ...finished.repairs,
+    ],
+    // A takeover records the same in its first step, and one write fewer makes it quicker.
+    memory: planned.memory ?? (state.kind === "takeover" && stale.length === 0 ? undefined : view.memory),
+    members: membersOf(seen),
     lookAgainMs: lookAgainAtUnknown(view, planned.lookAgainMs),
   };
+}
+
+/** The view, with a memory of what this snapshot shows and the next one may not. */
+function noted(view: View): View {
+  const data = view.masters.length > 0 ? view.memory.data : dataOnReplicas(view);
+  return { ...view, memory: { ...view.memory, data, foreignSeenAt: foreignSeenAt(view) } };
+}
+
+function verdictOf({ state, ready }: Plan, view: View, stale: Redis[]): Pick<Plan, "state" | "ready"> {
+  if (stale.length > 0 && view.masters.length === 0) return { state: "MasterLostData", ready };
+  return ready && view.seen.foreignIps.length > 0
+    ? { state: "ForeignMember", ready: false }
+    : { state, ready };
 }
 
 function planFor(state: State, view: View): Plan<Memory> {
@@ -57,19 +93,18 @@ function planFor(state: State, view: View): Plan<Memory> {
       return broken("The master's address belongs to another pod.", holds.foreignMaster);
     case "failing-over":
       return {
-        ...broken("Sentinel is replacing the master.", holds.failingOver(view)),
+        ...broken("Sentinel is replacing the master.", holds.failingOver(failoverIsOverdue(view))),
         memory: timeFailover(memory, now),
         lookAgainMs: 500,
       };
-    case "election-blocked":
-      return broken(
-        "Dead peers block the failover.",
-        holds.electionBlocked,
-        forceFailover(view, state.leader),
-      );
+    case "shared-sentinels":
+      return {
+        ...broken("The sentinels are shared with another cluster.", sharedSentinels),
+        lookAgainMs: seconds(2),
+      };
     case "master-unknown":
       return {
-        ...broken("The master is not known.", holds.masterUnknown(view, state.evidence)),
+        ...broken("The master is not known.", holds.masterUnknown(state.evidence)),
         lookAgainMs: seconds(1),
       };
     case "two-masters":
@@ -80,15 +115,23 @@ function planFor(state: State, view: View): Plan<Memory> {
     case "no-successor":
       return broken("No replica is safe to promote.", holds.noSuccessor(state.holders));
     case "waiting-to-form":
-      return broken("The cluster is not formed.", holds.waitingToForm(view, state.waitingFor));
+      return {
+        ...broken("The cluster is not formed.", holds.waitingToForm(view, state.waitingFor)),
+        // Nothing tells Reknit when a pod has been unready for too long.
+        lookAgainMs: memory.formed ? seconds(5) : undefined,
+      };
     case "intent-overtaken":
       return broken("A promotion was overtaken by events.", overtaken, dropIntent(view));
     case "takeover":
-      return broken(
-        `${state.target.name} is to be the master.`,
-        explainTakeover(view, state),
-        takeOver(view, state),
-      );
+      return {
+        ...broken(
+          `${state.target.name} is to be the master.`,
+          explainTakeover(view, state),
+          takeOver(view, state),
+        ),
+        // While it is held back, Sentinel may come to elect a replica that it must not.
+        lookAgainMs: view.watchers.length > 0 ? seconds(1) : seconds(5),
+      };
     case "has-master":
       return keepWhole(view, state.master);
   }
@@ -96,14 +139,6 @@ function planFor(state: State, view: View): Plan<Memory> {
 
 function timeFailover(memory: Memory, now: string): Memory {
   return { ...memory, failingOverSince: memory.failingOverSince ?? now };
-}
-
-/** Keeps the time since which the master has been unknown, for as long as it is. */
-function timeDoubt({ kind }: State, { memory, now }: View, planned: Memory | undefined): Memory | undefined {
-  const masterUnknownSince = kind === "master-unknown" ? (memory.masterUnknownSince ?? now) : undefined;
-  return masterUnknownSince === memory.masterUnknownSince
-    ? planned
-    : { ...(planned ?? memory), masterUnknownSince };
 }
 
 /** The finding's code names the state. */

@@ -27,7 +27,16 @@ const redisInfoSchema = processInfoSchema.extend({
   master_port: number.default(0),
   master_link_status: z.string().optional(),
   master_link_down_since_seconds: number.default(-1),
-  slave_priority: z.string().optional(),
+  slave_priority: number.optional(),
+  total_net_repl_input_bytes: number.optional(),
+  rdb_changes_since_last_save: number.optional(),
+  rdb_saves: number.optional(),
+  aof_enabled: z.string().optional(),
+  used_memory: number.default(0),
+  mem_not_counted_for_evict: number.default(0),
+  maxmemory: number.default(0),
+  maxmemory_policy: z.string().optional(),
+  min_slaves_good_slaves: number.optional(),
 });
 
 /** INFO has some 200 fields, and to keep them all would be a fifteenth of a pass. */
@@ -39,11 +48,31 @@ const infoSchema = z
     Object.fromEntries(Array.from(text.matchAll(readLine), ([, name = "", value = ""]) => [name, value])),
   );
 
-const announceSchema = fieldsSchema.pipe(
-  z.object({ "replica-announce-ip": z.string().min(1), "replica-announce-port": number }),
+const configSchema = fieldsSchema.pipe(
+  z.object({
+    "replica-announce-ip": z.string().optional(),
+    "replica-announce-port": number.optional(),
+    "repl-diskless-sync": z.string().optional(),
+    "repl-diskless-sync-delay": number.optional(),
+    "repl-diskless-sync-max-replicas": number.optional(),
+    "min-replicas-to-write": number.optional(),
+  }),
 );
+type Config = z.infer<typeof configSchema>;
+type RedisInfo = z.infer<typeof redisInfoSchema>;
 
-const contactFields = z.object({ ip: z.string(), port: number, flags: z.string() });
+/** Reknit needs about a second to hear of a restart and cut the server off, and more when it is busy. */
+const shortestSyncDelaySeconds = 3;
+/** Sentinel pings once a second. While it dials an address where nothing answers, no flag shows the silence. */
+const longestPingGapMs = 3000;
+
+const contactFields = z.object({
+  ip: z.string(),
+  port: number,
+  flags: z.string(),
+  runid: z.string().optional(),
+  "last-ok-ping-reply": number.default(0),
+});
 const groupFields = contactFields.extend({
   name: z.string(),
   "config-epoch": number,
@@ -52,6 +81,8 @@ const groupFields = contactFields.extend({
   "down-after-milliseconds": number,
   "failover-timeout": number,
   "parallel-syncs": number,
+  "notification-script": z.string().optional(),
+  "client-reconfig-script": z.string().optional(),
 });
 const contactsSchema = z.array(fieldsSchema.pipe(contactFields));
 const groupsSchema = z.array(fieldsSchema.pipe(groupFields));
@@ -64,14 +95,23 @@ export function valueOf(reply: Reply | undefined): unknown {
     : new Error(reply.error);
 }
 
-export const redisQuestions = [["INFO"], ["CONFIG", "GET", "replica-announce-*"]];
+export const redisQuestions = [
+  ["INFO"],
+  ["PING"],
+  // Before Redis 7, CONFIG GET takes one pattern.
+  ["CONFIG", "GET", "replica-announce-*"],
+  ["CONFIG", "GET", "repl-diskless-sync*"],
+  ["CONFIG", "GET", "min-replicas-to-write"],
+];
 
-export function parseRedis([infoReply, config]: Reply[], port: number): RedisState {
+export function parseRedis([infoReply, ping, ...configReplies]: Reply[], port: number): RedisState {
   const fields = infoSchema.parse(valueOf(infoReply));
   if ("sentinel_masters" in fields) throw new Error("this port is a sentinel's, not Redis's");
   const info = redisInfoSchema.parse(fields);
-  // CONFIG is often renamed or denied, and the address can be learnt in other ways.
-  const announce = announceSchema.safeParse(config && "value" in config && config.value).data;
+  // CONFIG is often renamed or denied, and no repair depends on it.
+  const config = configSchema.parse(configReplies.flatMap((reply) => ("value" in reply ? reply.value : [])));
+  const announced = config["replica-announce-ip"];
+  const received = info.total_net_repl_input_bytes;
   const keyCounts = Object.entries(fields).map(([name, value]) =>
     /^db\d+$/.test(name) ? Number(/keys=(\d+)/.exec(value)?.[1]) : 0,
   );
@@ -88,10 +128,13 @@ export function parseRedis([infoReply, config]: Reply[], port: number): RedisSta
         ? undefined
         : { replid: info.master_replid2, offset: info.second_repl_offset },
     attachedReplicas: info.connected_slaves,
-    announces: announce && {
-      host: announce["replica-announce-ip"],
-      port: announce["replica-announce-port"] || port,
-    },
+    announces: announced ? { host: announced, port: config["replica-announce-port"] || port } : undefined,
+    hasReplicated: received === undefined ? undefined : received > 0,
+    changes: info.rdb_changes_since_last_save,
+    saves: info.rdb_saves,
+    appendOnly: info.aof_enabled === "1" || undefined,
+    refusesWrites: whyWritesFail(info, config, ping),
+    syncsAtOnce: whySyncsAtOnce(config),
     upstream:
       info.role === "master"
         ? undefined
@@ -100,9 +143,25 @@ export function parseRedis([infoReply, config]: Reply[], port: number): RedisSta
             port: info.master_port,
             linked: info.master_link_status === "up",
             downSeconds: downSeconds < 0 ? undefined : downSeconds,
-            promotable: info.slave_priority !== "0",
+            promotable: info.slave_priority !== 0,
+            priority: info.slave_priority,
           },
   };
+}
+
+function whyWritesFail(info: RedisInfo, config: Config, ping?: Reply): RedisState["refusesWrites"] {
+  if (ping && "error" in ping && ping.error.startsWith("MISCONF")) return "disk";
+  const isFull = info.maxmemory > 0 && info.used_memory - info.mem_not_counted_for_evict > info.maxmemory;
+  if (isFull && info.maxmemory_policy === "noeviction") return "memory";
+  // INFO has this field only where a minimum is set.
+  const good = info.min_slaves_good_slaves;
+  return good !== undefined && good < (config["min-replicas-to-write"] ?? 1) ? "replicas" : undefined;
+}
+
+function whySyncsAtOnce(config: Config): RedisState["syncsAtOnce"] {
+  if (config["repl-diskless-sync"] === "no") return "diskless-off";
+  if ((config["repl-diskless-sync-delay"] ?? Infinity) < shortestSyncDelaySeconds) return "short-delay";
+  return config["repl-diskless-sync-max-replicas"] ? "max-replicas" : undefined;
 }
 
 export function sentinelQuestions(masterName: string): string[][] {
@@ -111,11 +170,12 @@ export function sentinelQuestions(masterName: string): string[][] {
     ["SENTINEL", "MASTERS"],
     ["SENTINEL", "REPLICAS", masterName],
     ["SENTINEL", "SENTINELS", masterName],
+    ["SENTINEL", "MYID"],
   ];
 }
 
 export function parseSentinel(
-  [infoReply, masters, replicas, peers]: Reply[],
+  [infoReply, masters, replicas, peers, id]: Reply[],
   masterName: string,
 ): SentinelState {
   const fields = infoSchema.parse(valueOf(infoReply));
@@ -127,6 +187,8 @@ export function parseSentinel(
     runId: info.run_id,
     uptimeSeconds: info.uptime_in_seconds,
     tilt: fields["sentinel_tilt"] === "1",
+    // MYID is new in Redis 6.2.
+    id: z.object({ value: z.string() }).safeParse(id).data?.value,
     group: own && { ...monitoredOf(own), replicas: contactsIn(replicas), peers: contactsIn(peers) },
     otherGroups: groups
       .filter((group) => group !== own)
@@ -146,6 +208,7 @@ function monitoredOf(group: z.infer<typeof groupFields>): Omit<Monitored, "repli
       failoverTimeoutMs: group["failover-timeout"],
       parallelSyncs: group["parallel-syncs"],
     },
+    hasScripts: Boolean(group["notification-script"] ?? group["client-reconfig-script"]) || undefined,
   };
 }
 
@@ -153,7 +216,10 @@ function contactsIn(reply: Reply | undefined): Contact[] {
   return contactsSchema.parse(valueOf(reply)).map(contactOf);
 }
 
-function contactOf({ ip, port, flags }: z.infer<typeof contactFields>): Contact {
-  const reachable = flags.includes("disconnected") ? "silent" : "up";
-  return { host: ip, port, health: flags.includes("s_down") ? "down" : reachable };
+function contactOf(fields: z.infer<typeof contactFields>): Contact {
+  const { ip, port, flags, runid } = fields;
+  const isSilent = flags.includes("disconnected") || fields["last-ok-ping-reply"] > longestPingGapMs;
+  const reachable = isSilent ? "silent" : "up";
+  const id = flags.includes("sentinel") ? runid : undefined;
+  return { host: ip, port, health: flags.includes("s_down") ? "down" : reachable, id };
 }

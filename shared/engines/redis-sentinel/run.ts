@@ -1,95 +1,89 @@
-import { isIP } from "node:net";
 import { Stale } from "../../errors.ts";
 import { pods } from "../../kubernetes/resources.ts";
 import { matches } from "../../spec/selector.ts";
-import type { Command, RedisCommand, SentinelCommand } from "./commands.ts";
+import type { Command, CommandOf, RedisCommand, SentinelCommand } from "./commands.ts";
 import { containerRuns } from "./containers.ts";
+import { monitor } from "./monitor.ts";
 import { isPlaceholder, sameAddress } from "./plan/addresses.ts";
+import { isUnwritten } from "./plan/history.ts";
 import { valueOf } from "./replies.ts";
 import type { RedisContext, Servers } from "./servers.ts";
-import type { Process } from "./snapshot.ts";
+import type { Monitored, Process } from "./snapshot.ts";
 import { type Part, portOf } from "./spec.ts";
+
+/** A client that finds its connection closed asks Sentinel for the master again. */
+const closeClients = ["CLIENT", "KILL", "TYPE", "normal"];
 
 /** Reads again all that a command rests on, and sends it only if that still holds. */
 export async function run(command: Command, context: RedisContext, servers: Servers): Promise<void> {
-  const part: Part = "was" in command ? "redis" : "sentinel";
-  const [words] = await Promise.all([
-    wordsFor(command, context),
-    "was" in command ? confirmRedis(command, servers) : confirmSentinel(command, servers),
-    "master" in command ? confirmRole(command.master, "master", servers) : undefined,
-    ...("replicas" in command
-      ? command.replicas.map((replica) => confirmRole(replica, "replica", servers))
-      : []),
-    ...(command.verb === "promote" ? (command.absent ?? []) : []).map((name) => confirmAbsent(name, context)),
-  ]);
-  for (const reply of await servers.send(part, command.target.name, words)) {
-    const nothingToRemove = "error" in reply && reply.error.includes("No such master") && removes(command);
-    if (!nothingToRemove) valueOf(reply);
-  }
-}
+  const send = async (part: Part, ...words: string[][]): Promise<void> =>
+    (await servers.send(part, command.target.name, words)).forEach(valueOf);
+  const confirmReplicas = (replicas: Process[]): Promise<void>[] =>
+    replicas.map((replica) => confirmRole(replica, "replica", servers));
 
-function removes({ verb }: Command): boolean {
-  return verb === "monitor" || verb === "forget";
-}
-
-async function wordsFor(command: Command, context: RedisContext): Promise<string[][]> {
-  const { masterName } = context.spec;
   switch (command.verb) {
-    case "monitor":
-      return monitorWords(command, context);
-    case "forget":
-      return [["SENTINEL", "REMOVE", masterName]];
+    case "monitor": {
+      const [group] = await Promise.all([
+        confirmSentinel(command, servers),
+        confirmRole(command.master, "master", servers),
+        ...confirmReplicas(command.replicas),
+      ]);
+      return monitor(command, group, context, servers);
+    }
     case "reset":
-      return [["SENTINEL", "RESET", masterName]];
-    case "failover":
-      return [["SENTINEL", "FAILOVER", masterName]];
+      await Promise.all([
+        confirmSentinel(command, servers),
+        command.master && confirmRole(command.master, "master", servers),
+      ]);
+      return send("sentinel", ["SENTINEL", "RESET", context.spec.masterName]);
     case "promote":
-      return [["REPLICAOF", "NO", "ONE"]];
-    case "replicate":
-      return [["REPLICAOF", command.master.host, String(command.master.port)]];
+      await Promise.all([
+        confirmRedis(command, servers),
+        ...confirmReplicas(command.replicas),
+        ...command.sentinels.map((name) => confirmNoFailover(name, servers)),
+        ...(command.absent ?? []).map((name) => confirmAbsent(name, context)),
+      ]);
+      return send("redis", ["REPLICAOF", "NO", "ONE"]);
+    case "replicate": {
+      const { master, was } = command;
+      await Promise.all([confirmRedis(command, servers), confirmRole(master, "master", servers)]);
+      const follow = ["REPLICAOF", master.host, String(master.port)];
+      return was.master ? send("redis", follow, closeClients) : send("redis", follow);
+    }
     case "fence":
-      // Demoting it is not enough: a sync that is already queued would still go out.
-      return [
+      await confirmFence(command, servers);
+      return send(
+        "redis",
         ["REPLICAOF", "127.0.0.1", String(portOf(context.spec, "redis"))],
+        // Demoting it is not enough: a sync that is already queued would still go out.
         ["CLIENT", "KILL", "TYPE", "replica"],
-      ];
+        closeClients,
+      );
   }
 }
 
-/** One write, because a sentinel that first meets its master without the password is slow to try again. */
-async function monitorWords(
-  { master, settings }: Extract<Command, { verb: "monitor" }>,
-  context: RedisContext,
-): Promise<string[][]> {
-  const { masterName, monitorCredentials = context.spec.redis.credentials } = context.spec;
-  const login = monitorCredentials && (await context.credentials(monitorCredentials));
-  const options = Object.entries({
-    "auth-user": login?.username,
-    "auth-pass": login?.password,
-    "down-after-milliseconds": settings.downAfterMs,
-    "failover-timeout": settings.failoverTimeoutMs,
-    "parallel-syncs": settings.parallelSyncs,
-  }).flatMap(([name, value]) => (value === undefined ? [] : [name, String(value)]));
-  return [
-    ...(isIP(master.host) ? [] : [["SENTINEL", "CONFIG", "SET", "resolve-hostnames", "yes"]]),
-    ["SENTINEL", "REMOVE", masterName],
-    ["SENTINEL", "MONITOR", masterName, master.host, String(master.port), String(settings.quorum)],
-    ["SENTINEL", "SET", masterName, ...options],
-  ];
-}
-
-async function confirmSentinel(
-  { target, runId, monitored, verb }: SentinelCommand,
-  servers: Servers,
-): Promise<void> {
+async function confirmSentinel(command: SentinelCommand, servers: Servers): Promise<Monitored | undefined> {
+  const { target, runId, monitored, master, verb } = command;
   const { name } = target;
   const { group, ...now } = await servers.readSentinel(name);
   insist(now.runId === runId, `the sentinel in ${name} has restarted`);
-  if (!group)
-    return insist(verb === "monitor" || verb === "forget", `the sentinel in ${name} has lost its group`);
-  insist(monitored !== undefined && sameAddress(group.master, monitored), `${name} has changed its master`);
+  if (!group) {
+    insist(verb === "monitor", `the sentinel in ${name} has lost its group`);
+    return undefined;
+  }
+  // A sentinel may hear of the new master from a peer before Reknit gets to it.
+  const expected = [monitored, verb === "monitor" && command.epoch === group.epoch ? master : undefined];
+  const isAsExpected = expected.some((address) => address && sameAddress(group.master, address));
+  insist(isAsExpected, `${name} has changed its master`);
   insist(group.failover !== "promoting" || isPlaceholder(group.master), `${name} has begun a failover`);
-  insist(verb !== "reset" || group.master.health === "up", `${name} has lost contact with the master`);
+  const needsContact = verb === "reset" && master !== undefined;
+  insist(!needsContact || group.master.health === "up", `${name} has lost contact with the master`);
+  return group;
+}
+
+async function confirmNoFailover(name: string, servers: Servers): Promise<void> {
+  const { group } = await servers.readSentinel(name);
+  insist(group?.failover !== "promoting", `${name} has begun a failover`);
 }
 
 async function confirmRedis({ target, runId, was, verb }: RedisCommand, servers: Servers): Promise<void> {
@@ -100,8 +94,18 @@ async function confirmRedis({ target, runId, was, verb }: RedisCommand, servers:
   insist(!now.loading, `${name} is loading data`);
   insist(!was.empty || now.keys === 0, `${name} is no longer empty`);
   insist(was.replid === undefined || was.replid === now.replid, `${name} has synced with another master`);
-  insist(was.offset === undefined || was.offset === now.offset, `${name} has taken a write`);
+  insist(!was.unwritten || isUnwritten(now), `${name} has taken a write`);
   insist(verb !== "promote" || !now.upstream?.linked, `${name} is in contact with a master again`);
+}
+
+/** A fence discards nothing, so a write that has arrived since is no reason to stop. */
+async function confirmFence(
+  { target: { name }, runId }: CommandOf<"fence">,
+  servers: Servers,
+): Promise<void> {
+  const now = await servers.readRedis(name);
+  insist(now.runId === runId, `Redis in ${name} has restarted`);
+  insist(!now.upstream?.linked, `${name} has synced with a master`);
 }
 
 async function confirmRole(

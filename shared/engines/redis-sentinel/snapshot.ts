@@ -7,6 +7,10 @@ import type { RedisSpec } from "./spec.ts";
 export const addressSchema = z.object({ host: z.string(), port: z.int() });
 export type Address = z.infer<typeof addressSchema>;
 
+/** A place in a replication history. Offsets can be compared only within one history. */
+const positionSchema = z.object({ replid: z.string(), offset: z.number() });
+export type Position = z.infer<typeof positionSchema>;
+
 const redisStateSchema = z.object({
   runId: z.string(),
   uptimeSeconds: z.int(),
@@ -16,7 +20,17 @@ const redisStateSchema = z.object({
   replid: z.string(),
   offset: z.number(),
   /** The history that this one continues, and the first offset that the two do not share. */
-  forkedFrom: z.object({ replid: z.string(), offset: z.number() }).optional(),
+  forkedFrom: positionSchema.optional(),
+  /** Whether this process has ever received data from a master, which tells a promotion from a restart. */
+  hasReplicated: z.boolean().optional(),
+  /** Changes to the data since the process started or last saved, and how often it has saved. */
+  changes: z.number().optional(),
+  saves: z.int().optional(),
+  appendOnly: z.boolean().optional(),
+  /** Why it would refuse a write as a master. */
+  refusesWrites: z.enum(["disk", "memory", "replicas"]).optional(),
+  /** The setting that makes it overwrite a replica at once, as a master. Left out if it waits first. */
+  syncsAtOnce: z.enum(["diskless-off", "short-delay", "max-replicas"]).optional(),
   attachedReplicas: z.int(),
   announces: addressSchema.optional(),
   /** Left out on a master. */
@@ -26,6 +40,7 @@ const redisStateSchema = z.object({
       /** Left out while linked, and if this process has never been. */
       downSeconds: z.int().optional(),
       promotable: z.boolean(),
+      priority: z.int().optional(),
     })
     .optional(),
 });
@@ -40,7 +55,11 @@ export const settingsSchema = z.object({
 export type Settings = z.infer<typeof settingsSchema>;
 
 /** A server as one sentinel sees it. It is `silent` from the first lost contact, and `down` after down-after. */
-const contactSchema = addressSchema.extend({ health: z.enum(["up", "silent", "down"]) });
+const contactSchema = addressSchema.extend({
+  health: z.enum(["up", "silent", "down"]),
+  /** A peer's sentinel id. */
+  id: z.string().optional(),
+});
 export type Contact = z.infer<typeof contactSchema>;
 
 const monitoredSchema = z.object({
@@ -48,6 +67,8 @@ const monitoredSchema = z.object({
   epoch: z.int(),
   failover: z.enum(["electing", "promoting"]).optional(),
   settings: settingsSchema,
+  /** It has a notification or reconfiguration script, which no client may set again once it is removed. */
+  hasScripts: z.boolean().optional(),
   replicas: z.array(contactSchema),
   peers: z.array(contactSchema),
 });
@@ -57,6 +78,8 @@ const sentinelStateSchema = z.object({
   runId: z.string(),
   uptimeSeconds: z.int(),
   tilt: z.boolean(),
+  /** The id by which its peers know it. */
+  id: z.string().optional(),
   /** Left out if it has no group of the spec's name. */
   group: monitoredSchema.optional(),
   otherGroups: z.array(addressSchema.extend({ name: z.string() })),
@@ -80,10 +103,52 @@ export type Seen = z.infer<typeof seenSchema>;
 export const processSchema = z.object({ pod: z.string(), runId: z.string() });
 export type Process = z.infer<typeof processSchema>;
 
+/** The cluster's data as it was last seen on a master. It shows later whether the cluster has gone backwards. */
+const dataSchema = positionSchema.extend({
+  master: processSchema,
+  seenAt: z.string(),
+  keys: z.int(),
+  changes: z.number().optional(),
+  /** The histories that this one continues, newest first, each up to where the next took over. */
+  ancestors: z.array(positionSchema),
+  /** The pods whose data came from this history, and whether each was in sync when it was last seen. */
+  replicas: z.array(processSchema.extend({ linked: z.boolean() })),
+  /** The master before this one, until it is a replica. `bySentinel` means that it may have run on meanwhile. */
+  formerMaster: processSchema
+    .extend({
+      replid: z.string(),
+      bySentinel: z.boolean(),
+      changes: z.number().optional(),
+      successorKeys: z.int(),
+    })
+    .optional(),
+  /** Writes were lost, so a pod that has not synced since may still hold them. */
+  wentBack: z.boolean().optional(),
+});
+export type Data = z.infer<typeof dataSchema>;
+
+/** A server that holds writes which the master lacks. It is kept apart until a person decides. */
+const keptSchema = processSchema.extend({ holds: z.string(), few: z.boolean() });
+export type Kept = z.infer<typeof keptSchema>;
+
 export const memorySchema = z.object({
   formed: z.boolean().optional(),
-  /** The last master that was seen or chosen. Its node tells whether it can still run once its pod has vanished. */
-  master: processSchema.extend({ ip: z.string().optional(), node: z.string().optional() }).optional(),
+  /** The last master that was seen or chosen. Its node and container tell whether it can still run. */
+  master: processSchema
+    .extend({
+      ip: z.string().optional(),
+      node: z.string().optional(),
+      container: z.string().optional(),
+      /** Its `forkedFrom` before Reknit promoted it, since Redis remembers only one. */
+      forkedFrom: positionSchema.optional(),
+      /** It was promoted only so that its StatefulSet would start the pods whose data may be newer. */
+      provisional: z.boolean().optional(),
+    })
+    .optional(),
+  data: dataSchema.optional(),
+  kept: z.array(keptSchema).optional(),
+  /** The run ids of servers whose data may be replaced by the master's, until it has been. */
+  givenUp: z.array(z.string()).optional(),
   /** For a sentinel that has lost its group when all of its peers have too. */
   settings: settingsSchema.optional(),
   /** A change of master that has begun. `followers` are the run ids that may be pointed at the target. */
@@ -99,8 +164,7 @@ export const memorySchema = z.object({
     })
     .optional(),
   failingOverSince: z.string().optional(),
-  masterUnknownSince: z.string().optional(),
-  forcedFailoverAt: z.string().optional(),
+  foreignSeenAt: z.string().optional(),
 });
 export type Memory = z.infer<typeof memorySchema>;
 

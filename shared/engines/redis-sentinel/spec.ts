@@ -31,7 +31,7 @@ export const redisSpecSchema = z
       .boolean()
       .default(false)
       .describe(
-        "When the master restarts with less data than its replicas, promote a replica without waiting for approval, and discard what the master has taken since.",
+        "When a master restarts and a replica takes its place, discard what only the restarted one holds without waiting for approval.",
       ),
   })
   .describe("A Redis or Valkey master with replicas, watched by Sentinel.");

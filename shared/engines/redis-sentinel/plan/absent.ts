@@ -2,11 +2,11 @@ import { claimsMountedBy } from "../../../kubernetes/declared.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
 import { isLive, isTerminating, wantedPodNames } from "../../../kubernetes/pod-state.ts";
 import { expectedPodNames, nodesVouch } from "../../group.ts";
-import { containerRuns } from "../containers.ts";
+import { containerHasStopped, containerIdOf, containerRuns } from "../containers.ts";
 import type { Address } from "../snapshot.ts";
 import { portOf } from "../spec.ts";
 import { formatAddress, isPlaceholder } from "./addresses.ts";
-import type { View } from "./view.ts";
+import type { Redis, View } from "./view.ts";
 
 /** Who the master was: its pod's name, or its bare address if no pod is known to have had that. */
 export function formerMasters(view: View): string[] {
@@ -22,11 +22,25 @@ export function formerMasters(view: View): string[] {
   return [...new Set([...named, ...(master ? [master.pod] : [])])];
 }
 
+/** Pods in which a Redis runs, and may be in any state. A master that is starting again is in none yet. */
+export function silentPods(view: View): Pod[] {
+  return view.redis.unknown.filter((pod) => !isMasterRestarting(view, pod));
+}
+
+/** The last master's process has ended, and the new one in its pod takes no writes yet. */
+function isMasterRestarting({ memory: { master }, seen, spec }: View, pod: Pod): boolean {
+  const answer = seen.redis.answers[pod.metadata.name];
+  if (master?.pod !== pod.metadata.name || !answer) return false;
+  if (answer.kind === "answered") return answer.value.runId !== master.runId;
+  const container = containerIdOf(pod, portOf(spec, "redis"));
+  return answer.cause === "refused" && master.container !== undefined && container !== master.container;
+}
+
 /** Pods that are not members, or did not answer, and in which a Redis may run all the same. */
 export function unseenPods(view: View): Pod[] {
   const port = portOf(view.spec, "redis");
   const leaving = view.seen.redis.pods.filter((pod) => isTerminating(pod) && containerRuns(pod, port));
-  return [...view.redis.unknown, ...leaving];
+  return [...silentPods(view), ...leaving];
 }
 
 export type OldMaster =
@@ -38,7 +52,7 @@ export type OldMaster =
 
 /** A timeout is never proof of death: only Kubernetes can show that no process of the old master runs. */
 export function fateOfOldMaster(view: View): OldMaster {
-  const silent = view.redis.unknown[0];
+  const [silent] = silentPods(view);
   if (silent) return { kind: "may-run", evidence: `the state of ${silent.metadata.name} is unknown` };
   const fed = view.replicas.find(
     ({ upstream }) =>
@@ -67,10 +81,15 @@ export function fateOfOldMaster(view: View): OldMaster {
 function hasEnded(view: View, name: string): boolean {
   const { master } = view.memory;
   const remembered = master?.pod === name ? master : undefined;
-  const samePod = view.redis.known.some(
-    (server) => server.name === name && server.pod.status.podIP === remembered?.ip,
+  const pod = view.seen.redis.pods.find(
+    ({ metadata, status }) => metadata.name === name && status.podIP === remembered?.ip,
   );
-  return samePod || nodesVouch(view.seen.nodes, remembered?.node);
+  const endedInPlace =
+    pod !== undefined &&
+    (view.redis.known.some((server) => server.name === name) ||
+      containerHasStopped(pod, portOf(view.spec, "redis")) ||
+      isMasterRestarting(view, pod));
+  return endedInPlace || nodesVouch(view.seen.nodes, remembered?.node);
 }
 
 /** The members that should exist and have not answered. */
@@ -80,17 +99,43 @@ export function missingMembers(view: View): string[] {
   );
 }
 
+export function missingWithClaims(view: View): string[] {
+  const { statefulSets, pods } = view.seen.redis;
+  const claimed = [
+    ...statefulSets.filter(({ spec }) => spec.volumeClaimTemplates.length > 0).flatMap(wantedPodNames),
+    ...pods.filter((pod) => claimsMountedBy(pod).length > 0).map(({ metadata }) => metadata.name),
+  ];
+  return missingMembers(view).filter((name) => claimed.includes(name));
+}
+
 /** Missing members that can come back with data: from a claim, or from the pod's own disk after a crash. */
 export function missingWithData(view: View): string[] {
-  const { statefulSets, pods } = view.seen.redis;
-  const claimed = statefulSets
-    .filter(({ spec }) => spec.volumeClaimTemplates.length > 0)
-    .flatMap(wantedPodNames);
+  const claimed = missingWithClaims(view);
   const keepsFiles = (pod: Pod): boolean =>
-    claimsMountedBy(pod).length > 0 ||
-    (isLive(pod) &&
-      pod.status.containerStatuses.some(({ restartCount, state }) => restartCount > 0 || !state.waiting));
-  return missingMembers(view).filter(
-    (name) => claimed.includes(name) || pods.some((pod) => pod.metadata.name === name && keepsFiles(pod)),
+    isLive(pod) &&
+    pod.status.containerStatuses.some(({ restartCount, state }) => restartCount > 0 || !state.waiting);
+  const hasFiles = (name: string): boolean =>
+    view.seen.redis.pods.some((pod) => pod.metadata.name === name && keepsFiles(pod));
+  return missingMembers(view).filter((name) => claimed.includes(name) || hasFiles(name));
+}
+
+/** Longer than the first readiness check of the common charts takes to pass. */
+const readyWithinSeconds = 45;
+
+/**
+ * A StatefulSet starts a pod only when those before it are Ready, and some charts take a replica for Ready only
+ * while it has a master. The missing pods then never come until one is promoted.
+ */
+export function missingPodsAwaitMaster(view: View): boolean {
+  const { statefulSets, pods } = view.seen.redis;
+  const missing = missingMembers(view);
+  const isStuck = ({ pod, uptimeSeconds }: Redis): boolean =>
+    uptimeSeconds >= readyWithinSeconds &&
+    pod.status.conditions.some(({ type, status }) => type === "Ready" && status === "False");
+  return (
+    missing.length > 0 &&
+    !pods.some(({ metadata }) => missing.includes(metadata.name)) &&
+    statefulSets.every(({ spec }) => spec.podManagementPolicy !== "Parallel") &&
+    view.redis.known.some(isStuck)
   );
 }

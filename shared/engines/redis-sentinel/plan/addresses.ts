@@ -41,13 +41,14 @@ export function addressBook({ seen, spec, cluster }: RedisSnapshot, part: Part):
     if (clusterIP) hosts.set(clusterIP, pod);
     for (const host of [name, `${name}.${cluster.namespace}`, clusterIP ?? name]) viaService.add(host);
   }
-  const announced = part === "redis" ? announcedAddresses(seen.redis.answers) : undefined;
+  const announced =
+    part === "redis" ? announcedAddresses(seen.redis.answers) : peerAddresses(seen.sentinel.answers);
 
   return (address) => {
     const host = address.host.toLowerCase().replace(/\.svc(\..*)?$/, "");
     // A Service may have a port of its own. Sentinel marks a peer that was replaced with port 0.
     const portFits = address.port === portOf(spec, part) || (viaService.has(host) && address.port > 0);
-    return (portFits ? hosts.get(host) : undefined) ?? announced?.get(formatAddress(address));
+    return (portFits ? hosts.get(host) : undefined) ?? announced.get(formatAddress(address));
   };
 }
 
@@ -63,4 +64,16 @@ function announcedAddresses(
     pods.set(key, pods.has(key) ? undefined : pod);
   }
   return pods;
+}
+
+/** A sentinel may announce any address, such as a NodePort's. Its peers list that address with its id. */
+function peerAddresses(answers: RedisSnapshot["seen"]["sentinel"]["answers"]): Map<string, string> {
+  const podById = new Map(Object.entries(answers).map(([pod, answer]) => [valueOf(answer)?.id, pod]));
+  const peers = Object.values(answers).flatMap((answer) => valueOf(answer)?.group?.peers ?? []);
+  return new Map(
+    peers.flatMap((peer) => {
+      const pod = peer.id !== undefined && peer.health === "up" ? podById.get(peer.id) : undefined;
+      return pod === undefined ? [] : [[formatAddress(peer), pod] as const];
+    }),
+  );
 }

@@ -1,37 +1,33 @@
 import { fateOfOldMaster, formerMasters, missingWithData, unseenPods } from "./absent.ts";
 import { isPlaceholder } from "./addresses.ts";
+import { isKept, riskOfEmptyMaster, wouldLoseData } from "./copies.ts";
 import {
   failoverIsUnderWay,
   isChosen,
   isChosenByMajority,
   majorityIsPresent,
   sentinelCanFailOver,
+  unseenSentinelMayLead,
 } from "./election.ts";
-import {
-  furthestAhead,
-  isCopyOf,
-  isEstablished,
-  riskOfEmptyMaster,
-  survivorsOfRestart,
-  wouldLoseData,
-} from "./history.ts";
 import { settleIntent } from "./intent.ts";
 import { failoverIsOverdue, withoutMaster } from "./masterless.ts";
 import type { State, Takeover } from "./states.ts";
+import { mayReachStrangers } from "./strangers.ts";
 import { linkedReplicas, namesOf, type Redis, type View, watchersOf } from "./view.ts";
 
-/** The first match wins. */
+/** The first match wins. Stale masters have been cut off already, so they count as replicas here. */
 export function classify(view: View): State {
-  const state = wrongGroup(view) ?? settleIntent(view) ?? restartedMaster(view) ?? byMasters(view);
+  const state = wrongGroup(view) ?? settleIntent(view) ?? byMasters(view);
   if (state.kind !== "quorum-lost" && isFromFiles(view)) return { kind: "unasked" };
-  // A sentinel that cannot be asked may be leading a failover, or may pull the others back by its epoch.
-  if ((state.kind === "takeover" || state.kind === "election-blocked") && view.sentinels.unknown.length > 0) {
+  if (state.kind !== "takeover") return state;
+  if (mayReachStrangers(view)) return { kind: "shared-sentinels" };
+  if (unseenSentinelMayLead(view)) {
     return { kind: "master-unknown", evidence: `the state of ${namesOf(view.sentinels.unknown)} is unknown` };
   }
   return state;
 }
 
-function isFromFiles({ seen }: View): boolean {
+export function isFromFiles({ seen }: View): boolean {
   const answers = [...Object.values(seen.redis.answers), ...Object.values(seen.sentinel.answers)];
   return answers.some((answer) => answer.kind === "unreachable" && answer.cause === "unknown");
 }
@@ -45,21 +41,6 @@ function wrongGroup(view: View): State | undefined {
     if (other && view.watchers.length === 0) return { kind: "wrong-group", sentinel, name: other.name };
   }
   return undefined;
-}
-
-function restartedMaster(view: View): State | undefined {
-  const restarted = view.masters.find((master) => survivorsOfRestart(view, master).length > 0);
-  if (!restarted || view.masters.some((master) => master !== restarted && master.keys > 0)) return undefined;
-  if (!majorityIsPresent(view)) return { kind: "quorum-lost" };
-  if (view.watchers.some(({ group }) => group.failover === "promoting")) return { kind: "failing-over" };
-  const holders = survivorsOfRestart(view, restarted);
-  const target = furthestAhead(holders);
-  if (!target) return { kind: "no-successor", holders };
-  const unseen = unseenPods(view).find(({ metadata }) => isChosen(view, metadata.name));
-  if (unseen) return { kind: "master-unknown", evidence: `the sentinels name ${unseen.metadata.name}` };
-  const risky = restarted.keys > 0 && !view.spec.rescueRestartedMaster;
-  const risks = risky ? [`What ${restarted.name} has taken since it restarted will be lost.`] : [];
-  return { kind: "takeover", cause: "rescue", target, risks };
 }
 
 function byMasters(view: View): State {
@@ -99,7 +80,10 @@ function doubtAbout(view: View, master: Redis): string | undefined {
   );
   if (rival) return `${rival.metadata.name} may still be the master`;
   const { unknown } = view.redis;
-  const mayBeStray = !isEstablished(view, master) && view.watchers.length > 0;
+  const isEstablished =
+    view.memory.master?.runId === master.runId ||
+    linkedReplicas(view, master).length + watchersOf(view, master).length > 0;
+  const mayBeStray = !isEstablished && view.watchers.length > 0;
   return mayBeStray && unknown.length > 0 ? `the state of ${namesOf(unknown)} is unknown` : undefined;
 }
 
@@ -118,7 +102,9 @@ function withUnchosenMaster(view: View, master: Redis): State {
   const evidence = doubtAbout(view, master);
   if (evidence !== undefined) return { kind: "master-unknown", evidence };
 
-  const ahead = view.replicas.filter((replica) => wouldLoseData(view, replica, master));
+  const ahead = view.replicas.filter(
+    (replica) => wouldLoseData(view, replica, master) && !isKept(view, replica),
+  );
   const risks = [
     ...(ahead.length > 0
       ? [`${namesOf(ahead)} may hold writes that ${master.name} lacks, and those will be lost.`]
@@ -129,8 +115,7 @@ function withUnchosenMaster(view: View, master: Redis): State {
   // The real master is gone, and this one is a stray.
   if (!majorityIsPresent(view)) return { kind: "quorum-lost" };
   if (sentinelCanFailOver(view) && !failoverIsOverdue(view)) return { kind: "failing-over" };
-  if (master.keys === 0 || ahead.some((replica) => isCopyOf(view, master, replica)))
-    return withoutMaster(view);
+  if (master.keys === 0) return withoutMaster(view);
   return { kind: "takeover", cause: "regroup", target: master, risks };
 }
 

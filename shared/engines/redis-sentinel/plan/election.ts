@@ -74,18 +74,23 @@ function canWinElection(view: View, watcher: Watcher): boolean {
 }
 
 export function sentinelCanFailOver(view: View): boolean {
-  return view.watchers.some((watcher) => canWinElection(view, watcher) && knowsSuccessor(view, watcher));
+  return view.watchers.some(
+    (watcher) => !watcher.tilt && canWinElection(view, watcher) && knowsSuccessor(view, watcher),
+  );
 }
 
-/** A sentinel that has a real majority behind it, and could fail over but for the dead peers that it counts. */
-export function blockedByGhosts(view: View): Watcher | undefined {
-  return view.watchers.find(
-    (watcher) =>
-      !watcher.group.failover &&
-      watcher.group.peers.some((peer) => view.sentinelAt(peer) === undefined) &&
-      agreeingWith(view, watcher) >= sentinelsNeeded(view) &&
-      knowsSuccessor(view, watcher),
-  );
+/** A sentinel that Reknit cannot ask needs the votes of a majority, which give none for a master that seems alive. */
+export function unseenSentinelMayLead(view: View): boolean {
+  const calm = view.watchers.filter(({ group }) => group.master.health !== "down" && !group.failover);
+  return view.sentinels.unknown.length > 0 && calm.length < sentinelsNeeded(view);
+}
+
+/** Each election that fails raises a sentinel's epoch by one, and no command shows how far it has got. */
+const epochsAhead = 1000;
+
+/** An epoch that outranks every sentinel's configuration, and any election that one may be holding. */
+export function winningEpoch(view: View): number {
+  return Math.max(0, ...view.sentinels.known.map(({ group }) => group?.epoch ?? 0)) + epochsAhead;
 }
 
 /** An election that cannot be won recurs without end, so it is no reason to wait. */

@@ -1,94 +1,69 @@
-import { linkedReplicas, namesOf, type Redis, type Replica, type View, watchersOf } from "./view.ts";
+import type { Position, RedisState } from "../snapshot.ts";
+import type { Redis, View } from "./view.ts";
 
-/** Whether `a` has every write that `b` has. Offsets mean something only within one replication history. */
-export function covers(a: Redis, b: Pick<Redis, "replid" | "offset">): boolean {
-  // A master is the source of its history, whichever of the two was read first.
-  if (a.replid === b.replid) return !a.upstream || a.offset >= b.offset;
-  return a.forkedFrom?.replid === b.replid && b.offset < a.forkedFrom.offset;
+// What replication histories prove about the data on each server. A count of keys proves nothing.
+
+/** Whether this process has ever been fed by a master. Before Redis 7, only a link or a promotion shows that. */
+export function hasSynced({ hasReplicated, upstream, forkedFrom }: RedisState): boolean {
+  if (upstream && (upstream.linked || upstream.downSeconds !== undefined)) return true;
+  return hasReplicated ?? (!upstream && forkedFrom !== undefined);
 }
 
-export function hasSynced({ upstream }: Replica): boolean {
-  return upstream.linked || upstream.downSeconds !== undefined;
+/** How many changes the process has made to its data. A save resets the count, so after one it is unknown. */
+export function writesSinceStart({ changes, saves }: RedisState): number | undefined {
+  return saves === 0 ? changes : undefined;
 }
 
-/** A server that loads an append-only file starts a new history, so only size can tell its data from a blank's. */
-function looksRestored(master: Redis, replica: Redis): boolean {
-  const related =
-    master.forkedFrom?.replid === replica.replid || replica.forkedFrom?.replid === master.replid;
-  return !related && master.keys * 2 >= replica.keys;
+/** Its offset cannot show this, because the sentinels' messages move the offset too. */
+export function isUnwritten(server: RedisState): boolean {
+  return writesSinceStart(server) === 0;
 }
 
-/** Whether anything but its own word says that this is the master. */
-export function isEstablished(view: View, master: Redis): boolean {
-  return isProven(view, master) || watchersOf(view, master).length > 0;
+/** Whether it has keys that came from a file with no history in it, as an append-only file is. */
+export function loadedWithoutHistory(server: Redis): boolean {
+  const { keys, changes = 0, saves, appendOnly } = server;
+  return !hasSynced(server) && keys > changes && (appendOnly === true || !saves);
 }
 
-/** Sentinels name an address, whatever runs there. These name the process. */
-function isProven(view: View, master: Redis): boolean {
-  return view.memory.master?.runId === master.runId || linkedReplicas(view, master).length > 0;
+/** The cluster's history as Reknit remembers it, newest first. */
+export function lineageOf({ memory: { data } }: View): Position[] {
+  return data ? [{ replid: data.replid, offset: data.offset }, ...data.ancestors] : [];
 }
 
-/**
- * A master that has taken no write since it loaded a snapshot, which records its place in the history.
- * A replica that Sentinel has just promoted looks the same, so no sentinel may know of it.
- */
-export function isUntouchedCopy(view: View, { name, upstream, forkedFrom, offset }: Redis): boolean {
-  const listed = view.watchers.flatMap(({ group }) => [group.master, ...group.replicas]).map(view.redisAt);
-  return (
-    !upstream &&
-    forkedFrom?.offset === offset + 1 &&
-    view.sentinels.unknown.length === 0 &&
-    !listed.includes(name)
-  );
+/** The last offset that the server shares with each history that its own continues. */
+export function forksOf({ memory: { master } }: View, server: Redis): Position[] {
+  const forks = [server.forkedFrom, master?.runId === server.runId ? master.forkedFrom : undefined];
+  return forks.flatMap((fork) => (fork ? [{ replid: fork.replid, offset: fork.offset - 1 }] : []));
 }
 
-/** Whether `holder` has all that this master has, so that demoting it loses nothing. */
-export function isCopyOf(view: View, master: Redis, holder: Redis): boolean {
-  const { forkedFrom, offset } = master;
-  return (
-    forkedFrom !== undefined &&
-    isUntouchedCopy(view, master) &&
-    holder.keys > 0 &&
-    covers(holder, { replid: forkedFrom.replid, offset })
-  );
+/** How far the server has got in each history. Redis remembers one fork, and Reknit the earlier ones. */
+function reachOf(view: View, server: Redis): Position[] {
+  // A master is the source of its history, so it has all of it, whichever server was read first.
+  const own = { replid: server.replid, offset: server.upstream ? server.offset : Infinity };
+  const shown = [own, ...forksOf(view, server)];
+  const lineage = lineageOf(view);
+  const at = lineage.findIndex(({ replid }) => shown.some((position) => position.replid === replid));
+  return at < 0 ? shown : [...shown, ...lineage.slice(at + 1)];
 }
 
-/** Whether following the master would cost this server data that the master may lack. */
-export function wouldLoseData(view: View, server: Redis, master: Redis): boolean {
-  if (server.keys === 0 || view.memory.intent?.followers.includes(server.runId)) return false;
-  if (master.keys === 0) return true;
-  if (!server.upstream) return !isCopyOf(view, server, master);
-  if (covers(master, server)) return false;
-  const cameFromDisk = !hasSynced({ ...server, upstream: server.upstream });
-  return !(cameFromDisk && looksRestored(master, server) && isEstablished(view, master));
+/** How far the server has got in one history, if its own is or continues that one. */
+export function offsetIn(view: View, server: Redis, replid: string): number | undefined {
+  return reachOf(view, server).find((position) => position.replid === replid)?.offset;
 }
 
-/** Once clients write to an empty master, the data that another server has kept can no longer just be promoted. */
-export function riskOfEmptyMaster(view: View, master: Redis): string | undefined {
-  const linked: Redis[] = linkedReplicas(view, master);
-  const holders = view.redis.known.filter((server) => server.keys > 0 && !linked.includes(server));
-  return master.keys === 0 && holders.length > 0
-    ? `Clients will be sent to ${master.name}, which is empty, and the data on ${namesOf(holders)} will be lost.`
-    : undefined;
+export function isOfLineage(view: View, server: Redis): boolean {
+  return lineageOf(view).some(({ replid }) => offsetIn(view, server, replid) !== undefined);
 }
 
-/** The replicas that hold data which this master lost in a restart, and that its next sync will wipe. */
-export function survivorsOfRestart(view: View, master: Redis): Replica[] {
-  const emptyImpostor = master.keys === 0 && !isProven(view, master) && watchersOf(view, master).length > 0;
-  return view.replicas.filter((replica) => {
-    const { upstream, keys } = replica;
-    if (keys === 0 || upstream.linked || covers(master, replica) || looksRestored(master, replica))
-      return false;
-    // A replica can also be ahead of a master that Sentinel promoted, but that process is older than the break.
-    const startedSinceBreak =
-      upstream.downSeconds !== undefined && master.uptimeSeconds <= upstream.downSeconds + 1;
-    return emptyImpostor || (startedSinceBreak && view.redisAt(upstream) === master.name);
-  });
+/** Whether `a` is proven to have every write that `b` has. */
+export function covers(view: View, a: Redis, b: Redis): boolean {
+  // A server that has taken no write holds just what it held at the fork.
+  const positions = [b, ...(isUnwritten(b) ? forksOf(view, b) : [])];
+  return positions.some(({ replid, offset }) => offset <= (offsetIn(view, a, replid) ?? -1));
 }
 
-/** The replica that may be promoted and has all that the others have, if there is one. */
-export function furthestAhead(replicas: Replica[]): Replica | undefined {
-  // One that is still fed hangs off another replica, which has all that it has.
-  const heads = replicas.filter(({ upstream }) => upstream.promotable && !upstream.linked);
-  return heads.find((a) => replicas.every((b) => covers(a, b)));
+/** How far `server` went on in a history after `master` had left it. Nothing if the two share no such history. */
+export function bytesAhead(view: View, server: Redis, master: Redis): number | undefined {
+  const fork = server.replid === master.replid ? undefined : offsetIn(view, master, server.replid);
+  return fork === undefined ? undefined : Math.max(server.offset - fork, 0);
 }

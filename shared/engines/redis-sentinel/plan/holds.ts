@@ -1,14 +1,14 @@
 import { describePod } from "../../../kubernetes/pod-state.ts";
-import type { Finding } from "../../../reconcile/plan.ts";
-import { elapsed, seconds } from "../../../spec/duration.ts";
+import { type Finding, pageAfterMs } from "../../../reconcile/plan.ts";
 import { sentinelsNeeded } from "./election.ts";
-import { failoverIsOverdue } from "./masterless.ts";
 import { namesOf, type Redis, runningCount, type View } from "./view.ts";
 
 // Why Reknit changes no Redis and no sentinel.
 
-/** Enough for a pod to start or end. Past it, there may be an outage that only a person can end. */
-const longestDoubtMs = seconds(120);
+/** A fault that may pass by itself pages only once it has lasted. */
+export function mayPass(code: string, message: string): Finding {
+  return { code, severity: "warning", message, criticalAfterMs: pageAfterMs };
+}
 
 export function wrongGroup(view: View, sentinel: string, name: string): Finding {
   const message = `Changing nothing: sentinel ${sentinel} monitors the group "${name}", not "${view.spec.masterName}", and two groups would each fail over by themselves. Set spec.redisSentinel.masterName to "${name}".`;
@@ -22,7 +22,7 @@ export function quorumLost(view: View): Finding {
     ...sentinels.stopped.map((pod) => `Pod ${pod.metadata.name} is ${describePod(pod)}.`),
     `Healing resumes by itself when ${sentinelsNeeded(view)} are up.`,
   ].join(" ");
-  return { code: "QuorumLost", severity: "critical", message };
+  return mayPass("QuorumLost", message);
 }
 
 export const foreignMaster: Finding = {
@@ -32,8 +32,8 @@ export const foreignMaster: Finding = {
     "Not promoting a replica: the old master's address now belongs to a pod outside this cluster, so the replicas may hold that pod's data. Check their keys, then run REPLICAOF NO ONE on the one to keep.",
 };
 
-export function failingOver(view: View): Finding {
-  if (!failoverIsOverdue(view)) {
+export function failingOver(isOverdue: boolean): Finding {
+  if (!isOverdue) {
     return {
       code: "FailingOver",
       severity: "info",
@@ -42,34 +42,27 @@ export function failingOver(view: View): Finding {
   }
   const message =
     "Sentinel has not finished a failover in twice its failover-timeout. Check the sentinels' logs for -failover-abort.";
-  return { code: "FailoverStalled", severity: "critical", message };
+  return mayPass("FailoverStalled", message);
 }
 
-export const electionBlocked: Finding = {
-  code: "ElectionBlocked",
-  severity: "warning",
-  message:
-    "The master is gone, and the sentinels cannot elect a leader because they still count dead peers. SENTINEL FAILOVER on one of them needs no election.",
-};
-
-export function masterUnknown(view: View, evidence: string): Finding {
-  const isLong = elapsed(view.memory.masterUnknownSince ?? view.now, view.now) > longestDoubtMs;
-  const severity = isLong || failoverIsOverdue(view) ? "critical" : "warning";
+export function masterUnknown(evidence: string): Finding {
   const message = `Not choosing a master, since ${evidence}. Healing resumes when that pod answers or Kubernetes shows it gone.`;
-  return { code: "MasterUnknown", severity, message };
+  return mayPass("MasterUnknown", message);
 }
 
 export function twoMasters(masters: Redis[]): Finding {
   const message = `${namesOf(masters)} are each a master, and no majority of sentinels names one that holds data. Offsets cannot tell which is right. Compare their keys, then run REPLICAOF on the one to discard, with the address of the one to keep.`;
-  return { code: "TwoMasters", severity: "critical", message };
+  return mayPass("TwoMasters", message);
 }
 
 export function noSuccessor(holders: Redis[]): Finding {
   const message = `Not promoting a replica: of ${namesOf(holders)}, none that may be promoted is known to have all of the others' data. Their replication histories are unrelated, or the one furthest ahead has replica-priority 0. Run REPLICAOF NO ONE on the one to keep.`;
-  return { code: "NoSafeSuccessor", severity: "critical", message };
+  return mayPass("NoSafeSuccessor", message);
 }
 
 export function waitingToForm(view: View, waitingFor: string): Finding {
   const message = `No Redis that answers holds data, but a cluster is formed only from a full view. Waiting for ${waitingFor}.`;
-  return { code: "WaitingToForm", severity: view.memory.formed ? "critical" : "info", message };
+  return view.memory.formed
+    ? mayPass("WaitingToForm", message)
+    : { code: "WaitingToForm", severity: "info", message };
 }

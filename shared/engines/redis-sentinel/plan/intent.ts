@@ -1,5 +1,7 @@
 import type { Memory } from "../snapshot.ts";
+import { silentPods } from "./absent.ts";
 import { formatAddress } from "./addresses.ts";
+import { isKept } from "./copies.ts";
 import { failoverIsUnderWay, isChosenByMajority, majorityIsPresent } from "./election.ts";
 import { covers } from "./history.ts";
 import type { State } from "./states.ts";
@@ -15,7 +17,7 @@ export function settleIntent(view: View): State | undefined {
   const { pod, runId } = intent.target;
   const target = view.replicas.find((replica) => replica.runId === runId);
   if (!target) {
-    const silent = view.redis.unknown.some(({ metadata }) => metadata.name === pod);
+    const silent = silentPods(view).some(({ metadata }) => metadata.name === pod);
     // The target is remembered as the master, so if it has vanished, the next choice waits for proof of that.
     if (!silent || view.masters.some((master) => isChosenByMajority(view, master)))
       return { kind: "intent-overtaken" };
@@ -43,7 +45,7 @@ function isOvertaken(
   const objects = (holder: Replica): boolean =>
     target.keys === 0 ||
     !histories.includes(holder.replid) ||
-    !(covers(target, holder) || wasGivenUp(holder));
+    !(covers(view, target, holder) || wasGivenUp(holder) || isKept(view, holder));
   return (
     target.upstream.linked ||
     view.masters.some(({ keys }) => keys > 0) ||

@@ -1,14 +1,20 @@
 import { elapsed, seconds } from "../../../spec/duration.ts";
-import { fateOfOldMaster, formerMasters, missingMembers, missingWithData } from "./absent.ts";
-import { blockedByGhosts, majorityIsPresent, sentinelCanFailOver, settingsFor } from "./election.ts";
-import { furthestAhead, hasSynced } from "./history.ts";
+import {
+  fateOfOldMaster,
+  formerMasters,
+  missingMembers,
+  missingPodsAwaitMaster,
+  missingWithData,
+  silentPods,
+} from "./absent.ts";
+import { bestCopy, wasInSync } from "./copies.ts";
+import { majorityIsPresent, sentinelCanFailOver, settingsFor } from "./election.ts";
+import { hasSynced } from "./history.ts";
 import type { State } from "./states.ts";
-import { isForeign, type View } from "./view.ts";
+import { isForeign, type Redis, type View } from "./view.ts";
 
 /** Sentinel takes this much longer to give up on a master that answers as a replica. */
 const demotedMasterMs = seconds(25);
-/** A forced failover can reply OK and then find no replica. */
-const forcedFailoverMs = seconds(5);
 
 /** Time for Sentinel to notice, to lose one election, and to hold another. */
 export function failoverIsOverdue(view: View): boolean {
@@ -23,10 +29,19 @@ export function withoutMaster(view: View): State {
   const waiting = notYetFormed(view) ?? leftToOthers(view);
   if (waiting) return waiting;
 
+  const state = ownChoice(view);
+  // With proof that the master has ended, there is no need to wait for Sentinel's timer.
+  if (state.kind === "takeover" && state.risks.length === 0) return state;
+  return sentinelCanFailOver(view) && !failoverIsOverdue(view) ? { kind: "failing-over" } : state;
+}
+
+function ownChoice(view: View): State {
   const fate = fateOfOldMaster(view);
   if (fate.kind === "may-run") return { kind: "master-unknown", evidence: fate.evidence };
-  const risks = fate.kind === "gone" ? [] : [`There may be two masters afterwards: ${fate.evidence}.`];
-  return (risks.length === 0 ? forcedFailover(view) : undefined) ?? successor(view, risks);
+  return successor(
+    view,
+    fate.kind === "gone" ? [] : [`There may be two masters afterwards: ${fate.evidence}.`],
+  );
 }
 
 function notYetFormed(view: View): State | undefined {
@@ -49,7 +64,7 @@ function redisToWaitFor(view: View): State | undefined {
 
 function leftToOthers(view: View): State | undefined {
   const former = formerMasters(view);
-  const mayBeMaster = view.redis.unknown.find(
+  const mayBeMaster = silentPods(view).find(
     ({ metadata }) => former.length === 0 || former.includes(metadata.name),
   );
   const missed = view.watchers.some(({ group }) => group.master.health !== "up");
@@ -61,41 +76,40 @@ function leftToOthers(view: View): State | undefined {
     ...view.watchers.map(({ group }) => group.master),
     ...view.replicas.map(({ upstream }) => upstream),
   ];
-  if (followed.some((address) => isForeign(view, address))) return { kind: "foreign-master" };
-  return sentinelCanFailOver(view) && !failoverIsOverdue(view) ? { kind: "failing-over" } : undefined;
-}
-
-function forcedFailover(view: View): State | undefined {
-  const { forcedFailoverAt } = view.memory;
-  if (forcedFailoverAt !== undefined) {
-    return elapsed(forcedFailoverAt, view.now) < forcedFailoverMs ? { kind: "failing-over" } : undefined;
-  }
-  // Sentinel picks the replica, so it is asked only where any pick is of the one history.
-  const histories = new Set(view.replicas.filter(hasSynced).map(({ replid }) => replid));
-  const leader = histories.size === 1 && !failoverIsOverdue(view) ? blockedByGhosts(view) : undefined;
-  return leader && { kind: "election-blocked", leader };
+  return followed.some((address) => isForeign(view, address)) ? { kind: "foreign-master" } : undefined;
 }
 
 function successor(view: View, risks: string[]): State {
   const withKeys = view.replicas.filter(({ keys }) => keys > 0);
   const holders = withKeys.length > 0 ? withKeys : view.replicas.filter(hasSynced);
-  const target = furthestAhead(holders);
+  const target = bestCopy(view, holders);
   if (!target) return withKeys.length > 0 ? { kind: "no-successor", holders } : form(view, risks);
 
-  // Every failover gives up the old master's last writes. Another replica may be further ahead than all of these.
-  const excused = target.keys > 0 && hasSynced(target) ? formerMasters(view) : [];
-  const missing = missingWithData(view).filter((name) => !excused.includes(name));
-  const lost =
-    missing.length > 0 ? [`${missing.join(", ")} may come back with newer data, which will be lost.`] : [];
-  return { kind: "takeover", cause: "promote", target, risks: [...risks, ...lost] };
+  const missing = mayBeAhead(view, target);
+  if (missing.length === 0) return { kind: "takeover", cause: "promote", target, risks };
+  if (missingPodsAwaitMaster(view))
+    return { kind: "takeover", cause: "promote", target, risks, provisional: true };
+  const risk = `${missing.join(", ")} may come back with newer data, which the cluster will then lack.`;
+  return { kind: "takeover", cause: "promote", target, risks: [...risks, risk] };
+}
+
+/** The absent members that may have more than the last moment's writes beyond what the target has. */
+function mayBeAhead(view: View, target: Redis): string[] {
+  const missing = missingWithData(view);
+  if (target.keys === 0 || !wasInSync(view, target)) return missing;
+  const leftEarlier = (view.memory.data?.replicas ?? [])
+    .filter(({ linked }) => !linked)
+    .map(({ pod }) => pod);
+  const excused = [...formerMasters(view), ...leftEarlier];
+  return missing.filter((name) => !excused.includes(name));
 }
 
 function form(view: View, risks: string[]): State {
   const target = view.masters[0] ?? view.replicas.find(({ upstream }) => upstream.promotable);
-  return (
-    redisToWaitFor(view) ??
-    (target
-      ? { kind: "takeover", cause: "form", target, risks }
-      : { kind: "no-successor", holders: view.replicas })
-  );
+  const provisional = missingPodsAwaitMaster(view) || undefined;
+  const waiting = provisional ? undefined : redisToWaitFor(view);
+  if (waiting) return waiting;
+  return target
+    ? { kind: "takeover", cause: "form", target, risks, provisional }
+    : { kind: "no-successor", holders: view.replicas };
 }

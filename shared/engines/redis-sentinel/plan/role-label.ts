@@ -2,7 +2,7 @@ import type { Pod } from "../../../kubernetes/objects.ts";
 import { isFinished } from "../../../kubernetes/pod-state.ts";
 import { patchObject } from "../../../reconcile/actions.ts";
 import type { Action, Repair } from "../../../reconcile/plan.ts";
-import { riskOfEmptyMaster } from "./history.ts";
+import { riskOfEmptyMaster } from "./copies.ts";
 import type { Redis, View } from "./view.ts";
 
 /** The old master loses the label before the new one gets it, so that a Service never leads to two. */

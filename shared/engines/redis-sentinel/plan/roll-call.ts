@@ -3,8 +3,9 @@ import { describePod, isLive } from "../../../kubernetes/pod-state.ts";
 import { targetOf } from "../../../reconcile/actions.ts";
 import type { Finding, Member } from "../../../reconcile/plan.ts";
 import { unreachableFinding } from "../../answer.ts";
+import type { RedisState } from "../snapshot.ts";
 import type { Part } from "../spec.ts";
-import type { View } from "./view.ts";
+import type { Sentinel, View } from "./view.ts";
 
 const titles = { redis: "Redis", sentinel: "Sentinel" };
 
@@ -17,7 +18,8 @@ export function podFindings(view: View): Finding[] {
       ...roll.stopped.map((pod) => notRunning(part, pod)),
       ...tooFewPods(view, part, roll.desired),
     ]),
-    ...foreignFindings(view),
+    ...view.sentinels.known.filter(({ tilt }) => tilt).map(tilted),
+    ...syncFindings(view),
   ];
 }
 
@@ -26,13 +28,13 @@ function whyUnknown(view: View, part: Part, pod: Pod): Finding[] {
   const answer = view.seen[part].answers[name];
   if (!answer) return [];
   if (answer.kind === "unreachable") return [unreachableFinding(name, answer)];
-  const target = targetOf("Pod", pod);
-  if (part === "redis") {
-    const message = `Redis in ${name} is loading its data. It counts as unknown, not as empty.`;
-    return [{ code: "RedisLoading", severity: "info", message, target }];
-  }
+  const message = `Redis in ${name} is loading its data. It counts as unknown, not as empty.`;
+  return [{ code: "RedisLoading", severity: "info", message, target: targetOf("Pod", pod) }];
+}
+
+function tilted({ name, pod }: Sentinel): Finding {
   const message = `Sentinel ${name} is in TILT mode, and will not act until it has run smoothly for 30 seconds. The usual causes are DNS lookups that block, for the name of a pod that is gone, and a lack of CPU. Resetting it would not help.`;
-  return [{ code: "SentinelTilted", severity: "warning", message, target }];
+  return { code: "SentinelTilted", severity: "warning", message, target: targetOf("Pod", pod) };
 }
 
 function notRunning(part: Part, pod: Pod): Finding {
@@ -52,10 +54,19 @@ function tooFewPods(view: View, part: Part, desired: number): Finding[] {
   ];
 }
 
-function foreignFindings({ seen }: View): Finding[] {
-  if (seen.foreignIps.length === 0) return [];
-  const message = `This cluster is in contact with ${seen.foreignIps.join(", ")}, which Kubernetes has given to a pod outside it. Two clusters can merge this way and overwrite each other's data. Give each its own password. Reknit sends nothing to that address.`;
-  return [{ code: "ForeignMember", severity: "critical", message }];
+const syncFixes: Record<NonNullable<RedisState["syncsAtOnce"]>, string> = {
+  "diskless-off": "repl-diskless-sync yes",
+  "short-delay": "repl-diskless-sync-delay 5",
+  "max-replicas": "repl-diskless-sync-max-replicas 0",
+};
+
+function syncFindings({ redis }: View): Finding[] {
+  const fixes = new Set(
+    redis.known.flatMap(({ syncsAtOnce }) => (syncsAtOnce ? syncFixes[syncsAtOnce] : [])),
+  );
+  if (fixes.size === 0 || redis.desired < 2) return [];
+  const message = `A master that comes back empty or stale would overwrite its replicas before Reknit can cut it off. Add to the configuration of every Redis: ${[...fixes].toSorted().join(", ")}.`;
+  return [{ code: "NoTimeToFence", severity: "info", message }];
 }
 
 export function membersOf(view: View): Member[] {

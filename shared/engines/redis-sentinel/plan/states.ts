@@ -1,12 +1,14 @@
-import type { Redis, Replica, Watcher } from "./view.ts";
+import type { Redis } from "./view.ts";
 
 /** A change of master, or of every sentinel's mind, that Reknit makes itself. */
 export interface Takeover {
   kind: "takeover";
-  cause: "form" | "promote" | "rescue" | "regroup" | "resume";
+  cause: "form" | "promote" | "regroup" | "resume";
   target: Redis;
   /** Each is a reason to ask for approval first. */
   risks: string[];
+  /** Pods that may have newer data cannot start until this one is a master. */
+  provisional?: boolean;
 }
 
 export type State =
@@ -15,10 +17,10 @@ export type State =
   | { kind: "quorum-lost" }
   | { kind: "foreign-master" }
   | { kind: "failing-over" }
-  | { kind: "election-blocked"; leader: Watcher }
+  | { kind: "shared-sentinels" }
   | { kind: "master-unknown"; evidence: string }
   | { kind: "two-masters"; masters: Redis[] }
-  | { kind: "no-successor"; holders: Replica[] }
+  | { kind: "no-successor"; holders: Redis[] }
   | { kind: "waiting-to-form"; waitingFor: string }
   | { kind: "intent-overtaken" }
   | Takeover

@@ -1,11 +1,13 @@
 import { targetOf } from "../../../reconcile/actions.ts";
-import type { Action } from "../../../reconcile/plan.ts";
+import type { Action, Repair } from "../../../reconcile/plan.ts";
 import type { Command, RedisCommand, SentinelCommand } from "../commands.ts";
+import { containerIdOf } from "../containers.ts";
 import type { Address, Memory, Process } from "../snapshot.ts";
+import { portOf } from "../spec.ts";
 import { formatAddress, isPlaceholder } from "./addresses.ts";
 import { settingsFor } from "./election.ts";
-import { isUntouchedCopy } from "./history.ts";
-import { addressOf, type Redis, type Sentinel, type View } from "./view.ts";
+import { hasSynced, isUnwritten } from "./history.ts";
+import { addressOf, type Redis, type Sentinel, type View, type Watcher } from "./view.ts";
 
 export function processOf({ name, runId }: Redis): Process {
   return { pod: name, runId };
@@ -15,13 +17,24 @@ export function masterOf(view: View, master: Redis): Process & Address {
   return { ...processOf(master), ...addressOf(view, master) };
 }
 
-/** All that there is to remember of a cluster that has this master. */
+/** What to remember of a cluster that has this master. */
 export function memoryOf(view: View, master: Redis): Memory {
-  const { status, spec } = master.pod;
-  const knowsSettings = view.memory.settings ?? view.sentinels.known.some(({ group }) => group);
+  const { master: last, data, kept, givenUp, foreignSeenAt, settings } = view.memory;
+  const { pod } = master;
+  const knowsSettings = settings ?? view.sentinels.known.some(({ group }) => group);
   return {
     formed: true,
-    master: { ...processOf(master), ip: status.podIP, node: spec.nodeName },
+    master: {
+      ...(last?.runId === master.runId && last),
+      ...processOf(master),
+      ip: pod.status.podIP,
+      node: pod.spec.nodeName,
+      container: containerIdOf(pod, portOf(view.spec, "redis")),
+    },
+    data,
+    kept,
+    givenUp,
+    foreignSeenAt,
     settings: knowsSettings ? settingsFor(view) : undefined,
   };
 }
@@ -35,24 +48,27 @@ export function toSentinel(
 }
 
 export function toRedis(
-  view: View,
   server: Redis,
   reason: string,
 ): Omit<Action, "verb"> & Pick<RedisCommand, "runId" | "was"> {
   const { pod, runId, keys, replid, upstream } = server;
-  const offset = isUntouchedCopy(view, server) ? server.offset : undefined;
   // A master takes a new replid when its first replica attaches, which changes none of its data.
   const was = {
     master: !upstream,
     empty: keys === 0,
     replid: upstream && keys > 0 ? replid : undefined,
-    offset,
+    unwritten: (keys > 0 && !hasSynced(server) && isUnwritten(server)) || undefined,
   };
   return { target: targetOf("Pod", pod), reason, runId, was };
 }
 
 /** A master that Sentinel has just replaced still calls itself one. Only its `replicas` show the change. */
-export function monitor(view: View, sentinel: Sentinel, master: Redis, replicas: Redis[] = []): Command {
+export function monitor(
+  view: View,
+  sentinel: Sentinel,
+  master: Redis,
+  { epoch, replicas = [] }: { epoch?: number; replicas?: Redis[] },
+): Command {
   const reason = `The sentinel ${describeMonitoring(sentinel)}, and the master is ${master.name}.`;
   const settings = settingsFor(view, sentinel);
   return {
@@ -61,12 +77,31 @@ export function monitor(view: View, sentinel: Sentinel, master: Redis, replicas:
     master: masterOf(view, master),
     settings,
     replicas: replicas.map(processOf),
+    epoch,
   };
+}
+
+/** A blank sentinel has nothing to keep and no client to tell, unless it has scripts. */
+export function hasGroupToKeep({ group }: Sentinel): boolean {
+  return group !== undefined && (!isPlaceholder(group.master) || group.hasScripts === true);
+}
+
+/** Cuts a server off from clients, replicas and its master. Its data stays as it is. */
+export function fence({ name, pod, runId }: Redis, reason: string): Repair {
+  const command: Command = { verb: "fence", target: targetOf("Pod", pod), reason, runId };
+  return { id: `fence/${name}`, protects: true, actions: [command] };
+}
+
+/** A sentinel can neither elect nor attach a replica that it does not list. It finds only those of a live master. */
+export function forgetReplicas(watcher: Watcher, reason: string): Repair[] {
+  if (watcher.group.failover === "promoting") return [];
+  const command: Command = { verb: "reset", ...toSentinel(watcher, reason) };
+  return [{ id: `forget-replicas/${watcher.name}`, protects: true, actions: [command] }];
 }
 
 export function replicate(view: View, server: Redis, master: Redis): Command {
   const reason = `It ${describeFollowing(server)}, and the master is ${master.name}.`;
-  return { verb: "replicate", ...toRedis(view, server, reason), master: masterOf(view, master) };
+  return { verb: "replicate", ...toRedis(server, reason), master: masterOf(view, master) };
 }
 
 export function describeMonitoring({ group }: Sentinel): string {

@@ -1,23 +1,20 @@
 import { remember } from "../../../reconcile/actions.ts";
 import type { Finding, Repair } from "../../../reconcile/plan.ts";
 import type { Command } from "../commands.ts";
-import type { Process } from "../snapshot.ts";
-import { formerMasters, missingMembers, unseenPods } from "./absent.ts";
+import type { Memory } from "../snapshot.ts";
+import { formerMasters, missingWithClaims } from "./absent.ts";
 import { formatAddress } from "./addresses.ts";
-import { covers } from "./history.ts";
+import { isKept, wouldLoseData } from "./copies.ts";
+import { winningEpoch } from "./election.ts";
 import type { Takeover } from "./states.ts";
-import { memoryOf, monitor, processOf, replicate, toRedis, toSentinel } from "./steps.ts";
-import { namesOf, type Redis, type View, type Watcher } from "./view.ts";
+import { hasGroupToKeep, memoryOf, monitor, processOf, replicate, toRedis } from "./steps.ts";
+import type { Redis, View } from "./view.ts";
 
-/**
- * The order matters. A sentinel that kept its group would pull the others back to the old master by its
- * epoch, or promote a second replica, so all of them forget it before anything else is decided.
- */
+/** The replicas are moved before the sentinels, so that none is left to sync with whatever returns at the old address. */
 export function takeOver(view: View, takeover: Takeover): Repair {
   const { cluster, memory } = view;
   const { target, risks } = takeover;
   const followers = followersOf(view, takeover);
-  // A master that is given up becomes a replica at the fence.
   const weighed = [...view.replicas, ...followers].filter(({ keys }) => keys > 0);
   const histories = [...new Set(weighed.map(({ replid }) => replid))];
   const intent = {
@@ -27,36 +24,16 @@ export function takeOver(view: View, takeover: Takeover): Repair {
     followers: followers.map(({ runId }) => runId),
     ...(histories.length > 0 && { histories }),
   };
-  const settled = memoryOf(view, target);
-  const fenced = target.upstream ? view.masters : [];
-  const replicas = [...view.replicas, ...fenced].filter((server) => server !== target).map(processOf);
+  const settled = memoryAfter(view, takeover, followers);
+  const epoch = winningEpoch(view);
   const commands: Command[] = [
-    ...fenced.map((master): Command => {
-      return {
-        verb: "fence",
-        ...toRedis(
-          view,
-          master,
-          `It must take no writes and feed no replica while ${target.name} is promoted.`,
-        ),
-        // An empty one would wipe the other replicas too, so it is cut off whatever became of the target.
-        replicas: master.keys > 0 ? [processOf(target)] : [],
-      };
-    }),
-    ...view.sentinels.known
-      .filter(({ group }) => group)
-      .map((sentinel): Command => {
-        return {
-          verb: "forget",
-          ...toSentinel(sentinel, "No sentinel may act on its old master meanwhile."),
-          replicas,
-        };
-      }),
-    ...(target.upstream ? [promote(view, takeover, replicas)] : []),
+    ...(target.upstream ? [promote(view, takeover)] : []),
     ...followers
       .filter(({ upstream }) => !upstream || view.redisAt(upstream) !== target.name)
       .map((follower) => replicate(view, follower, target)),
-    ...view.sentinels.known.map((sentinel) => monitor(view, sentinel, target)),
+    ...view.sentinels.known.map((sentinel) =>
+      monitor(view, sentinel, target, { epoch: hasGroupToKeep(sentinel) ? epoch : undefined }),
+    ),
   ];
   return {
     id: `takeover/${target.name}`,
@@ -66,7 +43,7 @@ export function takeOver(view: View, takeover: Takeover): Repair {
     actions: [
       remember(
         cluster,
-        { ...settled, formed: memory.formed, intent },
+        { ...settled, formed: memory.formed, givenUp: memory.givenUp, intent },
         `Record that ${target.name} is to be the master.`,
       ),
       ...commands,
@@ -75,53 +52,53 @@ export function takeOver(view: View, takeover: Takeover): Repair {
   };
 }
 
-function promote(view: View, { cause, target }: Takeover, replicas: Process[]): Command {
-  const running = unseenPods(view).map(({ metadata }) => metadata.name);
-  const absent = missingMembers(view).filter((name) => !running.includes(name));
+function memoryAfter(view: View, { target, provisional, cause }: Takeover, followers: Redis[]): Memory {
+  const memory = memoryOf(view, target);
+  const givenUp = followers.filter(({ keys }) => keys > 0).map(({ runId }) => runId);
+  const promoted = cause === "form" || cause === "promote";
+  return {
+    ...memory,
+    master: memory.master && {
+      ...memory.master,
+      ...(promoted && { forkedFrom: memory.master.forkedFrom ?? target.forkedFrom, provisional }),
+    },
+    givenUp: givenUp.length > 0 ? givenUp : undefined,
+  };
+}
+
+function promote(view: View, { cause, target }: Takeover): Command {
+  const running = view.redis.unknown.map(({ metadata }) => metadata.name);
+  const absent = missingWithClaims(view).filter((name) => !running.includes(name));
   return {
     verb: "promote",
-    ...toRedis(view, target, whyPromoted[cause]),
-    replicas,
+    ...toRedis(target, whyPromoted[cause]),
+    replicas: view.replicas.filter((server) => server !== target).map(processOf),
+    sentinels: view.watchers.map(({ name }) => name),
     ...(absent.length > 0 && { absent }),
   };
 }
 
 const whyPromoted: Record<Takeover["cause"], string> = {
   form: "Every Redis is empty and unattached, and this one comes first.",
-  promote: "The master is gone, Sentinel cannot replace it, and no replica is further ahead.",
-  rescue: "The master restarted without its data, and no replica is further ahead.",
+  promote: "The master's process has ended, and no replica is further ahead.",
   regroup: "It is the master.",
   resume: "An earlier pass began this promotion.",
 };
 
-/** A server whose data was not weighed in the choice is left for a later pass to judge. */
+/** A server with data that the target may lack stays as it is, unless a person has read of that risk. */
 function followersOf(view: View, { cause, target, risks }: Takeover): Redis[] {
-  const agreed = view.memory.intent?.followers ?? [];
-  const isWeighed = (server: Redis): boolean =>
-    server.keys === 0 ||
-    agreed.includes(server.runId) ||
-    (server.upstream !== undefined && target.keys > 0 && covers(target, server)) ||
-    (cause === "regroup" && risks.length > 0 && server.upstream !== undefined) ||
-    (cause === "rescue" && view.masters.some(({ replid }) => replid === server.replid));
-  return view.redis.known.filter((server) => server !== target && isWeighed(server));
+  const isInRisk = (server: Redis): boolean =>
+    cause === "regroup" && risks.length > 0 && server.upstream !== undefined && !isKept(view, server);
+  return view.redis.known.filter(
+    (server) => server !== target && (!wouldLoseData(view, server, target) || isInRisk(server)),
+  );
 }
 
-export function forceFailover(view: View, leader: Watcher): Repair {
-  const reason = "The master is gone, and dead peers keep the live sentinels from a majority.";
-  const failover: Command = {
-    verb: "failover",
-    ...toSentinel(leader, reason),
-    replicas: view.replicas.map(processOf),
-  };
-  const memory = { ...view.memory, forcedFailoverAt: view.now };
-  return {
-    id: "failover",
-    process: leader.runId,
-    actions: [remember(view.cluster, memory, "Record that a failover is being forced."), failover],
-  };
-}
-
-export function explainTakeover(view: View, { cause, target }: Takeover): Finding {
+export function explainTakeover(view: View, { cause, target, provisional }: Takeover): Finding {
+  if (provisional) {
+    const message = `Pods that may hold newer data cannot start until ${target.name} is Ready, which it is only with a master. It is to be the master until they are back.`;
+    return { code: "NoMaster", severity: "warning", message };
+  }
   switch (cause) {
     case "form":
       return view.memory.formed
@@ -139,19 +116,13 @@ export function explainTakeover(view: View, { cause, target }: Takeover): Findin
       return {
         code: "NoMaster",
         severity: "warning",
-        message: `There is no master, and Sentinel cannot elect one. Of the replicas that answer, ${target.name} is furthest ahead.`,
-      };
-    case "rescue":
-      return {
-        code: "MasterLostData",
-        severity: "critical",
-        message: `${namesOf(view.masters)} restarted with less data than ${target.name}, and will wipe it at its next sync unless ${target.name} is promoted first. Give Redis a volume, or start it as a replica of 127.0.0.1.`,
+        message: `There is no master. Of the replicas that answer, ${target.name} is furthest ahead.`,
       };
     case "regroup":
       return {
         code: "SentinelsDisagree",
         severity: "warning",
-        message: `${target.name} is the only master, but the sentinels do not name it. They must all be given it afresh, together.`,
+        message: `${target.name} is the only master, but the sentinels do not name it. They must all be told of it, together.`,
       };
     case "resume":
       return {

@@ -1,13 +1,19 @@
 import { remember, targetOf } from "../../../reconcile/actions.ts";
-import type { Finding, Plan, Repair } from "../../../reconcile/plan.ts";
+import type { Finding, Loss, Plan, Repair } from "../../../reconcile/plan.ts";
 import { seconds } from "../../../spec/duration.ts";
 import type { Memory } from "../snapshot.ts";
-import { sentinelCanFailOver } from "./election.ts";
+import { missingWithData } from "./absent.ts";
+import { riskOfEmptyMaster } from "./copies.ts";
+import { attachOthers } from "./diverged.ts";
+import { sentinelCanFailOver, winningEpoch } from "./election.ts";
 import { ghostFindings, isHaunted, resetOneSentinel } from "./ghosts.ts";
-import { riskOfEmptyMaster, wouldLoseData } from "./history.ts";
+import { followData } from "./losses.ts";
 import { relabel } from "./role-label.ts";
-import { describeFollowing, describeMonitoring, memoryOf, monitor, replicate } from "./steps.ts";
+import { isOnTrial } from "./stale-masters.ts";
+import { describeMonitoring, hasGroupToKeep, memoryOf, monitor } from "./steps.ts";
+import { mayReachStrangers } from "./strangers.ts";
 import { linkedReplicas, type Redis, type Sentinel, type View, watchersOf } from "./view.ts";
+import { refusalFindings } from "./writable.ts";
 
 interface Fault {
   finding: Finding;
@@ -15,37 +21,50 @@ interface Fault {
 }
 
 /** There is one certain master. Every other server is pointed at it, whatever state the rest are in. */
-export function keepWhole(view: View, master: Redis): Plan<Memory> {
-  const faults = [
-    ...view.sentinels.known.flatMap((sentinel) => sentinelFault(view, sentinel, master) ?? []),
-    ...view.redis.known.flatMap((server) =>
-      server === master ? [] : (redisFault(view, server, master) ?? []),
-    ),
-  ];
-  const mending = faults.flatMap(({ repair }) => repair ?? []);
+export function keepWhole(before: View, master: Redis): Plan<Memory> {
+  const { view, losses } = accept(before, master);
+  const sentinels = view.sentinels.known.flatMap((sentinel) => sentinelFault(view, sentinel, master) ?? []);
+  const others = attachOthers(view, master);
+  const faults = [...sentinels.map(({ finding }) => finding), ...others.findings];
   const labels = relabel(view, master);
   const { summary, complete, replicas } = headcount(view, master);
   const exposed = faults.length === 0 && complete && replicas > 0 && !sentinelCanFailOver(view);
-  const ready = complete && !exposed && faults.length + labels.length === 0;
-  const memory = memoryOf(view, master);
-  const { intent } = view.memory;
-  const repairs = [...mending, ...labels, ...(faults.length === 0 ? resetOneSentinel(view, master) : [])];
+  const ready = complete && !exposed && faults.length + labels.length === 0 && !master.refusesWrites;
+  const repairs = [
+    ...sentinels.flatMap(({ repair }) => repair ?? []),
+    ...others.repairs,
+    ...labels,
+    ...(faults.length === 0 ? resetOneSentinel(view, master) : []),
+  ];
 
   return {
     state: ready ? "Healthy" : "Degraded",
     summary,
     ready,
     findings: [
-      ...faults.map(({ finding }) => finding),
+      ...refusalFindings(master),
+      ...faults,
       ...(exposed ? [cannotFailOver] : []),
       ...(labels.length > 0 ? [labelWrong(master)] : []),
       ...ghostFindings(view),
     ],
-    repairs: intent ? finishIntent(view, repairs, memory) : repairs,
-    memory: { ...memory, intent },
+    losses: [...losses, ...others.losses],
+    repairs: before.memory.intent ? finishIntent(view, repairs, others.memory) : repairs,
+    memory: { ...others.memory, intent: before.memory.intent },
     // Kubernetes tells of a pod that starts, but not of a sync that ends or a peer that is found.
-    lookAgainMs: faults.length > 0 || exposed || isHaunted(view) ? seconds(1) : undefined,
+    lookAgainMs:
+      faults.length > 0 || exposed || isHaunted(view) || master.refusesWrites ? seconds(1) : undefined,
   };
+}
+
+/** Takes the master's data for the cluster's, unless it only stands in for pods that are still to start. */
+function accept(view: View, master: Redis): { view: View; losses: Loss[] } {
+  const memory = { ...memoryOf(view, master), intent: view.memory.intent };
+  const standsIn = memory.master?.provisional && isOnTrial(view, master) && missingWithData(view).length > 0;
+  if (standsIn) return { view: { ...view, memory }, losses: [] };
+  const { data, losses } = followData(view, master);
+  const accepted = memory.master && { ...memory.master, provisional: undefined };
+  return { view: { ...view, memory: { ...memory, master: accepted, data } }, losses };
 }
 
 function headcount(view: View, master: Redis): { summary: string; complete: boolean; replicas: number } {
@@ -71,13 +90,16 @@ function sentinelFault(view: View, sentinel: Sentinel, master: Redis): Fault | u
   const target = targetOf("Pod", sentinel.pod);
   if (!group || view.redisAt(group.master) !== master.name) {
     const message = `Sentinel ${name} ${describeMonitoring(sentinel)}, but the master is ${master.name}. Until it is pointed there, it misleads clients and cannot vote.`;
+    const finding: Finding = { code: "SentinelMisconfigured", severity: "warning", message, target };
+    if (hasGroupToKeep(sentinel) && mayReachStrangers(view)) return { finding };
+    const epoch = epochFor(view, sentinel, master);
     return {
-      finding: { code: "SentinelMisconfigured", severity: "warning", message, target },
+      finding,
       repair: {
         id: `monitor/${name}`,
         process: runId,
         risk: riskOfEmptyMaster(view, master),
-        actions: [monitor(view, sentinel, master, view.replicas)],
+        actions: [monitor(view, sentinel, master, { epoch, replicas: view.replicas })],
       },
     };
   }
@@ -86,44 +108,13 @@ function sentinelFault(view: View, sentinel: Sentinel, master: Redis): Fault | u
   return { finding: { code: "SentinelCannotReachMaster", severity: "warning", message, target } };
 }
 
-function redisFault(view: View, server: Redis, master: Redis): Fault | undefined {
-  const { name, upstream, runId } = server;
-  const target = targetOf("Pod", server.pod);
-  if (upstream && view.redisAt(upstream) === master.name) {
-    const message = `Replica ${name} follows the master ${master.name}, but is not in sync yet. If this lasts, check its log and its masterauth.`;
-    return upstream.linked
-      ? undefined
-      : { finding: { code: "ReplicaNotInSync", severity: "info", message, target } };
-  }
-  const repair = { id: `replicate/${name}`, process: runId, actions: [replicate(view, server, master)] };
-  const fault = `${name} ${describeFollowing(server)}, but the master is ${master.name}.`;
-  if (!wouldLoseData(view, server, master)) {
-    return { finding: { code: "ReplicaDetached", severity: "warning", message: fault, target }, repair };
-  }
-  if (sentinelWillDemote(view, server, master)) return { finding: formerMaster(server, master) };
-  const message = `${fault} It holds data that the master may lack, so copy what you need from it before it is attached.`;
-  return {
-    finding: { code: upstream ? "ReplicaDiverged" : "TwoMasters", severity: "critical", message, target },
-    repair: { ...repair, risk: `The data on ${name} will be replaced by that of ${master.name}.` },
-  };
-}
-
-/** A failover by hand leaves the old master running, and Sentinel waits some seconds before it attaches it. */
-function sentinelWillDemote(view: View, server: Redis, master: Redis): boolean {
-  const inContact = watchersOf(view, master).some(({ group }) =>
-    group.replicas.some((contact) => contact.health === "up" && view.redisAt(contact) === server.name),
-  );
-  return inContact && !server.upstream && master.forkedFrom?.replid === server.replid;
-}
-
-function formerMaster({ name, pod }: Redis, master: Redis): Finding {
-  return {
-    code: "FormerMaster",
-    severity: "warning",
-    message: `Sentinel has replaced the master ${name} with ${master.name}, and is about to make it a replica, which discards what it has taken since. If this lasts, check the sentinels' logs, or run REPLICAOF on it.`,
-    target: targetOf("Pod", pod),
-    criticalAfterMs: seconds(60),
-  };
+/** A new epoch could overrule a failover that begins this moment, so one is made only where scripts depend on it. */
+function epochFor(view: View, sentinel: Sentinel, master: Redis): number | undefined {
+  const { group } = sentinel;
+  if (!group || !hasGroupToKeep(sentinel)) return undefined;
+  const agreed = Math.max(0, ...watchersOf(view, master).map((watcher) => watcher.group.epoch));
+  if (agreed > group.epoch) return agreed;
+  return group.hasScripts ? winningEpoch(view) : undefined;
 }
 
 const cannotFailOver: Finding = {

@@ -42,19 +42,30 @@ export interface View extends RedisSnapshot {
 export function viewOf(snapshot: RedisSnapshot): View {
   const { seen, spec } = snapshot;
   const redis = rollOf(seen.redis, portOf(spec, "redis"), ({ loading }) => !loading);
-  const sentinels = rollOf(seen.sentinel, portOf(spec, "sentinel"), ({ tilt }) => !tilt);
+  const sentinels = rollOf(seen.sentinel, portOf(spec, "sentinel"), () => true);
   return {
     ...snapshot,
     redis,
     sentinels,
-    masters: redis.known.filter(({ upstream }) => !upstream),
-    replicas: redis.known.filter((server): server is Replica => server.upstream !== undefined),
+    ...byRole(redis.known),
     watchers: sentinels.known.filter(
       (sentinel): sentinel is Watcher =>
         sentinel.group !== undefined && !isPlaceholder(sentinel.group.master),
     ),
     redisAt: addressBook(snapshot, "redis"),
     sentinelAt: addressBook(snapshot, "sentinel"),
+  };
+}
+
+/** The same view, with these servers in place of those that answered. */
+export function withRedis(view: View, known: Redis[]): View {
+  return { ...view, redis: { ...view.redis, known }, ...byRole(known) };
+}
+
+function byRole(known: Redis[]): Pick<View, "masters" | "replicas"> {
+  return {
+    masters: known.filter(({ upstream }) => !upstream),
+    replicas: known.filter((server): server is Replica => server.upstream !== undefined),
   };
 }
 

@@ -1,0 +1,211 @@
+import type { Loss } from "../../../reconcile/plan.ts";
+import { elapsed, minutes, seconds } from "../../../spec/duration.ts";
+import type { Data, Position } from "../snapshot.ts";
+import { fewWrites, isGivenUp } from "./copies.ts";
+import { bytesAhead, forksOf, hasSynced, lineageOf, loadedWithoutHistory } from "./history.ts";
+import { linkedReplicas, namesOf, type Redis, type View } from "./view.ts";
+
+// Follows the cluster's data from master to master, and says when it has gone backwards.
+
+const mostAncestors = 16;
+/** The offset moves with every write, and each change to it costs a write of the status. */
+const refreshMs = { whole: minutes(5), replicaMissing: seconds(5) };
+/** Sentinels queue their messages for a master that hangs, so its offset runs ahead with no client's write. */
+const mostQueuedBytes = 1_048_576;
+
+interface Succession {
+  ancestors: Position[];
+  loss?: Loss;
+}
+
+/** What to remember of the data now that this is the master, and what was lost on the way here. */
+export function followData(view: View, master: Redis): { data: Data; losses: Loss[] } {
+  const last = view.memory.data;
+  const isSame = last?.master.runId === master.runId && last.replid === master.replid;
+  const { ancestors, loss } = last && !isSame ? succession(view, last, master) : { ...last, loss: undefined };
+  const isBreak = loss?.severity === "critical";
+  const replicas = replicasOf(view, master, isBreak ? [] : (last?.replicas ?? []));
+  const inSync = replicas.filter(({ linked }) => linked).length + 1 >= view.redis.desired;
+  const data: Data = {
+    master: { pod: master.name, runId: master.runId },
+    replid: master.replid,
+    ...(isSame ? refreshed(view, last, master, inSync) : figuresOf(view, master, 0)),
+    ancestors: (ancestors ?? []).slice(0, mostAncestors),
+    replicas,
+    formerMaster: last && formerMasterOf(view, last, master),
+    wentBack: ((isBreak || last?.wentBack) && !inSync) || undefined,
+  };
+  return { data, losses: [loss, last && unseenCutOffLoss(view, last, master)].flatMap((lost) => lost ?? []) };
+}
+
+type Figures = Pick<Data, "offset" | "keys" | "changes" | "seenAt">;
+
+/** Pings move the offset too. So it counts only while there are writes that a restart from a snapshot would lose. */
+function figuresOf({ now }: View, { offset, keys, changes }: Redis, lastOffset: number): Figures {
+  return { offset: changes === 0 ? lastOffset : offset, keys, changes, seenAt: now };
+}
+
+function refreshed(view: View, last: Data, master: Redis, inSync: boolean): Figures {
+  const { offset, keys, changes, seenAt } = last;
+  const isDue = elapsed(seenAt, view.now) >= (inSync ? refreshMs.whole : refreshMs.replicaMissing);
+  const wasWritten = master.changes !== changes || master.keys !== keys;
+  const isNews = wasWritten && (isDue || keys === 0);
+  return isNews ? figuresOf(view, master, offset) : { offset, keys, changes, seenAt };
+}
+
+function replicasOf(view: View, master: Redis, before: Data["replicas"]): Data["replicas"] {
+  const linked = linkedReplicas(view, master).map(({ name, runId }) => ({ pod: name, runId, linked: true }));
+  const isSilent = (pod: string): boolean => view.redis.unknown.some(({ metadata }) => metadata.name === pod);
+  const others = before
+    .filter(({ pod }) => pod !== master.name && !linked.some((replica) => replica.pod === pod))
+    .map((replica) => (isSilent(replica.pod) ? replica : { ...replica, linked: false }));
+  // Pods of a Deployment never come back under their old names.
+  return [...linked, ...others]
+    .slice(0, 2 * view.redis.desired)
+    .toSorted((a, b) => a.pod.localeCompare(b.pod));
+}
+
+function formerMasterOf(view: View, last: Data, master: Redis): Data["formerMaster"] {
+  const former =
+    last.master.runId === master.runId
+      ? last.formerMaster
+      : {
+          ...last.master,
+          replid: last.replid,
+          bySentinel: view.memory.master?.runId !== master.runId,
+          changes: last.changes,
+          successorKeys: master.keys,
+        };
+  const isBack = [master, ...linkedReplicas(view, master)].some(({ name }) => name === former?.pod);
+  return isBack ? undefined : former;
+}
+
+function succession(view: View, last: Data, master: Redis): Succession {
+  const lineage = lineageOf(view);
+  // A master takes a new history when its first replica attaches, which changes none of its data.
+  if (last.master.runId === master.runId && !master.forkedFrom)
+    return { ancestors: [{ replid: last.replid, offset: master.offset }, ...last.ancestors] };
+
+  const shown = [{ replid: master.replid, offset: master.offset }, ...forksOf(view, master)];
+  for (const [at, { replid, offset }] of lineage.entries()) {
+    const fork = shown.find((position) => position.replid === replid);
+    if (!fork) continue;
+    const earlier = lineage.slice(at + 1);
+    const behind = last.offset - Math.min(fork.offset, offset);
+    return {
+      ancestors: replid === master.replid ? earlier : [fork, ...earlier],
+      loss: behind > 0 ? lossOfTail(last, master, behind) : lossBySync(view, last, master),
+    };
+  }
+  return { ancestors: [], loss: lossOfHistory(view, last, master) };
+}
+
+function lossOf(last: Data, severity: Loss["severity"], message: string): Loss {
+  return { id: `history/${last.master.runId}/${last.replid}`, severity, message };
+}
+
+function keyCounts(last: Data, master: Redis): string {
+  return `The cluster had ${last.keys} keys at ${last.seenAt}, and ${master.name} had ${master.keys} when it was first seen as the master.`;
+}
+
+function lossOfTail(last: Data, master: Redis, bytes: number): Loss {
+  const wasInSync = last.replicas.some(({ runId, linked }) => runId === master.runId && linked);
+  const what = `${master.name} became the master without at least ${bytes} bytes of writes that ${last.master.pod} had taken.`;
+  return wasInSync
+    ? lossOf(last, "warning", `${what} They had not been replicated yet.`)
+    : lossOf(last, "critical", `${what} ${keyCounts(last, master)}`);
+}
+
+/** A replica that outlived the restart goes on from where it was, unless it is ahead. Then it is overwritten. */
+function overwrittenBy(view: View, last: Data, master: Redis): Redis[] {
+  if (hasSynced(master) || view.memory.master?.runId === master.runId) return [];
+  return linkedReplicas(view, master).filter(
+    ({ runId, forkedFrom }) =>
+      forkedFrom?.replid !== last.replid && last.replicas.some((replica) => replica.runId === runId),
+  );
+}
+
+function lossBySync(view: View, last: Data, master: Redis): Loss | undefined {
+  const overwritten = overwrittenBy(view, last, master);
+  if (overwritten.length === 0) return undefined;
+  const message = `${master.name} restarted from a snapshot, and overwrote ${namesOf(overwritten)} before it could be cut off. The writes since that snapshot are lost. ${keyCounts(last, master)}`;
+  return lossOf(last, "critical", message);
+}
+
+/** No history links the master to what was seen. Keys prove nothing, but here they only choose how loudly to say so. */
+function lossOfHistory(view: View, last: Data, master: Redis): Loss | undefined {
+  const counts = keyCounts(last, master);
+  const hasMostKeys = master.keys * 2 >= last.keys;
+  // Reknit has missed a failover or two, through which the offset went on growing.
+  if (hasSynced(master) && master.offset >= last.offset && hasMostKeys && master.keys > 0) return undefined;
+  if (!loadedWithoutHistory(master) || !hasMostKeys) {
+    const message = `${master.name} became the master without the data that ${last.master.pod} had. ${counts} Restore a backup if it was more than a cache.`;
+    return lossOf(last, "critical", message);
+  }
+  if (master.name === last.master.pod && overwrittenBy(view, last, master).length === 0) return undefined;
+  const message = `${master.name} became the master from a file with no replication history, so it may lack the last writes. ${counts}`;
+  return lossOf(last, master.keys < last.keys - fewWrites ? "critical" : "warning", message);
+}
+
+/** Whether Sentinel replaced it while it ran. Redis cannot merge two histories, so what it took since must go. */
+export function wasCutOff(view: View, server: Redis, master: Redis): boolean {
+  if (server.keys === 0 || master.keys === 0 || bytesAhead(view, server, master) === undefined) return false;
+  // A restart begins a new history, so a master on an old one has run all along.
+  if (!server.upstream) return true;
+  const former = view.memory.data?.formerMaster;
+  const isFormer = former?.bySentinel === true && former.pod === server.name;
+  return isFormer && (former.runId === server.runId || view.redisAt(server.upstream) === master.name);
+}
+
+export function cutOffLoss(view: View, server: Redis, master: Redis): Loss[] {
+  const former = view.memory.data?.formerMaster;
+  const bytes = bytesAhead(view, server, master) ?? 0;
+  const wasIdle = former?.changes === server.changes && former?.successorKeys === server.keys;
+  if (bytes === 0 || wasIdle || isGivenUp(view, server)) return [];
+  const newKeys = server.keys - (former?.successorKeys ?? master.keys);
+  const keys = newKeys > 0 ? `, and it had ${newKeys} keys more` : "";
+  return [
+    {
+      id: `cut-off/${server.replid}`,
+      severity: bytes > mostQueuedBytes || newKeys > fewWrites ? "critical" : "warning",
+      message: `${server.name} went on taking writes after Sentinel had replaced it with ${master.name}. They are lost: up to ${bytes} bytes${keys}.`,
+    },
+  ];
+}
+
+/** Sentinel may demote it before Reknit looks. It then needed a full sync only if it had gone on by itself. */
+function unseenCutOffLoss(view: View, last: Data, master: Redis): Loss | undefined {
+  const former =
+    last.master.runId === master.runId
+      ? last.formerMaster
+      : { ...last.master, replid: last.replid, changes: last.changes };
+  const server = linkedReplicas(view, master).find(({ runId }) => runId === former?.runId);
+  if (!former || !server || server.forkedFrom || isGivenUp(view, server)) return undefined;
+  if (server.changes === former.changes && server.keys === last.keys) return undefined;
+  const message = `${server.name} was replaced by ${master.name} while it ran. Any writes that it took until it became a replica are lost.`;
+  return { id: `cut-off/${former.replid}`, severity: "warning", message };
+}
+
+/** The copies that were kept for a person to decide on, and whose data is gone now. */
+export function lossesOfKept(view: View, master: Redis): Loss[] {
+  const linked: Redis[] = linkedReplicas(view, master);
+  return (view.memory.kept ?? []).flatMap(({ pod, runId, holds, few }): Loss[] => {
+    const server = view.replicas.find(({ name }) => name === pod);
+    if (!server || (server.keys > 0 && !linked.includes(server))) return [];
+    const message = `${pod} no longer holds its copy, with ${holds} that the master may lack.`;
+    return [
+      { id: `kept/${runId}`, severity: few || isGivenUp(view, server) ? "warning" : "critical", message },
+    ];
+  });
+}
+
+/** With no master to ask, the replicas show how far the data had got, in case they are lost too. */
+export function dataOnReplicas(view: View): Data | undefined {
+  const { data } = view.memory;
+  const [best] = view.replicas
+    .filter((replica) => hasSynced(replica) && replica.replid === data?.replid && replica.changes !== 0)
+    .toSorted((a, b) => b.offset - a.offset);
+  return data && best && best.offset > data.offset
+    ? { ...data, offset: best.offset, keys: best.keys, seenAt: view.now }
+    : data;
+}

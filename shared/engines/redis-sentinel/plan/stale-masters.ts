@@ -1,0 +1,100 @@
+import type { Finding, Repair } from "../../../reconcile/plan.ts";
+import { portOf } from "../spec.ts";
+import { missingWithData } from "./absent.ts";
+import { isKept, keptOf, wouldLoseData } from "./copies.ts";
+import { isChosen } from "./election.ts";
+import { covers, hasSynced, isOfLineage, isUnwritten, loadedWithoutHistory, offsetIn } from "./history.ts";
+import { mayPass } from "./holds.ts";
+import { fence } from "./steps.ts";
+import { linkedReplicas, type Redis, type View, withRedis } from "./view.ts";
+
+// A Redis starts as a master unless it is told otherwise, and sentinels and replicas know only its address. So one
+// that returns empty or stale takes the clients' writes, and overwrites the replicas a few seconds later.
+
+/** A master that has served for longer has become the cluster's data. To replace it is then a person's choice. */
+const longestTrialSeconds = 600;
+
+/** The masters that must be cut off at once, because better data is or may be elsewhere. */
+export function staleMasters(view: View): Redis[] {
+  const real = view.masters.find((master) => isProven(view, master));
+  return view.masters.filter((master) => {
+    if (isProven(view, master)) return false;
+    if (real) return isChosen(view, master.name) || (master.keys > 0 && wouldLoseData(view, master, real));
+    return isOnTrial(view, master) && (lacksOthersData(view, master) || mayLackAbsentData(view, master));
+  });
+}
+
+/** Sentinels name an address, whatever runs there. These facts are about the process. */
+function isProven(view: View, master: Redis): boolean {
+  const { master: last, data } = view.memory;
+  if (last?.runId === master.runId && !last.provisional) return true;
+  if (data?.master.runId === master.runId || (hasSynced(master) && master.keys > 0)) return true;
+  return !data && linkedReplicas(view, master).length > 0;
+}
+
+export function isOnTrial(view: View, master: Redis): boolean {
+  if (isProven(view, master)) return false;
+  return master.uptimeSeconds < longestTrialSeconds || master.keys === 0 || isUnwritten(master);
+}
+
+function lacksOthersData(view: View, master: Redis): boolean {
+  const linked: Redis[] = linkedReplicas(view, master);
+  const hasOwnFile = loadedWithoutHistory(master) && (!view.memory.data || isInLastMastersPod(view, master));
+  const hasBetterClaim = (holder: Redis): boolean =>
+    hasSynced(holder) || isOfLineage(view, holder) || (loadedWithoutHistory(holder) && !hasOwnFile);
+  return view.redis.known.some((holder) => {
+    if (holder === master || holder.keys === 0 || linked.includes(holder)) return false;
+    if (covers(view, master, holder)) return false;
+    return master.keys === 0 || (hasBetterClaim(holder) && !isKept(view, holder));
+  });
+}
+
+/** Only the last master's own volume is taken on trust, and only if nothing shows that it is behind. */
+function mayLackAbsentData(view: View, master: Redis): boolean {
+  const { data, master: last } = view.memory;
+  if (!data || last?.runId === master.runId || missingWithData(view).length === 0) return false;
+  const offset = offsetIn(view, master, data.replid);
+  const looksWhole = offset === undefined ? loadedWithoutHistory(master) : offset >= data.offset;
+  // A replica that does not answer Reknit may still sync with it.
+  const isSilent = view.redis.unknown.some(({ metadata }) => {
+    const answer = view.seen.redis.answers[metadata.name];
+    return answer?.kind !== "unreachable" || answer.cause !== "refused";
+  });
+  return !isInLastMastersPod(view, master) || !looksWhole || isSilent;
+}
+
+function isInLastMastersPod({ memory }: View, { name }: Redis): boolean {
+  return memory.master?.pod === name;
+}
+
+/** The cluster as it will be once they are cut off, which is what the rest of the plan starts from. */
+export function afterFencing(view: View, stale: Redis[]): View {
+  if (stale.length === 0) return view;
+  const upstream = { host: "127.0.0.1", port: portOf(view.spec, "redis"), linked: false, promotable: true };
+  const follows = (server: Redis): boolean =>
+    stale.some(({ name }) => server.upstream && view.redisAt(server.upstream) === name);
+  const known = view.redis.known.map((server) => {
+    if (stale.includes(server)) return { ...server, upstream };
+    return server.upstream?.linked && follows(server)
+      ? { ...server, upstream: { ...server.upstream, linked: false, downSeconds: 0 } }
+      : server;
+  });
+  const written = stale.filter((master) => master.keys > 0 && !isUnwritten(master));
+  const others = (view.memory.kept ?? []).filter(({ pod }) => !written.some(({ name }) => name === pod));
+  const kept = [...others, ...written.map((master) => keptOf(view, master))];
+  return withRedis({ ...view, memory: { ...view.memory, kept: kept.length > 0 ? kept : undefined } }, known);
+}
+
+export function fenceStale(master: Redis): Repair {
+  return fence(master, "It may lack writes that another copy has, so it must take none and feed no replica.");
+}
+
+export function staleFinding({ name, keys }: Redis, hasRealMaster: boolean): Finding {
+  const how = keys === 0 ? "empty" : "with data that may be stale";
+  return hasRealMaster
+    ? mayPass("TwoMasters", `${name} has started as a second master, and must be cut off from clients.`)
+    : mayPass(
+        "MasterLostData",
+        `${name} has come back as a master, ${how}. It overwrites every replica that syncs with it, unless it is cut off first. Cutting it off discards nothing.`,
+      );
+}

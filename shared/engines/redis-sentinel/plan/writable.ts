@@ -1,0 +1,28 @@
+import { targetOf } from "../../../reconcile/actions.ts";
+import type { Finding } from "../../../reconcile/plan.ts";
+import type { RedisState } from "../snapshot.ts";
+import { isChosen } from "./election.ts";
+import { mayPass } from "./holds.ts";
+import type { Redis, View } from "./view.ts";
+
+/** Whether the sentinels, or the role label, lead a client to a master that takes its write. */
+export function isWritable(view: View): boolean {
+  const { roleLabel } = view.spec;
+  const isLabelled = ({ pod }: Redis): boolean =>
+    roleLabel !== undefined && pod.metadata.labels[roleLabel.key] === roleLabel.master;
+  const isFound = (master: Redis): boolean =>
+    view.watchers.length > 0 ? isChosen(view, master.name) : isLabelled(master);
+  return view.masters.some((master) => isFound(master) && !master.refusesWrites);
+}
+
+const refusals: Record<NonNullable<RedisState["refusesWrites"]>, string> = {
+  disk: "it cannot write to its disk (MISCONF). Check its log, and the free space on its volume",
+  memory: "it has reached maxmemory, and its policy is noeviction. Raise maxmemory, or delete keys",
+  replicas: "it has fewer replicas in sync than min-replicas-to-write",
+};
+
+export function refusalFindings({ name, pod, refusesWrites }: Redis): Finding[] {
+  if (!refusesWrites) return [];
+  const message = `The master ${name} refuses writes: ${refusals[refusesWrites]}.`;
+  return [{ ...mayPass("WritesRefused", message), target: targetOf("Pod", pod) }];
+}
