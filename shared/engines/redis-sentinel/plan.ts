@@ -7,7 +7,7 @@ import * as holds from "./plan/holds.ts";
 import { dataOnReplicas } from "./plan/losses.ts";
 import { failoverIsOverdue } from "./plan/masterless.ts";
 import { membersOf, podFindings } from "./plan/roll-call.ts";
-import { afterFencing, fenceStale, staleFinding, staleMasters } from "./plan/stale-masters.ts";
+import { afterFencing, fenceReplaced, fenceStale, staleFinding, staleMasters } from "./plan/stale-masters.ts";
 import type { State } from "./plan/states.ts";
 import { foreignSeenAt, separate, sharedSentinels, strangerFindings } from "./plan/strangers.ts";
 import { explainTakeover, takeOver } from "./plan/takeover.ts";
@@ -42,6 +42,7 @@ export function plan(snapshot: RedisSnapshot): Plan<Memory> {
     ],
     repairs: [
       ...stale.map(fenceStale),
+      ...fenceReplaced(view),
       ...(hasMaster ? [] : preventBadElection(view)),
       ...separate(view),
       ...planned.repairs,

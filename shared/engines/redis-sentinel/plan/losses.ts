@@ -2,6 +2,7 @@ import type { Loss } from "../../../reconcile/plan.ts";
 import { elapsed, minutes, seconds } from "../../../spec/duration.ts";
 import type { Data, Position } from "../snapshot.ts";
 import { fewWrites, isGivenUp } from "./copies.ts";
+import { settingsFor } from "./election.ts";
 import { bytesAhead, forksOf, hasSynced, lineageOf, loadedWithoutHistory } from "./history.ts";
 import { linkedReplicas, namesOf, type Redis, type View } from "./view.ts";
 
@@ -153,22 +154,28 @@ export function wasCutOff(view: View, server: Redis, master: Redis): boolean {
   // A restart begins a new history, so a master on an old one has run all along.
   if (!server.upstream) return true;
   const former = view.memory.data?.formerMaster;
-  const isFormer = former?.bySentinel === true && former.pod === server.name;
-  return isFormer && (former.runId === server.runId || view.redisAt(server.upstream) === master.name);
+  if (!former?.bySentinel || former.replid !== server.replid) return false;
+  if (former.pod === server.name)
+    return former.runId === server.runId || view.redisAt(server.upstream) === master.name;
+  // A replica went on copying it until Sentinel moved the replica. A dead master's replicas lost their link earlier.
+  const { linked, downSeconds = Infinity } = server.upstream;
+  const stillRuns = view.redis.known.some(({ runId }) => runId === former.runId);
+  return stillRuns || linked || downSeconds * 1000 < settingsFor(view).downAfterMs;
 }
 
 export function cutOffLoss(view: View, server: Redis, master: Redis): Loss[] {
   const former = view.memory.data?.formerMaster;
   const bytes = bytesAhead(view, server, master) ?? 0;
   const wasIdle = former?.changes === server.changes && former?.successorKeys === server.keys;
-  if (bytes === 0 || wasIdle || isGivenUp(view, server)) return [];
+  const isCopy = view.redis.known.some(({ runId }) => runId === former?.runId && runId !== server.runId);
+  if (bytes === 0 || wasIdle || isCopy || isGivenUp(view, server)) return [];
   const newKeys = server.keys - (former?.successorKeys ?? master.keys);
   const keys = newKeys > 0 ? `, and it had ${newKeys} keys more` : "";
   return [
     {
       id: `cut-off/${server.replid}`,
       severity: bytes > mostQueuedBytes || newKeys > fewWrites ? "critical" : "warning",
-      message: `${server.name} went on taking writes after Sentinel had replaced it with ${master.name}. They are lost: up to ${bytes} bytes${keys}.`,
+      message: `${former?.pod ?? server.name} went on taking writes after Sentinel had replaced it with ${master.name}. They are lost: up to ${bytes} bytes${keys}.`,
     },
   ];
 }

@@ -2,8 +2,16 @@ import type { Finding, Repair } from "../../../reconcile/plan.ts";
 import { portOf } from "../spec.ts";
 import { missingWithData } from "./absent.ts";
 import { isKept, keptOf, wouldLoseData } from "./copies.ts";
-import { isChosen } from "./election.ts";
-import { covers, hasSynced, isOfLineage, isUnwritten, loadedWithoutHistory, offsetIn } from "./history.ts";
+import { isChosen, isChosenByMajority } from "./election.ts";
+import {
+  bytesAhead,
+  covers,
+  hasSynced,
+  isOfLineage,
+  isUnwritten,
+  loadedWithoutHistory,
+  offsetIn,
+} from "./history.ts";
 import { mayPass } from "./holds.ts";
 import { fence } from "./steps.ts";
 import { linkedReplicas, type Redis, type View, withRedis } from "./view.ts";
@@ -87,6 +95,16 @@ export function afterFencing(view: View, stale: Redis[]): View {
 
 export function fenceStale(master: Redis): Repair {
   return fence(master, "It may lack writes that another copy has, so it must take none and feed no replica.");
+}
+
+/** Sentinel lets a master that it has replaced take writes for ten seconds more, all of which are then lost. */
+export function fenceReplaced(view: View): Repair[] {
+  const successor = view.masters.find((master) => master.keys > 0 && isChosenByMajority(view, master));
+  return view.masters
+    .filter((master) => successor && bytesAhead(view, master, successor) !== undefined)
+    .map((master) =>
+      fence(master, `Sentinel has replaced it with ${successor?.name}, so a write to it is lost.`),
+    );
 }
 
 export function staleFinding({ name, keys }: Redis, hasRealMaster: boolean): Finding {

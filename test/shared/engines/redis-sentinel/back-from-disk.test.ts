@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { TimedOut } from "../../../../shared/errors.ts";
 import { pods } from "../../../../shared/kubernetes/resources.ts";
+import { promote } from "../../../models/redis.ts";
 import type { RedisSite } from "../../../models/redis-site.ts";
 import { act, blankSentinels, expectWhole, finding, formed, heal, keys, standalone } from "./cluster.ts";
 
@@ -58,7 +58,7 @@ describe("a pod that comes back from its volume as a second master", () => {
 
   test.for([
     [[], ["replicate redis-0"]],
-    [["unreplicated"], []],
+    [["unreplicated"], ["fence redis-0"]],
   ])("having been the master, with %j that its successor lacks, leads to %j", async ([lastWrites, done]) => {
     const site = await formed({ volumes: true });
     site.write("redis-0", ...lastWrites!);
@@ -71,22 +71,19 @@ describe("a pod that comes back from its volume as a second master", () => {
     expect(await act(site)).toEqual(done);
   });
 
-  test.for([
-    ["it has taken a write", (site: RedisSite) => site.write("redis-2", "own")],
-    [
-      "a sentinel lists it, and so may just have promoted it",
-      (site: RedisSite) => site.group("sentinel-a").replicas.add(site.endpoint("redis-2")),
-    ],
-    [
-      "a sentinel cannot be asked",
-      (site: RedisSite) => (site.hosts.get("sentinel-a")!.fault = new TimedOut("late")),
-    ],
-  ] as const)("waits for approval if %s", async ([, spoil]) => {
+  test("is cut off, and attached only on approval, if it has taken a write", async () => {
     const site = await replicaReturned();
-    spoil(site);
+    site.write("redis-2", "own");
+
+    expect(await act(site)).toEqual(["fence redis-2"]);
+    expect(site.findingCodes()).toEqual(expect.arrayContaining(["TwoMasters", "ApprovalNeeded"]));
+  });
+
+  test("is not mistaken for a replica that Sentinel has just promoted", async () => {
+    const site = await formed({ volumes: true });
+    promote(site.redis("redis-2"), site.network);
 
     expect(await act(site)).toEqual([]);
-    expect(site.findingCodes()).toEqual(expect.arrayContaining(["TwoMasters", "ApprovalNeeded"]));
   });
 
   test("gives way to a replica that is further ahead, when Sentinel cannot act", async () => {

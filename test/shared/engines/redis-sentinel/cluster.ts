@@ -63,6 +63,23 @@ export function blankSentinels(site: RedisSite) {
   for (const name of sentinelNames) site.start(name);
 }
 
+/** What a Redis that starts now would load from a snapshot of this one, as a replica or as a master. */
+export function snapshotOf(site: RedisSite, name: string) {
+  const { data, replid, offset } = site.redis(name);
+  const loaded = { data: new Set(data), offset };
+  return {
+    replica: { ...loaded, replid },
+    master: { ...loaded, ...standalone, forkedFrom: { replid, offset: offset + 1 } },
+  };
+}
+
+/** The critical findings, each of which pages. */
+export function pages(site: RedisSite) {
+  return (site.status().findings ?? [])
+    .filter(({ severity }) => severity === "critical")
+    .map(({ code }) => code);
+}
+
 export function terminate(site: RedisSite, name: string) {
   site.kubernetes.put(pods, { metadata: { name, deletionTimestamp: new Date(site.now()).toISOString() } });
 }

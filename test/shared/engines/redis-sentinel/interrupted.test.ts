@@ -58,13 +58,13 @@ test.for([
     for (const name of sentinelNames) expect(site.group(name).options).toMatchObject(blankOptions);
     writes += 1;
   }
-  expect(writes).toBeGreaterThan(7);
+  expect(writes).toBeGreaterThan(4);
 });
 
 describe("a recorded promotion", () => {
   async function begun() {
     const site = await masterGone();
-    await killAfter(site, 4);
+    await killAfter(site, 1);
     expect([intentOf(site), site.masters()]).toMatchObject([
       { target: { pod: "redis-1" }, oldMaster: "redis-0" },
       [],
@@ -159,19 +159,13 @@ describe("nothing is sent if, since it was observed,", () => {
     expect(await passWith(site, () => change(site))).toEqual([]);
   });
 
-  test("the replica for which a master with data was to be cut off has gone", async () => {
-    const site = await formed({ volumes: true });
-    const { data, replid, offset } = site.redis("redis-0");
-    site.start("redis-0", {
-      ...standalone,
-      data: new Set(data),
-      offset,
-      forkedFrom: { replid, offset: offset + 1 },
-    });
-    site.write("redis-2", "unsaved");
-    blankSentinels(site);
+  test("a sentinel has begun to promote a replica", async () => {
+    const site = await formed();
+    site.stop("redis-0");
 
-    expect(await passWith(site, () => site.restart("redis-2"))).toEqual([]);
+    expect(
+      await passWith(site, () => (site.group("sentinel-b").failoverState = "send_slaveof_noone")),
+    ).toEqual([]);
   });
 
   test("another replica was promoted", async () => {
@@ -204,9 +198,10 @@ test("an intent lapses once its target follows a later master, which may still r
 
 test("an intent lapses once its replicas have synced with a later master at the old address", async () => {
   const site = await formed();
-  site.restart("redis-0", standalone);
+  site.restart("redis-0");
   await killAfter(site, 1);
   expect(intentOf(site).target.pod).toBe("redis-1");
+  promote(site.redis("redis-0"), site.network);
   site.write("redis-0", "new");
   site.settle();
   site.setNode("redis-0", false);
@@ -222,7 +217,8 @@ test.for([2, 3, 4, 5])(
   "a rescue from a master that has taken writes is finished after dying at write %i",
   async (writes) => {
     const site = await formed({ engine: { rescueRestartedMaster: true } });
-    site.restart("redis-0", { ...standalone, data: new Set(["new"]) });
+    site.restart("redis-0", standalone);
+    site.write("redis-0", "new");
     await killAfter(site, writes);
     await heal(site);
 
@@ -248,12 +244,12 @@ test("a Redis that starts as a master from its file is not adopted while the las
   site.restart("redis-1", { ...standalone, data, offset, forkedFrom: { replid, offset: offset + 1 } });
   blankSentinels(site);
 
-  expect(await act(site)).toEqual([]);
+  expect(await act(site)).toEqual(["fence redis-1"]);
   expect(site.findingCodes()).toContain("ApprovalNeeded");
 
   site.setNode("redis-0", true);
   await heal(site);
-  expectWhole(site, "redis-1");
+  expectWhole(site, "redis-2");
 });
 
 test("a Redis that starts as a master is not adopted while a member is missing that Sentinel may have promoted unseen", async () => {

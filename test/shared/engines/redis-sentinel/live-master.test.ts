@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { AccessDenied, TimedOut } from "../../../../shared/errors.ts";
 import { pods, secrets, services } from "../../../../shared/kubernetes/resources.ts";
-import { follow } from "../../../models/redis.ts";
+import { follow, promote } from "../../../models/redis.ts";
 import { blankOptions, type RedisSite, redisNames, sentinelNames } from "../../../models/redis-site.ts";
 import {
   act,
@@ -80,13 +80,13 @@ describe("a sentinel", () => {
     expect(await act(site)).toEqual(["monitor sentinel-a"]);
   });
 
-  test("on an old address at a higher epoch makes all of them start afresh together", async () => {
+  test("on an old address at a higher epoch is outranked on all of them together", async () => {
     const site = await formed();
     Object.assign(site.group("sentinel-a"), { master: "10.9.9.9:6379", epoch: 4 });
 
-    expect(await act(site)).toEqual(
-      ["forget", "monitor"].flatMap((verb) => sentinelNames.map((name) => `${verb} ${name}`)),
-    );
+    expect(await act(site)).toEqual(sentinelNames.map((name) => `monitor ${name}`));
+    expectWhole(site, "redis-0");
+    expect(new Set(sentinelNames.map((name) => site.group(name).epoch))).toEqual(new Set([1004]));
   });
 
   test("that monitors a group of another name stops all changes", async () => {
@@ -108,7 +108,6 @@ describe("a sentinel", () => {
       (site: RedisSite) => (site.hosts.get("sentinel-a")!.fault = new TimedOut("late")),
       "MemberUnreachable",
     ],
-    ["is in TILT", (site: RedisSite) => (site.sentinel("sentinel-a").tilt = true), "SentinelTilted"],
   ] as const)("that %s is reported, and holds up no other", async ([, spoil, code]) => {
     const site = await formed();
     blankSentinels(site);
@@ -120,8 +119,8 @@ describe("a sentinel", () => {
 });
 
 describe("a replica", () => {
-  test.for([{}, standalone, { data: new Set(keys) }])(
-    "that is blank, an empty master or restored from disk is attached (%#)",
+  test.for([{}, standalone, { data: new Set(keys), appendOnly: true }])(
+    "that is blank, an empty master or restored from its append-only file is attached (%#)",
     async (redis) => {
       const site = await formed();
       site.start("redis-2", redis);
@@ -143,7 +142,7 @@ describe("a replica", () => {
     site.start("redis-2", { data: new Set(["other"]), upstream: "10.9.9.9:6379", linkLostAt: site.now() });
 
     expect(await act(site)).toEqual([]);
-    expect(finding(site, "ReplicaDiverged")?.severity).toBe("critical");
+    expect(site.findingCodes()).toEqual(expect.arrayContaining(["ReplicaDiverged", "ApprovalNeeded"]));
     approve(site);
     expect(await act(site)).toEqual(["replicate redis-2"]);
   });
@@ -170,7 +169,7 @@ describe("a replica", () => {
     async ([, spoil]) => {
       const site = await formed({ engine: { roleLabel: { key: "role" } } });
       follow(site.redis("redis-1"), "127.0.0.1:6379", site.network);
-      site.restart("redis-0", standalone);
+      site.redis("redis-0").data.clear();
       site.kubernetes.put(pods, { metadata: { name: "redis-0", labels: { role: "none" } } });
       site.settle();
       spoil(site);
@@ -181,53 +180,33 @@ describe("a replica", () => {
       expectWhole(site, "redis-0", []);
     },
   );
-
-  test("that is ahead of a master which Sentinel promoted is not mistaken for a survivor of a restart", async () => {
-    const site = await formed({ engine: { rescueRestartedMaster: true } });
-    site.stop("redis-0");
-    site.network.failOver(site.group("sentinel-a"));
-    site.redis("redis-2").offset += 50;
-
-    expect(await act(site)).toEqual([]);
-  });
 });
 
 describe("two masters", () => {
-  test("the second is not demoted by offset, or without approval, while it holds data", async () => {
-    const site = await formed({ engine: { roleLabel: { key: "role" } } });
+  test("the second is cut off, but keeps its data, whatever its offset", async () => {
+    const site = await formed();
     site.start("redis-2", { ...standalone, data: new Set(["other"]), offset: 99_999 });
 
-    expect(await act(site)).toEqual([]);
-    expect(finding(site, "TwoMasters")?.severity).toBe("critical");
+    await heal(site);
+
+    expect([site.masters(), [...site.redis("redis-2").data]]).toEqual([["redis-0"], ["other"]]);
+    expect(site.findingCodes()).toContain("ApprovalNeeded");
   });
 
-  test("after a failover by hand, Sentinel is given a minute to demote the former one", async () => {
+  test("sentinels that name an empty one are led back to the one with the data", async () => {
     const site = await formed();
-    site.network.failOver(site.group("sentinel-a"));
-    site.write("redis-0", "late");
-
-    expect(await act(site)).toEqual([]);
-    expect(finding(site, "FormerMaster")?.severity).toBe("warning");
-    expect(site.status().findings?.map(({ severity }) => severity)).not.toContain("critical");
-
-    site.advance(60_000);
-    await site.pass();
-    expect(finding(site, "FormerMaster")?.severity).toBe("critical");
-  });
-
-  test("nothing is changed when the sentinels name the empty one", async () => {
-    const site = await formed({ engine: { roleLabel: { key: "role" } } });
     site.network.failOver(site.group("sentinel-a"));
     site.restart("redis-1", standalone);
 
-    expect(await act(site)).toEqual([]);
-    expect(state(site)).toBe("TwoMasters");
+    await heal(site);
+
+    expectWhole(site, "redis-0");
   });
 
-  test("nothing is changed when no sentinel names either", async () => {
+  test("nothing is changed when both were promoted and no sentinel names either", async () => {
     const site = await formed();
     blankSentinels(site);
-    site.start("redis-2", { ...standalone, data: new Set(["other"]) });
+    promote(site.redis("redis-2"), site.network);
 
     expect(await act(site)).toEqual([]);
     expect(state(site)).toBe("TwoMasters");

@@ -69,16 +69,20 @@ describe("forming", () => {
 });
 
 describe("while Sentinel can fail over", () => {
-  test("Reknit lets it, until it is overdue", async () => {
+  test("Reknit lets it if nothing proves the master dead, and asks once it is overdue", async () => {
     const site = await formed();
-    site.start("redis-0", standalone);
+    site.setNode("redis-0", false);
+    site.stop("redis-0");
 
     await heal(site);
     expect([state(site), site.commands]).toEqual(["FailingOver", []]);
 
     site.advance(60_000);
     await heal(site);
-    expectWhole(site, "redis-1");
+    expect([site.commands, finding(site, "ApprovalNeeded")?.message]).toEqual([
+      [],
+      expect.stringContaining("two masters"),
+    ]);
   });
 
   test("a failover on any one sentinel stops every command, and raises an alert if it never ends", async () => {
@@ -94,41 +98,23 @@ describe("while Sentinel can fail over", () => {
   });
 });
 
-describe("when ghosts block the election", () => {
-  async function blocked() {
-    const site = await formed();
-    for (const name of sentinelNames)
-      for (const ghost of [1, 2, 3]) site.group(name).peers.add(`10.9.9.${ghost}:26379`);
-    site.group("sentinel-a").failoverState = "wait_start";
-    site.stop("redis-0");
-    return site;
-  }
+test("an election that dead peers block is not waited for", async () => {
+  const site = await formed();
+  for (const name of sentinelNames)
+    for (const ghost of [1, 2, 3]) site.group(name).peers.add(`10.9.9.${ghost}:26379`);
+  site.group("sentinel-a").failoverState = "wait_start";
+  site.stop("redis-0");
 
-  test("one idle sentinel is told to fail over", async () => {
-    const site = await blocked();
+  await act(site);
 
-    expect(await act(site)).toEqual(["failover sentinel-b"]);
-    expect(site.masters()).toEqual(["redis-1"]);
-  });
-
-  test("its OK is not trusted: Reknit promotes if nothing follows", async () => {
-    const site = await blocked();
-    site.network.failOver = () => false;
-
-    await act(site);
-    expect(await act(site)).toEqual([]);
-    await heal(site);
-
-    expectWhole(site, "redis-1");
-  });
+  expectWhole(site, "redis-1");
 });
 
 describe("a promotion", () => {
-  test("takes the replica furthest ahead, after every sentinel has forgotten the old master", async () => {
+  test("takes the replica furthest ahead, and then moves the other replica and the sentinels", async () => {
     const site = await leaderless();
 
     expect(await act(site)).toEqual([
-      ...sentinelNames.map((name) => `forget ${name}`),
       "promote redis-2",
       "replicate redis-1",
       ...sentinelNames.map((name) => `monitor ${name}`),
@@ -247,36 +233,6 @@ test("a stray master that took a write is not adopted while the replicas cannot 
   site.start("redis-0", { ...standalone, data: new Set(["stray"]) });
   for (const name of ["redis-1", "redis-2"]) site.hosts.get(name)!.fault = new TimedOut("late");
 
-  expect([await act(site), state(site)]).toEqual([[], "MasterUnknown"]);
-});
-
-describe("a master that restarted with some of its data", () => {
-  async function restarted(engine: object, redis: object) {
-    const site = await formed({ engine });
-    site.restart("redis-0", { ...standalone, ...redis });
-    return site;
-  }
-
-  test("is fenced only on approval", async () => {
-    const site = await restarted({}, { data: new Set(["new"]) });
-
-    expect(await act(site)).toEqual([]);
-    expect(site.findingCodes()).toEqual(["MasterLostData", "ApprovalNeeded"]);
-  });
-
-  test("is fenced at once if the spec says so, also when it loaded an old snapshot", async () => {
-    const site = await formed({ engine: { rescueRestartedMaster: true } });
-    const forkedFrom = { replid: site.redis("redis-0").replid, offset: 301 };
-    site.restart("redis-0", { ...standalone, data: new Set(keys.slice(0, 3)), offset: 300, forkedFrom });
-
-    expect((await act(site))[0]).toBe("fence redis-0");
-    await heal(site);
-    expectWhole(site, "redis-1");
-  });
-
-  test("is left alone if it loaded all of it from an append-only file", async () => {
-    const site = await restarted({ rescueRestartedMaster: true }, { data: new Set(keys) });
-
-    expect(await act(site)).toEqual([]);
-  });
+  expect(await act(site)).toEqual(["fence redis-0"]);
+  expect(site.findingCodes()).toContain("MasterUnknown");
 });

@@ -41,7 +41,7 @@ test("spotahome/redis-operator#550: another cluster's pod at a replica's old IP 
   reuseIp(site, "redis-2");
   site.start("sentinel-a");
 
-  expect(await act(site)).toEqual(["monitor sentinel-a"]);
+  expect(await act(site)).toEqual(["reset sentinel-b", "reset sentinel-c", "monitor sentinel-a"]);
   expect(finding(site, "ForeignMember")?.severity).toBe("critical");
 });
 
@@ -91,7 +91,7 @@ test("OT-CONTAINER-KIT/redis-operator#1158: a returning old master does not over
   site.start("redis-0", { ...standalone, data: new Set(keys), offset: 99_999 });
 
   await heal(site);
-  expect(site.commands).toEqual([]);
+  expect(site.masters()).toEqual(["redis-1"]);
   approve(site);
   await heal(site);
 
@@ -112,20 +112,21 @@ test("apecloud/kubeblocks#10753: a master that returns without its volume emptie
   expectWhole(site, "redis-1");
 });
 
-test("bitnami/charts#36304: sentinels in TILT are reported with the DNS cause, and not reset", async () => {
+test("bitnami/charts#36304: sentinels in TILT are reported with the DNS cause, and hold up no failover", async () => {
   const site = await formed();
   site.stop("redis-0");
   for (const name of sentinelNames) site.sentinel(name).tilt = true;
 
   await heal(site);
 
-  expect(site.commands).toEqual([]);
+  expectWhole(site, "redis-1");
   expect(finding(site, "SentinelTilted")?.message).toContain("DNS");
 });
 
 test("littlered-operator/littlered#11: ghosts are not reset while the master is dead", async () => {
   const site = await formed();
   for (const name of sentinelNames) site.group(name).peers.add("10.9.9.9:26379");
+  site.setNode("redis-0", false);
   site.stop("redis-0");
 
   await heal(site);
