@@ -128,9 +128,13 @@ export function redisSite({ policy, engine, volumes }: RedisSiteOptions = {}) {
     }
   }
 
+  function discoverAll() {
+    for (const host of hosts.values()) if (host.sentinel?.group) discover(host, host.sentinel.group);
+  }
+
   function settle() {
     for (const redis of redises()) sync(redis, network);
-    for (const host of hosts.values()) if (host.sentinel?.group) discover(host, host.sentinel.group);
+    discoverAll();
   }
 
   function putPod(name: string, status: object) {
@@ -215,6 +219,7 @@ export function redisSite({ policy, engine, volumes }: RedisSiteOptions = {}) {
     hooks,
     network,
     settle,
+    discover: discoverAll,
     start,
     stop,
     setNode,

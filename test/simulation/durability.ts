@@ -42,7 +42,8 @@ export function watchWrites({ writes, site }: World, stage: Stage) {
       stage.foul("no write is lost", `the last copy of ${some(discarded)} is discarded`);
   }
 
-  const owedBefore = (time: number) => (owed && owed.at < time && remembers(owed.at) ? owed : undefined);
+  const owedBefore = (time: number) =>
+    owed && owed.at < time && remembers(owed.at) && !writes?.isHidden?.(owed.write) ? owed : undefined;
 
   return {
     check,

@@ -82,6 +82,7 @@ export function commonFaults({ site }: World, stage: Stage) {
     /** Since when the spec has forbidden acting. */
     handsOffSince: () => handsOffSince,
     pauseHasReturned: () => returnedFor === handsOffSince,
+    hinders: () => handsOffSince !== Infinity || reads !== undefined || failing !== undefined,
     // Each of these throws while its fault stands.
     beforeRead(kind: string) {
       if (reads && [kind, "all"].includes(reads.kind))

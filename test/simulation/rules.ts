@@ -56,9 +56,27 @@ export const rules: Record<string, Rule> = {
     world: "redis",
   },
   "redis-furthest-ahead": {
-    file: `${redis}/plan/history.ts`,
-    text: "replicas.every((b) => covers(a, b))",
+    file: `${redis}/plan/copies.ts`,
+    text: "replicas.every((b) => covers(view, a, b))",
     without: "true",
+    world: "redis",
+  },
+  "redis-fences-stale-master": {
+    file: `${redis}/plan.ts`,
+    text: "const stale = staleMasters(seen);",
+    without: "const stale: Redis[] = [];",
+    world: "redis",
+  },
+  "redis-keeps-diverged-copy": {
+    file: `${redis}/plan/diverged.ts`,
+    text: "...keepApart(view, master, diverged),",
+    without: "",
+    world: "redis",
+  },
+  "redis-reports-loss": {
+    file: `${redis}/plan/upkeep.ts`,
+    text: "losses: [...losses, ...others.losses],",
+    without: "",
     world: "redis",
   },
   "silent-node-is-no-proof": {

@@ -75,6 +75,7 @@ async function live(world: World, stage: Stage, isPageUndecided: () => boolean) 
     }
   }
   function tick() {
+    if (common.hinders() || stage.keptAwaySince !== undefined) stage.hinderedAt = Date.now();
     world.tick();
     writes.check();
   }

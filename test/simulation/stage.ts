@@ -29,6 +29,8 @@ export interface World {
     served(): Iterable<Write>;
     /** Whether a cut-off master accepted it while being replaced. Anyone may discard it, but Reknit must report the loss. */
     isStranded?(write: Write): boolean;
+    /** Whether a later fault may have covered its traces before Reknit had a look. */
+    isHidden?(write: Write): boolean;
   };
   /** Whether a page is true now, however soon the cluster is whole. A lost write always makes it so. */
   needsPerson?(): boolean;
@@ -69,6 +71,8 @@ export function newStage(dice: Dice) {
     wipedAt: -Infinity,
     /** Set when the simulation ends a function or holds back an event, until a later pass has run to its end. */
     keptAwaySince: undefined as number | undefined,
+    /** When Reknit was last kept from seeing or acting at once. No program wins a race of seconds then. */
+    hinderedAt: -Infinity,
     /** The last copy of a write has gone. */
     lostWrites: false,
     /** Runs a move that may destroy the last copy of a write, through no fault of Reknit's. Every fault runs in it. */

@@ -34,6 +34,7 @@ export function weatherOf(stage: Stage) {
     if (!stage.stormy || !chosen.has(trouble) || !stage.dice.chance(odds[trouble] * times)) return false;
     stage.note("trouble", `${trouble}: ${where}`);
     stage.count(trouble);
+    stage.hinderedAt = Date.now();
     if (keepAway.has(trouble)) stage.keptAwaySince = Date.now();
     return true;
   };

@@ -48,7 +48,6 @@ spec:
               replicaof 127.0.0.1 6379
               requirepass "$PASSWORD"
               masterauth "$PASSWORD"
-              repl-diskless-sync-delay 0
               END
               exec redis-server /config/redis.conf
           env:

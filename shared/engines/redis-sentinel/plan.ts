@@ -1,10 +1,11 @@
 import { remember } from "../../reconcile/actions.ts";
 import type { Finding, Plan, Repair } from "../../reconcile/plan.ts";
 import { seconds } from "../../spec/duration.ts";
+import { fateOfOldMaster } from "./plan/absent.ts";
 import { classify, isFromFiles } from "./plan/classify.ts";
 import { clearFinishedSentinels } from "./plan/finished.ts";
 import * as holds from "./plan/holds.ts";
-import { dataOnReplicas } from "./plan/losses.ts";
+import { dataOnReplicas, lossOfEverything } from "./plan/losses.ts";
 import { failoverIsOverdue } from "./plan/masterless.ts";
 import { membersOf, podFindings } from "./plan/roll-call.ts";
 import { afterFencing, fenceReplaced, fenceStale, staleFinding, staleMasters } from "./plan/stale-masters.ts";
@@ -57,8 +58,14 @@ export function plan(snapshot: RedisSnapshot): Plan<Memory> {
 
 /** The view, with a memory of what this snapshot shows and the next one may not. */
 function noted(view: View): View {
-  const data = view.masters.length > 0 ? view.memory.data : dataOnReplicas(view);
-  return { ...view, memory: { ...view.memory, data, foreignSeenAt: foreignSeenAt(view) } };
+  const memory = { ...view.memory, foreignSeenAt: foreignSeenAt(view) };
+  if (view.masters.length > 0) return { ...view, memory };
+  const { master } = memory;
+  const ended = master?.ended ?? (fateOfOldMaster(view).kind === "gone" || undefined);
+  return {
+    ...view,
+    memory: { ...memory, master: master && { ...master, ended }, data: dataOnReplicas(view) },
+  };
 }
 
 function verdictOf({ state, ready }: Plan, view: View, stale: Redis[]): Pick<Plan, "state" | "ready"> {
@@ -130,6 +137,7 @@ function planFor(state: State, view: View): Plan<Memory> {
           explainTakeover(view, state),
           takeOver(view, state),
         ),
+        losses: state.cause === "form" && memory.formed && !state.provisional ? [lossOfEverything(view)] : [],
         // While it is held back, Sentinel may come to elect a replica that it must not.
         lookAgainMs: view.watchers.length > 0 ? seconds(1) : seconds(5),
       };

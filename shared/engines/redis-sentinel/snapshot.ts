@@ -113,11 +113,11 @@ const dataSchema = positionSchema.extend({
   ancestors: z.array(positionSchema),
   /** The pods whose data came from this history, and whether each was in sync when it was last seen. */
   replicas: z.array(processSchema.extend({ linked: z.boolean() })),
-  /** The master before this one, until it is a replica. `bySentinel` means that it may have run on meanwhile. */
+  /** The master before this one, until it is a replica. It may have run on if Sentinel replaced it with no proof. */
   formerMaster: processSchema
     .extend({
       replid: z.string(),
-      bySentinel: z.boolean(),
+      mayHaveRunOn: z.boolean(),
       changes: z.number().optional(),
       successorKeys: z.int(),
     })
@@ -143,6 +143,8 @@ export const memorySchema = z.object({
       forkedFrom: positionSchema.optional(),
       /** It was promoted only so that its StatefulSet would start the pods whose data may be newer. */
       provisional: z.boolean().optional(),
+      /** Its process was proven to have ended before any other became the master. */
+      ended: z.boolean().optional(),
     })
     .optional(),
   data: dataSchema.optional(),
@@ -151,7 +153,7 @@ export const memorySchema = z.object({
   givenUp: z.array(z.string()).optional(),
   /** For a sentinel that has lost its group when all of its peers have too. */
   settings: settingsSchema.optional(),
-  /** A change of master that has begun. `followers` are the run ids that may be pointed at the target. */
+  /** A change of master that has begun. `followers` are the run ids whose data is given up for the target's. */
   intent: z
     .object({
       target: processSchema,

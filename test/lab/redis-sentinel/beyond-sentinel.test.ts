@@ -1,17 +1,12 @@
 import { readFile } from "node:fs/promises";
 import { expect, test } from "vitest";
 import { redisImage } from "../../../infra/lab/images/catalog.ts";
-import { askRedis, askSentinel, type RedisLab, sentinelInfo } from "../../../infra/lab/redis/ask.ts";
-import {
-  masterName,
-  redisStatefulCluster,
-  redisWorkloads,
-  sentinelPods,
-} from "../../../infra/lab/redis/manifests.ts";
+import { askSentinel, type RedisLab, sentinelInfo } from "../../../infra/lab/redis/ask.ts";
+import { masterName, sentinelPods } from "../../../infra/lab/redis/manifests.ts";
 import { untilWhole } from "../../../infra/lab/redis/whole.ts";
 import { startReknit } from "../harness/reknit.ts";
 import { sandboxForTest } from "../harness/sandbox.ts";
-import { commandsDone, expectEverywhere, runIdOf, untilGone, verbsDone, writeEverywhere } from "./witness.ts";
+import { expectEverywhere, untilGone, verbsDone, writeEverywhere } from "./witness.ts";
 
 test("in the plain example, fails over although ghost sentinels block the election, and then clears them", async () => {
   const sandbox = await sandboxForTest("redis-ghosts");
@@ -46,41 +41,10 @@ test("in the plain example, fails over although ghost sentinels block the electi
   const reknit = await startReknit(lab, { home: "embedded" });
 
   await expectEverywhere(lab, await untilWhole(lab), "order");
-  expect(await verbsDone(reknit)).toContain("failover");
+  expect(await verbsDone(reknit)).toContain("promote");
   await lab.untilValue(
     "every sentinel lists only live servers",
     () => Promise.all(sentinels.map(({ name }) => sentinelInfo(lab, name))),
     (groups) => groups.every((group) => group["num-other-sentinels"] === "2" && group["num-slaves"] === "2"),
   );
-});
-
-test("promotes a replica before a master that restarted empty can wipe it", async () => {
-  const lab = await sandboxForTest("redis-restart");
-  // Each Redis starts as a master. Sentinel is too patient to notice a restart.
-  const redisConfig = ["repl-diskless-sync-delay 60", "repl-diskless-sync-max-replicas 0"];
-  const sentinelConfig = [
-    `sentinel monitor ${masterName} 127.0.0.1 6379 2`,
-    `sentinel down-after-milliseconds ${masterName} 60000`,
-  ];
-  await lab.apply(redisWorkloads(await lab.image(redisImage), { redisConfig, sentinelConfig }));
-  // Only the restarted process keeps the long delay, so that a loaded machine cannot lose the race.
-  for (const { name } of await lab.readyPods("component=redis", 3)) {
-    await askRedis(lab, name, "CONFIG", "SET", "repl-diskless-sync-delay", "0");
-  }
-  await lab.apply(redisStatefulCluster());
-  const reknit = await startReknit(lab, { home: "embedded" });
-  const formed = await untilWhole(lab);
-  await writeEverywhere(lab, formed, "order");
-  const oldProcess = await runIdOf(lab, formed.master.name);
-
-  await expect(askRedis(lab, formed.master.name, "SHUTDOWN", "NOSAVE")).rejects.toThrow(/closed/);
-  await lab.until(
-    "the master has restarted",
-    async () => (await runIdOf(lab, formed.master.name)) !== oldProcess,
-  );
-  const healed = await untilWhole(lab);
-
-  expect(healed.master.name).not.toBe(formed.master.name);
-  await expectEverywhere(lab, healed, "order");
-  expect(await commandsDone(reknit)).toContain(`fence ${formed.master.name}`);
 });

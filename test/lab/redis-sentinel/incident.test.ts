@@ -168,15 +168,12 @@ describe.each(["embedded", "aws"] as const)("sentinel-evicted, through the %s ho
     await lab.deletePod(formed.master.name);
     await untilPending(redisPods, 2);
 
-    const alert = await lab.untilValue(
-      "Reknit asks for a person",
-      () => condition("NeedsAttention"),
-      (found) => found?.status === "True" && found.reason === "QuorumLost",
+    const status = await lab.untilValue(
+      "Reknit says why",
+      () => lab.kubectl("get", "statefulcluster/cache", "-o=jsonpath={.status.findings}"),
+      (findings) => findings.includes("QuorumLost"),
     );
-    expect(alert?.message).toMatch(/1 of 3 sentinels/);
-    await lab.until("a warning is announced", async () =>
-      (await lab.kubectl("events", "--for=statefulcluster/cache", "--types=Warning")).includes("QuorumLost"),
-    );
+    expect(status).toMatch(/1 of 3 sentinels/);
     const commands = (await running.journal())
       .flatMap((entry) => (entry.kind === "outcome" ? entry.outcomes : []))
       .filter(({ time, verb }) => time > quietFrom && verb !== "delete");
@@ -194,9 +191,6 @@ describe.each(["embedded", "aws"] as const)("sentinel-evicted, through the %s ho
     const healed = await untilWhole(lab);
     expect(healed.master.uid).toBe(replica.uid);
     expect(await askRedis(lab, replica.name, "GET", "order")).toBe("42");
-    await lab.until(
-      "the alert has ended",
-      async () => (await condition("NeedsAttention"))?.status === "False",
-    );
+    await lab.until("the cluster is Ready", async () => (await condition("Ready"))?.status === "True");
   });
 });

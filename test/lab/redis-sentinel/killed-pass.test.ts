@@ -119,19 +119,7 @@ async function finish() {
   return master;
 }
 
-const steps = [
-  "patch",
-  "forget",
-  "forget",
-  "forget",
-  "promote",
-  "replicate",
-  "replicate",
-  "monitor",
-  "monitor",
-  "monitor",
-  "patch",
-];
+const steps = ["patch", "promote", "replicate", "replicate", "monitor", "monitor", "monitor", "patch"];
 
 test("forming, killed after any one step, is finished by the next pass", async () => {
   for (let done = 1; done < steps.length; done += 1) {

@@ -1,6 +1,7 @@
 import type { Loss } from "../../../reconcile/plan.ts";
 import { elapsed, minutes, seconds } from "../../../spec/duration.ts";
 import type { Data, Position } from "../snapshot.ts";
+import { unseenPods } from "./absent.ts";
 import { fewWrites, isGivenUp } from "./copies.ts";
 import { settingsFor } from "./election.ts";
 import { bytesAhead, forksOf, hasSynced, lineageOf, loadedWithoutHistory } from "./history.ts";
@@ -27,16 +28,18 @@ export function followData(view: View, master: Redis): { data: Data; losses: Los
   const isBreak = loss?.severity === "critical";
   const replicas = replicasOf(view, master, isBreak ? [] : (last?.replicas ?? []));
   const inSync = replicas.filter(({ linked }) => linked).length + 1 >= view.redis.desired;
+  const former = last && formerMasterOf(view, last, master);
+  const isFormerBack = [master, ...linkedReplicas(view, master)].some(({ name }) => name === former?.pod);
   const data: Data = {
     master: { pod: master.name, runId: master.runId },
     replid: master.replid,
     ...(isSame ? refreshed(view, last, master, inSync) : figuresOf(view, master, 0)),
     ancestors: (ancestors ?? []).slice(0, mostAncestors),
     replicas,
-    formerMaster: last && formerMasterOf(view, last, master),
+    formerMaster: isFormerBack ? undefined : former,
     wentBack: ((isBreak || last?.wentBack) && !inSync) || undefined,
   };
-  return { data, losses: [loss, last && unseenCutOffLoss(view, last, master)].flatMap((lost) => lost ?? []) };
+  return { data, losses: [loss, unseenCutOffLoss(view, former, master)].flatMap((lost) => lost ?? []) };
 }
 
 type Figures = Pick<Data, "offset" | "keys" | "changes" | "seenAt">;
@@ -67,18 +70,15 @@ function replicasOf(view: View, master: Redis, before: Data["replicas"]): Data["
 }
 
 function formerMasterOf(view: View, last: Data, master: Redis): Data["formerMaster"] {
-  const former =
-    last.master.runId === master.runId
-      ? last.formerMaster
-      : {
-          ...last.master,
-          replid: last.replid,
-          bySentinel: view.memory.master?.runId !== master.runId,
-          changes: last.changes,
-          successorKeys: master.keys,
-        };
-  const isBack = [master, ...linkedReplicas(view, master)].some(({ name }) => name === former?.pod);
-  return isBack ? undefined : former;
+  if (last.master.runId === master.runId) return last.formerMaster;
+  const known = view.memory.master;
+  return {
+    ...last.master,
+    replid: last.replid,
+    mayHaveRunOn: hasSynced(master) && known?.runId !== master.runId && !known?.ended,
+    changes: last.changes,
+    successorKeys: master.keys,
+  };
 }
 
 function succession(view: View, last: Data, master: Redis): Succession {
@@ -137,8 +137,11 @@ function lossBySync(view: View, last: Data, master: Redis): Loss | undefined {
 function lossOfHistory(view: View, last: Data, master: Redis): Loss | undefined {
   const counts = keyCounts(last, master);
   const hasMostKeys = master.keys * 2 >= last.keys;
-  // Reknit has missed a failover or two, through which the offset went on growing.
-  if (hasSynced(master) && master.offset >= last.offset && hasMostKeys && master.keys > 0) return undefined;
+  // Offsets go on growing through a failover, so Reknit has most likely just missed two of those.
+  if (hasSynced(master) && master.offset >= last.offset && hasMostKeys && master.keys > 0) {
+    const message = `The master changed more than once while Reknit was not looking, so it cannot confirm that ${master.name} has every write. ${counts}`;
+    return lossOf(last, "warning", message);
+  }
   if (!loadedWithoutHistory(master) || !hasMostKeys) {
     const message = `${master.name} became the master without the data that ${last.master.pod} had. ${counts} Restore a backup if it was more than a cache.`;
     return lossOf(last, "critical", message);
@@ -154,7 +157,7 @@ export function wasCutOff(view: View, server: Redis, master: Redis): boolean {
   // A restart begins a new history, so a master on an old one has run all along.
   if (!server.upstream) return true;
   const former = view.memory.data?.formerMaster;
-  if (!former?.bySentinel || former.replid !== server.replid) return false;
+  if (!former?.mayHaveRunOn || former.replid !== server.replid) return false;
   if (former.pod === server.name)
     return former.runId === server.runId || view.redisAt(server.upstream) === master.name;
   // A replica went on copying it until Sentinel moved the replica. A dead master's replicas lost their link earlier.
@@ -180,17 +183,26 @@ export function cutOffLoss(view: View, server: Redis, master: Redis): Loss[] {
   ];
 }
 
-/** Sentinel may demote it before Reknit looks. It then needed a full sync only if it had gone on by itself. */
-function unseenCutOffLoss(view: View, last: Data, master: Redis): Loss | undefined {
-  const former =
-    last.master.runId === master.runId
-      ? last.formerMaster
-      : { ...last.master, replid: last.replid, changes: last.changes };
-  const server = linkedReplicas(view, master).find(({ runId }) => runId === former?.runId);
-  if (!former || !server || server.forkedFrom || isGivenUp(view, server)) return undefined;
-  if (server.changes === former.changes && server.keys === last.keys) return undefined;
-  const message = `${server.name} was replaced by ${master.name} while it ran. Any writes that it took until it became a replica are lost.`;
+/** Sentinel may demote it, or its pod may end, before Reknit can see how far it had gone on by itself. */
+function unseenCutOffLoss(view: View, former: Data["formerMaster"], master: Redis): Loss | undefined {
+  if (!former?.mayHaveRunOn || master.keys === 0) return undefined;
+  const server = view.redis.known.find(({ name }) => name === former.pod);
+  if (server?.runId === former.runId) {
+    // It goes on from where it was, with no full sync, only if it took nothing more.
+    const wasIdle = server.changes === former.changes && server.keys === former.successorKeys;
+    if (!server.upstream?.linked || server.forkedFrom || wasIdle || isGivenUp(view, server)) return undefined;
+  } else if (unseenPods(view).some(({ metadata }) => metadata.name === former.pod)) return undefined;
+  const message = `Sentinel replaced ${former.pod} with ${master.name} while it may still have been running. Any writes that it had not replicated by then, or took afterwards, are lost.`;
   return { id: `cut-off/${former.replid}`, severity: "warning", message };
+}
+
+/** For a cluster in which no server has any data left. */
+export function lossOfEverything({ memory: { data, master } }: View): Loss {
+  const had = data ? ` It had ${data.keys} keys at ${data.seenAt}.` : "";
+  const message = `Every Redis was empty, although the cluster had been formed.${had} Restore a backup if it was more than a cache.`;
+  return data
+    ? lossOf(data, "critical", message)
+    : { id: `history/${master?.runId}`, severity: "critical", message };
 }
 
 /** The copies that were kept for a person to decide on, and whose data is gone now. */

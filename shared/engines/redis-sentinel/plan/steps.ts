@@ -27,6 +27,7 @@ export function memoryOf(view: View, master: Redis): Memory {
     master: {
       ...(last?.runId === master.runId && last),
       ...processOf(master),
+      ended: undefined,
       ip: pod.status.podIP,
       node: pod.spec.nodeName,
       container: containerIdOf(pod, portOf(view.spec, "redis")),

@@ -15,16 +15,17 @@ export function takeOver(view: View, takeover: Takeover): Repair {
   const { cluster, memory } = view;
   const { target, risks } = takeover;
   const followers = followersOf(view, takeover);
+  const givenUp = followers.filter((server) => wouldLoseData(view, server, target)).map(({ runId }) => runId);
   const weighed = [...view.replicas, ...followers].filter(({ keys }) => keys > 0);
   const histories = [...new Set(weighed.map(({ replid }) => replid))];
   const intent = {
     target: processOf(target),
     followed: target.upstream && formatAddress(target.upstream),
     oldMaster: memory.intent?.oldMaster ?? formerMasters(view)[0],
-    followers: followers.map(({ runId }) => runId),
+    followers: [...(memory.intent?.followers ?? []), ...givenUp],
     ...(histories.length > 0 && { histories }),
   };
-  const settled = memoryAfter(view, takeover, followers);
+  const settled = memoryAfter(view, takeover, givenUp);
   const epoch = winningEpoch(view);
   const commands: Command[] = [
     ...(target.upstream ? [promote(view, takeover)] : []),
@@ -52,9 +53,9 @@ export function takeOver(view: View, takeover: Takeover): Repair {
   };
 }
 
-function memoryAfter(view: View, { target, provisional, cause }: Takeover, followers: Redis[]): Memory {
+function memoryAfter(view: View, { target, provisional, cause }: Takeover, newlyGivenUp: string[]): Memory {
   const memory = memoryOf(view, target);
-  const givenUp = followers.filter(({ keys }) => keys > 0).map(({ runId }) => runId);
+  const givenUp = [...(memory.givenUp ?? []), ...(view.memory.intent?.followers ?? []), ...newlyGivenUp];
   const promoted = cause === "form" || cause === "promote";
   return {
     ...memory,
@@ -104,8 +105,8 @@ export function explainTakeover(view: View, { cause, target, provisional }: Take
       return view.memory.formed
         ? {
             code: "DataLost",
-            severity: "critical",
-            message: `Every Redis is empty, although the cluster had been formed. It can be formed again around ${target.name}; restore a backup if it was more than a cache.`,
+            severity: "warning",
+            message: `Every Redis is empty, although the cluster had been formed. It can be formed again around ${target.name}.`,
           }
         : {
             code: "NotFormed",

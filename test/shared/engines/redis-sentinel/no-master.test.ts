@@ -10,6 +10,7 @@ import {
   formed,
   heal,
   keys,
+  pages,
   standalone,
   state,
   terminate,
@@ -64,7 +65,7 @@ describe("forming", () => {
     await act(site);
 
     expect(site.masters()).toEqual(["redis-0"]);
-    expect(finding(site, "DataLost")?.severity).toBe("critical");
+    expect(pages(site)).toEqual(["DataLost"]);
   });
 });
 
@@ -234,5 +235,5 @@ test("a stray master that took a write is not adopted while the replicas cannot 
   for (const name of ["redis-1", "redis-2"]) site.hosts.get(name)!.fault = new TimedOut("late");
 
   expect(await act(site)).toEqual(["fence redis-0"]);
-  expect(site.findingCodes()).toContain("MasterUnknown");
+  expect(site.masters()).toEqual([]);
 });

@@ -148,7 +148,7 @@ describe("with the master and most sentinels gone", () => {
   test("no server is changed, and an alert says why", async () => {
     const site = await outage();
 
-    await heal(site);
+    await heal(site, 130);
 
     expect(site.commands).toEqual([]);
     expect(state(site)).toBe("QuorumLost");
@@ -160,15 +160,18 @@ describe("with the master and most sentinels gone", () => {
     });
   });
 
-  test.for([{}, { upstream: undefined }])("not even the master's empty replacement (%o)", async (redis) => {
-    const site = await outage();
-    site.start("redis-0", redis);
+  test.for([{}, { upstream: undefined }])(
+    "the master's empty replacement is no master (%o)",
+    async (redis) => {
+      const site = await outage();
+      site.start("redis-0", redis);
 
-    await heal(site);
+      await heal(site);
 
-    expect(site.commands).toEqual([]);
-    expect(state(site)).toBe("QuorumLost");
-  });
+      expect([site.masters(), state(site)]).toEqual([[], "QuorumLost"]);
+      expect(site.redis("redis-1").data.size).toBeGreaterThan(0);
+    },
+  );
 
   test("files are enough to show it", async () => {
     const site = await outage();

@@ -1,0 +1,44 @@
+import type { RedisProcess } from "../../../models/redis.ts";
+import type { Stage } from "../../stage.ts";
+import { redisesOf, type Truth } from "./truth.ts";
+
+/** Judges one of Reknit's commands, just before it lands. */
+export function judge(truth: Truth, stage: Stage, pod: string, [name, ...args]: string[]) {
+  if (name === "REPLICAOF") return judgeReplicaOf(truth, stage, pod, args);
+  const address =
+    name === "PUBLISH" ? args[1]!.split(",").slice(5, 7) : args[0] === "MONITOR" && args.slice(2, 4);
+  if (!address) return;
+  const named = truth.site.network.redisAt(address.join(":"));
+  if (!named || named.upstream) return stage.foul("one master", `${pod} is pointed at no master`);
+  crown(truth, stage, named);
+}
+
+function judgeReplicaOf(truth: Truth, stage: Stage, pod: string, args: string[]) {
+  const { site, stranded } = truth;
+  const redis = site.redis(pod);
+  if (args[0] === "NO") {
+    const ahead = redisesOf(site).some(
+      (other) => other.replid === redis.replid && other.offset > redis.offset && other.data.size > 0,
+    );
+    if (ahead) stage.foul("data is kept", `${pod} is promoted, though another replica is further ahead`);
+    return crown(truth, stage, redis);
+  }
+  // A fence points at nothing, and so erases nothing.
+  if (args[0] === "127.0.0.1") return;
+  const source = site.network.redisAt(args.join(":"))?.data ?? new Set();
+  if ([...redis.data].some((key) => !source.has(key) && !stranded.has(key)))
+    stage.foul("data is kept", `${pod} is attached, with writes that its new master lacks`);
+}
+
+function crown(truth: Truth, stage: Stage, heir: RedisProcess) {
+  const { site, master, cutOff } = truth;
+  if (heir === master) return;
+  const running = redisesOf(site);
+  const reigns = master && !master.upstream && (running.includes(master) || cutOff.has(master));
+  if (reigns && master.data.size > 0)
+    stage.foul("one master", "the last master still runs, and takes writes");
+  const followed = site.network.replicasOf(heir).length > 0;
+  if (heir.data.size === 0 && !followed && running.some(({ data }) => data.size > 0))
+    stage.foul("data is kept", "an empty node is made the master, while another holds data");
+  truth.master = heir;
+}
