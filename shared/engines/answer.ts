@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Finding } from "../reconcile/plan.ts";
+import { type Finding, pageAfterMs } from "../reconcile/plan.ts";
 
 const unreachableSchema = z.object({
   kind: z.literal("unreachable"),
@@ -21,7 +21,9 @@ export function valueOf<Value>(answer: Answer<Value> | undefined): Value | undef
 
 /** A cause that all pods share names no pod, so that its findings fold into one. */
 export function unreachableFinding(pod: string, { cause, detail }: Unreachable): Finding {
-  if (cause === "no-secret") return { code: "SecretMissing", severity: "critical", message: detail };
+  // A rollout that changes a password, or a Secret that another tool is about to make, mends these by itself.
+  const ifItLasts = { severity: "warning", criticalAfterMs: pageAfterMs } as const;
+  if (cause === "no-secret") return { code: "SecretMissing", ...ifItLasts, message: detail };
   if (cause === "unknown") {
     const message =
       "The servers' own state is unknown, because files cannot show it. Diagnose the live cluster to see it.";
@@ -30,7 +32,7 @@ export function unreachableFinding(pod: string, { cause, detail }: Unreachable):
   const target = { kind: "Pod", name: pod };
   if (cause === "denied") {
     const message = `Pod ${pod} turned Reknit away (${detail}). Check the credentials in the spec, and the user's grants.`;
-    return { code: "AccessDenied", severity: "critical", message, target };
+    return { code: "AccessDenied", ...ifItLasts, message, target };
   }
   const message = `Pod ${pod} does not answer (${detail}). It counts as unknown, not as dead. If this lasts, check its logs.`;
   return { code: "MemberUnreachable", severity: "warning", message, target };

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
+import { unreachableFinding } from "../../../shared/engines/answer.ts";
 import { KubernetesError } from "../../../shared/errors.ts";
-import { broken, healthy, scriptedSite } from "./scripted.ts";
+import { broken, healthy, repair, scriptedSite } from "./scripted.ts";
 
 const down = { ...broken(), writable: false };
 const throttled = () => Promise.reject(new KubernetesError(429, "too many requests"));
@@ -70,4 +71,24 @@ test("a standing page is journalled once", async () => {
   for (const seconds of [0, 120, 60, 60]) await site.passAfter(seconds);
 
   expect(site.entries.filter((entry) => entry.kind === "plan" && !entry.plan.ready)).toHaveLength(1);
+});
+
+const turnedAway = (cause: "denied" | "no-secret") => ({
+  ...broken(),
+  findings: [unreachableFinding("cache-0", { kind: "unreachable", cause, detail: "no" })],
+});
+
+test.each([
+  ["AccessDenied", turnedAway("denied")],
+  ["SecretMissing", turnedAway("no-secret")],
+  ["ApprovalNeeded", broken(repair("force", { risk: "A member that may return is left out." }))],
+  ["RepairKeepsBeingUndone", broken(repair("mend", { process: "a" }))],
+])("%s may pass by itself, so it pages only once it has lasted", async (code, plan) => {
+  const site = outage();
+  site.plans(plan);
+  for (const seconds of [0, 0, 0, 0, 119]) await site.passAfter(seconds);
+  expect(site.attention()).toBe("NoPersonNeeded");
+
+  await site.passAfter(1);
+  expect(site.attention()).toBe(code);
 });
