@@ -4,7 +4,7 @@ import { hasLasted } from "./back-off.ts";
 import { breaker, type Verdict } from "./guard.ts";
 import type { Hold } from "./journal.ts";
 import { listNames } from "./list-names.ts";
-import { type Action, actionsOf, type Finding, pageAfterMs, type Plan, type Repair } from "./plan.ts";
+import { type Action, actionsOf, type Finding, pageAfterMs, type Plan } from "./plan.ts";
 
 const actionsNamed = 5;
 
@@ -13,14 +13,18 @@ export function describeAction({ verb, target }: Pick<Action, "verb" | "target">
 }
 
 /** One finding for each cause that held a repair back. The back-off has ActionFailed. */
-export function explainHolds(repairs: Repair[], verdict: Verdict, policy: Policy): Finding[] {
+export function explainHolds({ repairs, findings }: Plan, verdict: Verdict, policy: Policy): Finding[] {
   const causes = new Map(verdict.holds.map(({ repair, cause }) => [repair, cause]));
+  // In heal mode, the fault behind a held repair may still pass by itself, unless the engine says that it cannot.
+  const needsPersonNow =
+    policy.mode === "approve" || findings.some(({ severity }) => severity === "critical");
   const explained = [...new Set(causes.values())].filter((cause) => cause !== "back-off");
   return explained.map((cause) => {
     const held = repairs.filter(({ id }) => causes.get(id) === cause);
     const actions = listNames(actionsOf({ repairs: held }).map(describeAction), actionsNamed);
     const finding = explainHold(cause, actions, verdict, policy);
-    const canWait = cause === "approval" && held.every(({ risk, mayPass }) => risk !== undefined && mayPass);
+    const allMayPass = held.every(({ risk, mayPass }) => risk !== undefined && mayPass);
+    const canWait = finding.severity === "critical" && (!needsPersonNow || allMayPass);
     return canWait ? { ...finding, severity: "warning", criticalAfterMs: pageAfterMs } : finding;
   });
 }

@@ -164,7 +164,7 @@ function describe(work: Work, record: GuardRecord): { status: ConcernStatus; fin
     status: { name, state, summary, ready, members, figures, unwritableSince: since, ...record },
     findings: [
       ...plan.findings,
-      ...explainHolds(plan.repairs, verdict, scope.spec),
+      ...explainHolds(plan, verdict, scope.spec),
       ...explainFailures(record.failing),
     ],
   };

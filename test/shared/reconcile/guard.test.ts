@@ -104,6 +104,7 @@ describe("the breaker", () => {
     site.plans(broken(repair("mend", { process: "a" })));
     await passes(site, 5);
     site.plans(broken(repair("mend", { process: "a" }), repair("other", { process: "a" })));
+    site.advance(120_000);
     await site.pass();
 
     expect(site.ran).toEqual(["mend", "mend", "mend", "other"]);
@@ -160,7 +161,7 @@ describe("approval", () => {
     await site.pass();
 
     expect(site.ran).toEqual(["mend"]);
-    expect(site.status().findings![0]!.message).toMatch(
+    expect(site.status().findings!.at(-1)!.message).toMatch(
       new RegExp(`Erases cache-0.*${site.pendingPlan()!.id}`),
     );
   });

@@ -66,10 +66,11 @@ test.each([
 
 test("a standing loss blocks no repair, and hides no later fault", async () => {
   const site = await afterLosing(loss("a"));
-  site.plans(broken(repair("mend"), repair("clone", { risk: "Erases it." })));
+  const findings = [{ code: "Split", severity: "critical" as const, message: "Two masters." }];
+  site.plans({ ...broken(repair("mend")), findings });
   await site.pass();
 
-  expect([site.ran, site.attention()]).toEqual([["mend"], "ApprovalNeeded"]);
+  expect([site.ran, site.attention()]).toEqual([["mend"], "Split"]);
 });
 
 test("many small losses are bounded, and push out no large one", async () => {
