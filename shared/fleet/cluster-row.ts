@@ -34,6 +34,7 @@ export function checkedRow(before: ClusterRow | undefined, check: Check): Cluste
     uid,
     health: healthOf(standing, readyCondition(cluster.status)?.status === "False"),
     severity: standing.findings[0]?.severity,
+    unwritableSince: concerns.find((concern) => concern.unwritableSince)?.unwritableSince,
     conditions,
     members: standing.members.slice(0, most.members),
     findings: standing.findings.slice(0, most.findings),

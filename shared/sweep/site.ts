@@ -7,6 +7,7 @@ import { down, isOutage, type Trouble, troubleSchema } from "../isolation/troubl
 import { clustersAt, wake } from "../isolation/wake.ts";
 import { milliseconds } from "../spec/duration.ts";
 import type { ClusterKey } from "../spec/names.ts";
+import { endUnreachable } from "./site-page.ts";
 import { noteAnswer, noteFailure } from "./site-row.ts";
 import type { Sweep } from "./world.ts";
 
@@ -74,7 +75,7 @@ function isBeingInstalled({ addedAt, heardAt }: SiteRow, sweep: Sweep): boolean 
 }
 
 async function silent({ name: site, heardAt }: SiteRow, sweep: Sweep): Promise<void> {
-  await sweep.alerts.set({ kind: "SiteUnreachable", site }, undefined);
+  await endUnreachable(site, sweep);
   // Counted from here, since a site that was just added, or is just back, has had no chance to speak.
   const since = await keepVigil({ site, state: "silent", since: sweep.now() }, sweep);
   if (sweep.now() - since < milliseconds(sweep.config.silentAfter)) return;
@@ -86,8 +87,9 @@ async function silent({ name: site, heardAt }: SiteRow, sweep: Sweep): Promise<v
 }
 
 async function allClear(site: string, { vigil }: Known, sweep: Sweep): Promise<void> {
+  await endUnreachable(site, sweep);
   for (const { topic } of sweep.open)
-    if (topic.site === site && topic.name === undefined) await sweep.alerts.set(topic, undefined);
+    if (topic.site === site && topic.kind === "SiteSilent") await sweep.alerts.set(topic, undefined);
   if (vigil) await sweep.records("vigil", vigilSchema).change(site, () => undefined);
 }
 

@@ -133,8 +133,25 @@ test("reads every page of sites and clusters", async () => {
   expect(await fleet.rankedSites({ after: "0", before: "9", limit: 10 })).toMatchObject([{ name: "test" }]);
 });
 
+test("a site's page stands until a cluster that takes no writes has its own", async () => {
+  const { site, advance, sweep, pass } = await swept();
+  site.kubernetes.before = refuse;
+  advance(minutes(6));
+  await sweep();
+  advance(minutes(2));
+  await sweep();
+  site.kubernetes.before = undefined;
+  site.plans({ ...broken(), writable: false });
+  await pass();
+  expect(await sweep()).toEqual(["SiteUnreachable/test"]);
+
+  advance(minutes(2));
+  await pass();
+  expect(await sweep()).toEqual(["NeedsAttention/test/shop/cache"]);
+});
+
 test("a site that is unreachable pages once, and is not called silent the moment that it is back", async () => {
-  const { site, sink, advance, sweep, woken } = await swept();
+  const { site, sink, advance, sweep, woken, pass } = await swept();
   site.kubernetes.before = refuse;
   advance(minutes(6));
   expect(await sweep()).toEqual([]);
@@ -143,7 +160,9 @@ test("a site that is unreachable pages once, and is not called silent the moment
   woken();
   site.kubernetes.before = undefined;
 
-  expect([await sweep(), woken()]).toEqual([[], ["shop/cache"]]);
+  expect([await sweep(), woken()]).toEqual([["SiteUnreachable/test"], ["shop/cache"]]);
+  await pass();
+  expect(await sweep()).toEqual([]);
   expect(sink.accepted.map(({ body }) => `${body.type} ${body.data.severity}`)).toEqual([
     "alert.firing critical",
     "alert.resolved critical",
