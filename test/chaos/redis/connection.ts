@@ -4,22 +4,21 @@ import { Redis } from "ioredis";
 /** The key of a bitmap with a bit for each write, so that one read shows all that a server holds. */
 export const ledgerKey = "writes";
 
-/** The address may be of a pod that has just gone, and then nothing answers. */
-const connectTimeout = 500;
+/** For a client that tries again. The address may be of a pod that has just gone, and then nothing answers. */
+export const shortTimeouts = { connectTimeout: 500, commandTimeout: 3000 };
 
 export async function withRedis<Result>(
-  { host, port = 6379, commandTimeout = 3000 }: { host: string; port?: number; commandTimeout?: number },
+  server: { host: string; port?: number } & Partial<typeof shortTimeouts>,
   work: (redis: Redis) => Promise<Result>,
 ) {
   const redis = new Redis({
-    host,
-    port,
     protocol: 2,
     retryStrategy: null,
     enableReadyCheck: false,
     disableClientInfo: true,
-    connectTimeout,
-    commandTimeout,
+    connectTimeout: 30_000,
+    commandTimeout: 30_000,
+    ...server,
   });
   // The command's own rejection reports the failure.
   redis.on("error", () => undefined);

@@ -3,7 +3,7 @@ import type { Redis } from "ioredis";
 import * as z from "zod";
 import type { Sandbox } from "../../../infra/lab/sandbox/sandbox.ts";
 import { type Process, record, type Sighting } from "../judge/processes.ts";
-import { ledgerKey, persist, withRedis } from "./connection.ts";
+import { ledgerKey, persist, shortTimeouts, withRedis } from "./connection.ts";
 
 const serverPods = ["cache-redis-0", "cache-redis-1", "cache-redis-2"];
 const betweenSightingsMs = 150;
@@ -27,7 +27,7 @@ export function startWitness(lab: Sandbox, signal: AbortSignal, onChange: (sight
   for (const pod of serverPods) {
     void persist(signal, betweenSightingsMs, async () => {
       const host = z.string().parse((await lab.pods()).find(({ name }) => name === pod)?.ip);
-      await withRedis({ host }, async (redis) => {
+      await withRedis({ host, ...shortTimeouts }, async (redis) => {
         for (; !signal.aborted; await sleep(betweenSightingsMs)) see(await sight(redis, pod, host));
       });
     });

@@ -8,7 +8,7 @@ import { runningPods } from "../../../infra/lab/redis/whole.ts";
 import type { Sandbox } from "../../../infra/lab/sandbox/sandbox.ts";
 import type { Write } from "../judge/losses.ts";
 import { outageClock } from "../judge/outages.ts";
-import { ledgerKey, persist, withRedis } from "./connection.ts";
+import { ledgerKey, persist, shortTimeouts, withRedis } from "./connection.ts";
 
 const sentinelTimeoutMs = 500;
 const committed = z.tuple([z.tuple([z.null(), z.literal("OK")]), z.tuple([z.null(), z.number()])]);
@@ -27,8 +27,9 @@ export function createWriter(lab: Sandbox, signal: AbortSignal, pauseMs = 100) {
   async function findMaster() {
     const sentinels = await runningPods(lab, sentinelPods);
     const host = z.string().parse(sentinels[state.asked++ % sentinels.length]?.ip);
-    const reply = await withRedis({ host, port: 26379, commandTimeout: sentinelTimeoutMs }, (redis) =>
-      redis.call("SENTINEL", "GET-MASTER-ADDR-BY-NAME", masterName),
+    const reply = await withRedis(
+      { host, port: 26379, ...shortTimeouts, commandTimeout: sentinelTimeoutMs },
+      (redis) => redis.call("SENTINEL", "GET-MASTER-ADDR-BY-NAME", masterName),
     );
     const [address] = z.tuple([z.string(), z.string()]).parse(reply);
     if (address === "127.0.0.1") throw new Error("This sentinel has not been given a master.");
@@ -38,7 +39,7 @@ export function createWriter(lab: Sandbox, signal: AbortSignal, pauseMs = 100) {
   }
 
   async function writeUntilFailure() {
-    await withRedis({ host: await findMaster() }, async (redis) => {
+    await withRedis({ host: await findMaster(), ...shortTimeouts }, async (redis) => {
       const runId = /run_id:(\w+)/.exec(await redis.info("server"))![1]!;
       for (; !signal.aborted; await sleep(pauseMs)) {
         if (state.paused) continue;
