@@ -6,6 +6,7 @@ const notice = (type: Notice["type"], kind: string, namespace = "shop", severity
   data: { key: `${kind} ${namespace}`, kind, namespace, severity, since: "2026-01-01T00:00:00.000Z" },
 });
 
+const paged = notice("alert.firing", "NeedsAttention");
 const longBroken = { forMs: 300_000, askingMs: 0, undisturbedMs: 180_000 };
 
 test.each([
@@ -14,6 +15,7 @@ test.each([
     "an alert that was resolved",
     [notice("alert.firing", "ClusterStuck"), notice("alert.resolved", "ClusterStuck")],
   ],
+  ["only a loss's page", [{ ...paged, data: { ...paged.data, code: "DataLost" } }]],
   ["another cluster's alert", [notice("alert.firing", "NeedsAttention", "bank")]],
 ])("a cluster that stays broken with %s is silent", (_, notices) => {
   expect(verdictOn({ ...longBroken, alerts: openAlerts(notices, "shop") })).toBe("silent");

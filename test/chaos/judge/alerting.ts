@@ -13,11 +13,12 @@ export const noticeSchema = z.object({
 });
 export type Notice = z.infer<typeof noticeSchema>;
 
-/** The kinds of alert about this cluster that the receiver was told of, and has not been told are over. */
+/** The kinds of alert about this cluster that the receiver was told of, and has not been told are over. A loss is over. */
 export function openAlerts(notices: Notice[], namespace: string): string[] {
   const latest = new Map(notices.map((notice) => [notice.data.key, notice]));
   return [...latest.values()]
     .filter(({ type, data }) => type === "alert.firing" && data.namespace === namespace)
+    .filter(({ data }) => data.code !== "DataLost")
     .map(({ data }) => data.kind);
 }
 
