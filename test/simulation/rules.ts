@@ -43,6 +43,42 @@ export const rules: Record<string, Rule> = {
     without: "{ labels, annotations }",
     world: "cassandra",
   },
+  "pause-waits-for-the-pass": {
+    file: "shared/reconcile/pause.ts",
+    text: "pausedAt + specTrustedMs + actionTimeoutMs",
+    without: "pausedAt",
+    world: "oceanbase",
+  },
+  "outage-pages": {
+    file: "shared/reconcile/outage.ts",
+    text: "if (!down || since === undefined) return [];",
+    without: "return [];",
+    world: "oceanbase",
+  },
+  "short-outage-does-not-page": {
+    file: "shared/reconcile/outage.ts",
+    text: "elapsed(since, now) < pageAfterMs &&",
+    without: "false &&",
+    world: "cassandra",
+  },
+  "site-page-stands": {
+    file: "shared/sweep/site-page.ts",
+    text: "!sweep.standsBy?.(site) &&",
+    without: "false &&",
+    world: "mysql",
+  },
+  "failed-check-pages": {
+    file: "shared/reconcile/status.ts",
+    text: "message, criticalAfterMs: pageAfterMs }",
+    without: "message }",
+    world: "mysql",
+  },
+  "loss-is-not-whole-again": {
+    file: "shared/reconcile/announce.ts",
+    text: "lostWrites: lost || undefined",
+    without: "lostWrites: undefined",
+    world: "redis",
+  },
   "lock-excludes": {
     file: "shared/embedded/lock.ts",
     text: "if (!free || ",
