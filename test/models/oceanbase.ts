@@ -37,6 +37,7 @@ export function oceanbaseModel(engineSpec: object = {}, policy: object = { mode:
   const dialled: string[] = [];
   let timers: { at: number; wake(): void }[] = [];
   let addresses = 0;
+  const delays = scaledDelays(1);
 
   /** `before` runs as a statement is about to leave: throw to lose it. `rows` rewrites what comes back. */
   const wire: { before?(sql: string): void; rows?(sql: string, rows: object[], pod: string): unknown[] } = {};
@@ -84,7 +85,7 @@ export function oceanbaseModel(engineSpec: object = {}, policy: object = { mode:
     const alive = () => running.get(name)?.world === world;
     const world: World = {
       ip,
-      delays: scaledDelays(1),
+      delays,
       now: site.now,
       sleep: (ms) =>
         new Promise((resolve) => timers.push({ at: site.now() + ms, wake: () => alive() && resolve() })),
@@ -167,6 +168,7 @@ export function oceanbaseModel(engineSpec: object = {}, policy: object = { mode:
     restartContainer,
     setNodeReady,
     elapse,
+    delays,
     tend,
     server: (name: string) => running.get(name)!,
     /** What arrived, accepted or not, that contains the word. */

@@ -11,6 +11,8 @@ type Site = ReturnType<typeof oceanbaseModel>;
 export function oceanbaseWorld(stage: Stage): World {
   const ob = oceanbaseModel();
   const startsWhole = stage.dice.chance(0.6);
+  // No fault strikes this bootstrap, so the passes that would wait for it show nothing.
+  if (startsWhole) ob.delays.bootstrap = 2000;
   ob.kubernetes.put(statefulSets, {
     metadata: { name: "ob" },
     spec: { replicas: 3, ordinals: { start: 1 }, template: { metadata: { labels: { app: "ob" } } } },
