@@ -7,7 +7,8 @@ import { redisImage } from "../../infra/lab/images/catalog.ts";
 import { redisWorkloads } from "../../infra/lab/redis/manifests.ts";
 import { statefulClusters } from "../../shared/kubernetes/resources.ts";
 import { silent } from "../../shared/log.ts";
-import { runPass } from "../../shared/reconcile/pass.ts";
+import { type PassDependencies, runPass } from "../../shared/reconcile/pass.ts";
+import { broken, engineSpec, healthy, repair, scriptedSite } from "../shared/reconcile/scripted.ts";
 import { type Sandbox, sandboxForTest } from "./harness/sandbox.ts";
 
 /** The built command, under its name as a kubectl plugin. It sits where it can find its packages. */
@@ -21,11 +22,11 @@ async function install({ namespace, kubeconfig }: Sandbox) {
 }
 
 /** One pass at a time, so that the plan holds still between two commands. */
-function pass({ namespace, kubernetes }: Sandbox) {
+function pass({ namespace, kubernetes }: Sandbox, engines?: PassDependencies["engines"]) {
   const key = { site: "lab", namespace, name: "cache" };
   return runPass(
     { id: "pass", key, concerns: ["membership"], triggers: [], deadline: Date.now() + 120_000 },
-    { kubernetes, journal: { async append() {} }, log: silent, now: Date.now },
+    { kubernetes, journal: { async append() {} }, log: silent, now: Date.now, engines },
   );
 }
 
@@ -80,4 +81,30 @@ test("a person takes a blank Redis from a first diagnosis to an approved repair"
 
   expect(await reknit("approve", "cache", "--plan", waiting.id, "--yes")).toMatchObject({ exitCode: 0 });
   expect(await spec()).toMatchObject({ paused: false, approvedPlan: waiting.id });
+});
+
+test("the API server keeps an outage's clock, a back-off and a loss, which a person then acknowledges", async () => {
+  const lab = await sandboxForTest("cli-loss");
+  const { engines, membership, plans } = scriptedSite();
+  const reknit = await install(lab);
+  const spec = { mode: "heal", ...engineSpec };
+  await lab.kubernetes.create(statefulClusters, lab.namespace, { metadata: { name: "cache" }, spec });
+  const status = async () => (await pass(lab, engines)).cluster!.status;
+
+  const losses = [{ id: "a", severity: "critical" as const, message: "About 9 writes are gone." }];
+  plans({ ...broken(repair("mend")), writable: false, losses });
+  membership.run = () => Promise.reject(new Error("not allowed"));
+  const first = await status();
+  expect(await status()).toMatchObject({
+    brokenSince: first.brokenSince,
+    concerns: [{ unwritableSince: expect.any(String), failing: [{ count: 2 }] }, {}],
+  });
+  plans(healthy);
+  expect((await status()).findings).toMatchObject([{ code: "DataLost" }]);
+
+  expect(await reknit("acknowledge", "cache", "--yes")).toMatchObject({
+    exitCode: 0,
+    stdout: expect.stringMatching(/About 9 writes are gone[^]*Acknowledged 1 loss/),
+  });
+  expect((await status()).findings).toEqual([]);
 });

@@ -24,7 +24,7 @@ test("with no journal, a riskless repair goes on, and the page names the journal
 
 test("the journal's finding stands on a whole cluster until the journal works", async () => {
   const site = scriptedSite();
-  const { append } = site.journal;
+  const working = { ...site.journal };
   site.plans(healthy);
   site.journal.append = diskFull;
   await site.pass();
@@ -32,14 +32,14 @@ test("the journal's finding stands on a whole cluster until the journal works", 
   await site.pass();
   expect(site.attention()).toBe("JournalFailed");
 
-  site.journal.append = append;
+  Object.assign(site.journal, working);
   await site.pass();
   expect(site.findingCodes()).toEqual([]);
 });
 
 test("a repair that may lose data waits for the journal, and keeps its approval", async () => {
   const site = scriptedSite();
-  const { append } = site.journal;
+  const working = { ...site.journal };
   site.plans(broken(repair("clone", { risk: "Erases it." })));
   await site.pass();
   site.edit({ approvedPlan: site.pendingPlan()!.id });
@@ -48,7 +48,7 @@ test("a repair that may lose data waits for the journal, and keeps its approval"
   await site.pass();
   expect(site.ran).toEqual([]);
 
-  site.journal.append = append;
+  Object.assign(site.journal, working);
   await site.pass();
   expect(site.ran).toEqual(["clone"]);
 });

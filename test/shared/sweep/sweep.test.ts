@@ -390,7 +390,7 @@ describe("a loss", () => {
 test("a cluster whose status cannot be read or written pages after two minutes, until a pass succeeds", async () => {
   const { site, fleet, home, advance, sweep, pass } = await swept();
   const error = new KubernetesError(429, "too many requests");
-  await fleetRecorder(fleet, { now: home.now })({ key: site.key, error } as FinishedPass);
+  await fleetRecorder(fleet, { now: () => home.now() })({ key: site.key, error } as FinishedPass);
   advance(minutes(1));
   expect(await sweep()).toEqual([]);
   advance(minutes(1));
