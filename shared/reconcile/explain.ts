@@ -23,8 +23,7 @@ export function explainHolds({ repairs, findings }: Plan, verdict: Verdict, poli
     const held = repairs.filter(({ id }) => causes.get(id) === cause);
     const actions = listNames(actionsOf({ repairs: held }).map(describeAction), actionsNamed);
     const finding = explainHold(cause, actions, verdict, policy);
-    const allMayPass = held.every(({ risk, mayPass }) => risk !== undefined && mayPass);
-    const canWait = finding.severity === "critical" && (!needsPersonNow || allMayPass);
+    const canWait = finding.severity === "critical" && !needsPersonNow;
     return canWait ? { ...finding, severity: "warning", criticalAfterMs: pageAfterMs } : finding;
   });
 }

@@ -53,8 +53,6 @@ export const repairSchema = z.object({
   process: z.string().optional(),
   /** What could be lost. With a risk, the repair needs approval in every mode. */
   risk: z.string().optional(),
-  /** The fault may yet pass without this risk being taken, so the wait for approval pages only once it has lasted. */
-  mayPass: z.boolean().optional(),
   /**
    * It finishes work that the guard has already let begin, so it waits for neither actAfter nor the breaker.
    * In approve mode, each of its commands must have been in a plan that a person approved for this fault.

@@ -17,7 +17,6 @@ interface Attempt {
   member: Member;
   commands: Command[];
   risk?: string;
-  mayPass?: boolean;
   /** Those whose data may differ from the group's once a bootstrap or a forced quorum takes effect. */
   leftBehind?: Fork[];
 }
@@ -35,7 +34,7 @@ export function pastAttempts(
  * A plan holds one at most, since each replaces the whole memory.
  */
 export function attempt(situation: Situation, wanted: Attempt): Step {
-  const { id, member, commands, risk, mayPass, leftBehind = [] } = wanted;
+  const { id, member, commands, risk, leftBehind = [] } = wanted;
   const { memory, now, cluster } = situation;
   if (isChangingSides(situation)) return {};
 
@@ -65,9 +64,7 @@ export function attempt(situation: Situation, wanted: Attempt): Step {
   const actions = [remember(cluster, next, `Record the attempt on ${pod} before it is made.`), ...commands];
   // Only a first attempt counts for the breaker: a repeat means that it failed, not that it was undone.
   return {
-    repairs: [
-      { id, actions, ...(risk && { risk, mayPass }), ...(count === 0 ? { process } : { resumes: true }) },
-    ],
+    repairs: [{ id, actions, risk, ...(count === 0 ? { process } : { resumes: true }) }],
   };
 }
 

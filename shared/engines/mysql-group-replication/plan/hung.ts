@@ -94,7 +94,6 @@ export function stopHung(stuck: [Member, ...Member[]], situation: Situation): St
       member: stuck[0],
       commands,
       risk,
-      mayPass: true,
     }),
   );
 }

@@ -116,7 +116,6 @@ function bootstrap(lead: Member, trusted: Member[], doubts: Doubt[], situation: 
     member: lead,
     commands: [command],
     risk,
-    mayPass: true,
     leftBehind: leftBehindBy(lead, trusted, situation),
   });
 }

@@ -7,6 +7,7 @@ import { type Member, namesOf } from "./roster.ts";
 import { aboutToStop } from "./silence.ts";
 import {
   addressesOf,
+  critical,
   criticalIfItLasts,
   forkOf,
   merge,
@@ -52,7 +53,7 @@ export function restoreQuorum(survivors: [Member, ...Member[]], situation: Situa
   );
 }
 
-function lost({ survivors, ahead, unseen }: Remnant): Finding {
+function lost({ lead, survivors, ahead, unseen }: Remnant): Finding {
   const start = `The group has lost its majority, and writes hang: only ${namesOf(survivors)} remained.`;
   if (unseen.length > 0) {
     const message = `${start} Not forcing a quorum, because Reknit cannot see ${describeUnseen(unseen)}, which may be carrying on as the majority. Healing resumes when every member answers. Approve only if you know that those servers are stopped.`;
@@ -63,7 +64,8 @@ function lost({ survivors, ahead, unseen }: Remnant): Finding {
       "QuorumLost",
       `${start} Every other member answers from outside the group, and holds nothing more.`,
     );
-  return criticalIfItLasts(
+  // What it is still certifying may be those very transactions.
+  return (lead.certifying ? criticalIfItLasts : critical)(
     "QuorumBlocked",
     `${start} Not forcing a quorum, because transactions that it lacks are on ${namesOf(ahead)}.`,
   );
@@ -90,7 +92,6 @@ function dissolve({ lead, survivors }: Remnant, situation: Situation): Step {
       member: lead,
       commands: survivors.map((member) => stop(member, reason)),
       risk: shellRisk(situation, "forceQuorumUsingPartitionOf"),
-      mayPass: true,
     }),
   );
 }
@@ -114,7 +115,6 @@ function force({ lead, survivors, outsiders, ahead, unseen }: Remnant, situation
     member: lead,
     commands: [command],
     risk: risks.filter(Boolean).join(" ") || undefined,
-    mayPass: ahead.length === 0 || unseen.length > 0,
     leftBehind: leftBehindBy(lead, outsiders, situation),
   });
 }

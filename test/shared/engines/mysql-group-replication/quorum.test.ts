@@ -130,7 +130,7 @@ test("a member with a write of its own makes a forced quorum wait for approval",
 
   await site.run(5);
 
-  expect([site.sent(), site.findingCodes()]).toEqual([[], ["QuorumBlocked", "ApprovalNeeded"]]);
+  expect([site.sent(), site.pages()]).toEqual([[], ["QuorumBlocked", "ApprovalNeeded"]]);
 });
 
 test("members that all run and cannot reach each other are not forced", async () => {
