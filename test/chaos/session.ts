@@ -30,6 +30,8 @@ export async function withSession(
   const troubles: string[] = [];
   const stopping = new AbortController();
   function giveUp(error: unknown) {
+    // A signal arrives twice: from the terminal, and from the process that entered the lab.
+    if (troubles.includes(messageOf(error))) return;
     troubles.push(messageOf(error));
     evidence.say(`Stopping once the running faults end. ${messageOf(error)}`);
     stopping.abort();
