@@ -118,11 +118,7 @@ function decide(state: State, situation: Situation): Verdict {
       };
     }
     case "nobody-answers":
-      if (absent.some(({ cause }) => cause === "unknown"))
-        return { state: "Unknown", summary: "Files cannot show the group." };
-      if (absent.length > 0) return { state: "Unknown", summary: "No server answers." };
-      if (situation.seen.statefulSetsUnknown) return { state: "Unknown", summary: "No pod was found." };
-      return situation.seen.group.statefulSets.length > 0 ? scaledToZero : noPods;
+      return nobodyAnswers(situation);
     case "settling":
       // A command is under way, or a view is out of date. Either could still end in a group.
       return {
@@ -143,6 +139,14 @@ function decide(state: State, situation: Situation): Verdict {
         ...merge(startGroup(situation), diverged(situation)),
       };
   }
+}
+
+function nobodyAnswers({ absent, seen }: Situation): Verdict {
+  if (absent.some(({ cause }) => cause === "unknown"))
+    return { state: "Unknown", summary: "Files cannot show the group." };
+  if (absent.length > 0) return { state: "Unknown", summary: "No server answers." };
+  if (seen.statefulSetsUnknown) return { state: "Unknown", summary: "No pod was found." };
+  return seen.group.statefulSets.length > 0 ? scaledToZero : noPods;
 }
 
 function reviewChoice({ spec: { keepDataOf }, members, absent }: Situation, ready: boolean): Finding[] {

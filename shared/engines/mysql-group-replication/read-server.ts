@@ -117,6 +117,7 @@ const logRows = z.tuple([
 const tablesRows = z.tuple([z.object({ hasTables: flag })]);
 const cloneRows = z.array(z.object({ state: text, ended: text, error: text }));
 
+type Own = z.infer<typeof stateRows>[3][0];
 type Reader = Pick<SqlClient, "query">;
 type Quote = (text: string) => string | undefined;
 
@@ -133,8 +134,6 @@ export async function readServer(client: Reader, context: Pick<Context, "redact"
   const inGroup = isInGroup({ state });
   const { pluginWentOffline, loggedErrors } =
     !inGroup || own.offlineMode ? await readLog(client, own.started, quote) : emptyLog;
-  const lastAgreed = inGroup ? heartbeat(own.lastAgreed, setting("flow_control_period")) : undefined;
-  const shellManaged = own.metadata || own.recoveryUser.startsWith("mysql_innodb_cluster_");
 
   return {
     uuid: own.uuid,
@@ -148,9 +147,7 @@ export async function readServer(client: Reader, context: Pick<Context, "redact"
     ...applied,
     received: own.received,
     certifying: own.certifying,
-    lastAgreed,
-    heartbeatStopped:
-      lastAgreed !== undefined && secondsBetween(lastAgreed, own.utc) >= limits.stalledSeconds,
+    ...(inGroup && heartbeat(own, setting("flow_control_period"))),
     commitsWait: own.commitsWait && (await commitsNothing(client, applied.executed)),
     superReadOnly: own.superReadOnly,
     readOnly: own.readOnly,
@@ -158,9 +155,7 @@ export async function readServer(client: Reader, context: Pick<Context, "redact"
     bootstrapMode: setting("bootstrap_group") === "ON",
     forcedMembers: setting("force_members"),
     hasRecoveryUser: own.recoveryUser !== "",
-    shellManaged,
-    // Only a replica cluster has the channel. MySQL Shell persists the setting on the primary cluster too.
-    inClusterSet: own.clusterSetChannel || (shellManaged && own.skipsReplicaStart),
+    ...shellSigns(own),
     applierError: quote(own.applierError),
     recoveryError: quote(own.recoveryError),
     offlineMode: offlineMode(own.offlineMode, pluginWentOffline),
@@ -176,12 +171,20 @@ function withoutData(error: string): string {
 }
 
 /** A member sends a heartbeat in each flow control period. If that is long, silence proves nothing. */
-function heartbeat(lastAgreed: string, periodSeconds: string): string | undefined {
-  return lastAgreed !== "" && Number(periodSeconds) <= limits.heartbeatSeconds ? lastAgreed : undefined;
+function heartbeat(
+  { lastAgreed, utc }: Own,
+  periodSeconds: string,
+): Pick<Server, "lastAgreed" | "heartbeatStopped"> {
+  if (lastAgreed === "" || Number(periodSeconds) > limits.heartbeatSeconds)
+    return { heartbeatStopped: false };
+  const silentMs = Date.parse(`${utc}Z`) - Date.parse(`${lastAgreed}Z`);
+  return { lastAgreed, heartbeatStopped: silentMs >= limits.stalledSeconds * 1000 };
 }
 
-function secondsBetween(earlierUtc: string, laterUtc: string): number {
-  return (Date.parse(`${laterUtc}Z`) - Date.parse(`${earlierUtc}Z`)) / 1000;
+function shellSigns(own: Own): Pick<Server, "shellManaged" | "inClusterSet"> {
+  const shellManaged = own.metadata || own.recoveryUser.startsWith("mysql_innodb_cluster_");
+  // Only a replica cluster has the channel. MySQL Shell persists the setting on the primary cluster too.
+  return { shellManaged, inClusterSet: own.clusterSetChannel || (shellManaged && own.skipsReplicaStart) };
 }
 
 /** One statement can wait for reasons of its own while the other clients go on writing. */

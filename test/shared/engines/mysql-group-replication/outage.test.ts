@@ -84,7 +84,7 @@ describe("a StatefulCluster that is restored without its status", () => {
   test("does not form a used cluster afresh, unless a person says so", async () => {
     const site = await healthySite();
     site.advance(60_000);
-    all.forEach(site.replacePodAndVolume);
+    for (const pod of all) site.replacePodAndVolume(pod);
     site.kubernetes.put(statefulClusters, { metadata: { name: site.key.name }, status: null });
 
     await site.run(5);
@@ -111,7 +111,7 @@ describe("a StatefulCluster that is restored without its status", () => {
     site.db.at("db-2").answers = false;
     await site.pass();
     site.advance(60_000);
-    all.forEach(site.replacePodAndVolume);
+    for (const pod of all) site.replacePodAndVolume(pod);
 
     await site.run(14);
 
