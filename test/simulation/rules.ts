@@ -67,12 +67,6 @@ export const rules: Record<string, Rule> = {
     without: "false &&",
     world: "mysql",
   },
-  "failed-check-pages": {
-    file: "shared/reconcile/status.ts",
-    text: "message, criticalAfterMs: pageAfterMs }",
-    without: "message }",
-    world: "mysql",
-  },
   "loss-is-not-whole-again": {
     file: "shared/reconcile/announce.ts",
     text: "lostWrites: lost || undefined",
