@@ -29,9 +29,11 @@ const nameOf = (contender: Contender, fault: Fault) => `bench-${contender}-${fau
 const namesOf = (contender: Contender) => faults.map((fault) => nameOf(contender, fault));
 
 async function measure({ lab, stopping, evidence }: Session) {
+  // After Ctrl-C, the running rounds still need their clients.
+  const over = new AbortController();
   const clusters = await Promise.all(
     faults.map(async (fault) => {
-      const build = (contender: Contender) => buildRig(lab(nameOf(contender, fault)), contender, stopping);
+      const build = (contender: Contender) => buildRig(lab(nameOf(contender, fault)), contender, over.signal);
       const [reknit, script, alone] = await Promise.all([
         build("reknit"),
         build("script"),
@@ -62,7 +64,7 @@ async function measure({ lab, stopping, evidence }: Session) {
     for (let round = 0; round < rounds / 5 && !stopping.aborted; round++)
       await strikeTogether([alone], fault);
   });
-  await Promise.all([takeTurns(), ...waitForSentinel]);
+  await Promise.all([takeTurns(), ...waitForSentinel]).finally(() => over.abort());
 }
 
 function summaryOf(contender: Contender, fault: Fault) {
