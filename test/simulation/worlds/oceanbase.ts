@@ -25,6 +25,8 @@ export function oceanbaseWorld(stage: Stage): World {
   function judge(pod: string, sql: string, [address]: unknown[] = []) {
     if (sql.includes("BOOTSTRAP")) {
       const claimed = names.filter((name) => ob.disks.has(name));
+      // With the status gone, only the servers know that they hold data, and they refuse before any change.
+      if (stage.wipedAt > -Infinity && claimed.length > 0) return;
       if (formed && startsWhole) stage.foul("one master", "a formed cluster is bootstrapped again");
       if (names.some((name) => ob.server(name) === bootstrapping && bootstrapping && claimed.includes(name)))
         stage.foul("one master", "a second bootstrap is sent while the first one runs");

@@ -68,7 +68,7 @@ export function halfFormed(): Finding {
 }
 
 export function notEmpty(refusal: string): Finding {
-  return critical(
+  return mayPass(
     "ServersNotEmpty",
     `The servers show no tables, but refused BOOTSTRAP because one holds data (${refusal}): an earlier cluster's, or that of a bootstrap that failed midway. ` +
       "Reknit empties nothing, and tries again only once a pod is replaced. Look in observer.log. If the data can go, give every server new volumes.",

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
+import { statefulClusters } from "../../../../shared/kubernetes/resources.ts";
 import { lastPlan, lossesIn, pagesOverTime } from "../paging.ts";
-import { formedCluster, isReady, type Model, names } from "./clusters.ts";
+import { blankServers, formedCluster, isReady, type Model, names } from "./clusters.ts";
 
 const pagesEverRaised = ({ entries }: Model) =>
   entries
@@ -63,4 +64,14 @@ test("a cluster whose servers are replaced one by one has lost nothing", async (
   }
 
   expect([isReady(ob), lossesIn(ob)]).toEqual([true, []]);
+});
+
+test("a status that is lost during the bootstrap pages nobody, though the second one is refused", async () => {
+  const ob = await blankServers();
+  await ob.pass();
+  await ob.elapse(5);
+  ob.kubernetes.put(statefulClusters, { metadata: { name: "cache" }, status: null });
+  await ob.tend(120, 1);
+
+  expect([isReady(ob), pagesEverRaised(ob)]).toEqual([true, []]);
 });
