@@ -61,7 +61,10 @@ function lossesIn(status: ClusterStatus | undefined): Map<string, Fault> {
 /** One probe's timeout can hide a fault for a pass, and the next would page again. So the sweep ends the doubtful ones. */
 function isSurelyOver({ cluster, statusBefore }: PassResult): boolean {
   if (!cluster) return true;
-  const personAnswered = statusBefore?.observedGeneration !== cluster.metadata.generation;
+  if (cluster.status.concerns?.some(({ unwritableSince }) => unwritableSince !== undefined)) return false;
+  // A status that was wiped has seen no generation, and that is no answer.
+  const { generation } = cluster.metadata;
+  const personAnswered = (statusBefore?.observedGeneration ?? generation) !== generation;
   return personAnswered || readyCondition(cluster.status)?.status === "True";
 }
 

@@ -118,6 +118,7 @@ function hasCalmed(row: ClusterRow, { open, now }: Sweep): boolean {
   const alert = open.find(({ topic }) => idOf(topic) === id);
   const needed = row.conditions.find(({ type }) => type === "NeedsAttention");
   if (!alert || row.failure || needed?.status !== "False") return false;
+  if (row.unwritableSince !== undefined || row.state === "CheckFailed") return false;
   // A row from before the alert, whose own could not be written, says nothing of it.
   const calmSince = Date.parse(needed.lastTransitionTime);
   return calmSince >= Date.parse(alert.since) && now() - calmSince >= calmMs;

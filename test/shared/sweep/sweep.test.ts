@@ -150,6 +150,22 @@ test("a site's page stands until a cluster that takes no writes has its own", as
   expect(await sweep()).toEqual(["NeedsAttention/test/shop/cache"]);
 });
 
+test("a page outlives a wiped status while writes fail", async () => {
+  const { site, sink, advance, sweep, pass } = await swept();
+  site.plans({ ...broken(), writable: false });
+  await pass();
+  advance(minutes(2));
+  await pass();
+  await sweep();
+
+  site.kubernetes.put(statefulClusters, { metadata: { name: site.key.name }, status: null });
+  await pass();
+  advance(minutes(1));
+
+  expect(await sweep()).toEqual(["NeedsAttention/test/shop/cache"]);
+  expect(sink.heard()).toHaveLength(1);
+});
+
 test("a site that is unreachable pages once, and is not called silent the moment that it is back", async () => {
   const { site, sink, advance, sweep, woken, pass } = await swept();
   site.kubernetes.before = refuse;
