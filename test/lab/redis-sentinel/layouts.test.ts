@@ -46,13 +46,13 @@ test("forms and mends a cluster that has passwords, ACL users and mutual TLS, an
     ...tlsOn(6379),
     `masterauth ${passwords.admin}`,
     // The grants that the manual asks for, and no more.
-    `user reknit on >${passwords.reknit} +info +replicaof +config|get +client|kill`,
+    `user reknit on >${passwords.reknit} +info +ping +replicaof +config|get +client|kill`,
     `user watcher on >${passwords.watcher} allchannels +@all`,
   ];
   const sentinelConfig = [
     ...blankSentinel,
     ...tlsOn(26379),
-    `user reknit on >${passwords.reknit} +info +sentinel`,
+    `user reknit on >${passwords.reknit} +info +sentinel +publish &__sentinel__:hello`,
   ];
   const access = {
     tls: { secret: "keys" },
