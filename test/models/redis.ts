@@ -131,6 +131,8 @@ function configReply({ announces = "", config }: RedisProcess, pattern = ""): Re
 }
 
 export function redisReply(redis: RedisProcess, [name, ...args]: string[], network: Network): Reply {
+  if (args[0] === "commandstats")
+    return { value: `cmdstat_ping:calls=9\r\ncmdstat_set:calls=${redis.changes}\r\n` };
   if (name === "INFO") return { value: redisInfo(redis, network) };
   if (name === "PING") return { value: "PONG" };
   if (name === "CONFIG") return configReply(redis, args[1]);
@@ -247,7 +249,8 @@ function redisInfo(redis: RedisProcess, network: Network) {
     master_repl_offset: redis.offset,
     second_repl_offset: redis.forkedFrom?.offset ?? -1,
     total_net_repl_input_bytes: redis.hasReplicated ? 100 : 0,
-    rdb_changes_since_last_save: redis.changes,
+    // Each command in an append-only file counts as a change.
+    rdb_changes_since_last_save: redis.appendOnly ? redis.data.size : redis.changes,
     rdb_saves: 0,
     aof_enabled: redis.appendOnly ? 1 : 0,
     ...redis.info,

@@ -97,6 +97,7 @@ export function valueOf(reply: Reply | undefined): unknown {
 
 export const redisQuestions = [
   ["INFO"],
+  ["INFO", "commandstats"],
   ["PING"],
   // Before Redis 7, CONFIG GET takes one pattern.
   ["CONFIG", "GET", "replica-announce-*"],
@@ -104,7 +105,7 @@ export const redisQuestions = [
   ["CONFIG", "GET", "min-replicas-to-write"],
 ];
 
-export function parseRedis([infoReply, ping, ...configReplies]: Reply[], port: number): RedisState {
+export function parseRedis([infoReply, stats, ping, ...configReplies]: Reply[], port: number): RedisState {
   const fields = infoSchema.parse(valueOf(infoReply));
   if ("sentinel_masters" in fields) throw new Error("this port is a sentinel's, not Redis's");
   const info = redisInfoSchema.parse(fields);
@@ -131,7 +132,7 @@ export function parseRedis([infoReply, ping, ...configReplies]: Reply[], port: n
     announces: announced ? { host: announced, port: config["replica-announce-port"] || port } : undefined,
     hasReplicated: received === undefined ? undefined : received > 0,
     changes: info.rdb_changes_since_last_save,
-    saves: info.rdb_saves,
+    writes: writesOf(info, z.string().parse(valueOf(stats))),
     appendOnly: info.aof_enabled === "1" || undefined,
     refusesWrites: whyWritesFail(info, config, ping),
     syncsAtOnce: whySyncsAtOnce(config),
@@ -147,6 +148,18 @@ export function parseRedis([infoReply, ping, ...configReplies]: Reply[], port: n
             priority: info.slave_priority,
           },
   };
+}
+
+/** What sentinels, replicas, probes, exporters and Reknit send. Any other command may be a write. */
+const housekeeping =
+  "acl|auth|bgsave|client|command|config|dbsize|exec|hello|info|latency|multi|ping|psync|publish|quit|replconf|replicaof|role|save|select|slaveof|slowlog|subscribe";
+const otherCalls = new RegExp(`^cmdstat_(?!(?:${housekeeping})[|:])[^:]+:calls=(\\d+)`, "gm");
+
+function writesOf(info: RedisInfo, commandStats: string): number | undefined {
+  if (commandStats.includes("cmdstat_config|resetstat")) return undefined;
+  // The count of changes is exact, until a save resets it. Loading an append-only file adds to it.
+  if (info.rdb_saves === 0 && info.aof_enabled !== "1") return info.rdb_changes_since_last_save;
+  return [...commandStats.matchAll(otherCalls)].reduce((sum, [, calls]) => sum + Number(calls), 0);
 }
 
 function whyWritesFail(info: RedisInfo, config: Config, ping?: Reply): RedisState["refusesWrites"] {

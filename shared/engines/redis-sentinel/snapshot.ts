@@ -23,9 +23,10 @@ const redisStateSchema = z.object({
   forkedFrom: positionSchema.optional(),
   /** Whether this process has ever received data from a master, which tells a promotion from a restart. */
   hasReplicated: z.boolean().optional(),
-  /** Changes to the data since the process started or last saved, and how often it has saved. */
+  /** At most how many writes this process has applied, its own or a master's. Left out if that is unknown. */
+  writes: z.number().optional(),
+  /** Changes to the data since the last snapshot. */
   changes: z.number().optional(),
-  saves: z.int().optional(),
   appendOnly: z.boolean().optional(),
   /** Why it would refuse a write as a master. */
   refusesWrites: z.enum(["disk", "memory", "replicas"]).optional(),

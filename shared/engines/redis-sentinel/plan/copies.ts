@@ -7,7 +7,6 @@ import {
   isUnwritten,
   loadedWithoutHistory,
   offsetIn,
-  writesSinceStart,
 } from "./history.ts";
 import { linkedReplicas, namesOf, type Redis, type View } from "./view.ts";
 
@@ -49,7 +48,7 @@ export function keptOf(view: View, server: Redis, master?: Redis): Kept {
   const process = { pod: server.name, runId: server.runId };
   const bytes = master && bytesAhead(view, server, master);
   if (bytes) return { ...process, holds: `about ${bytes} bytes of writes`, few: bytes <= fewBytes };
-  const writes = hasSynced(server) ? undefined : writesSinceStart(server);
+  const writes = hasSynced(server) ? undefined : server.writes;
   if (writes) return { ...process, holds: `about ${writes} writes`, few: writes <= fewWrites };
   const wasMaster = view.memory.data?.formerMaster?.pod === server.name;
   return { ...process, holds: `${server.keys} keys of unknown history`, few: wasMaster && writes === 0 };

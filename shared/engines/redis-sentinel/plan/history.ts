@@ -9,20 +9,14 @@ export function hasSynced({ hasReplicated, upstream, forkedFrom }: RedisState): 
   return hasReplicated ?? (!upstream && forkedFrom !== undefined);
 }
 
-/** How many changes the process has made to its data. A save resets the count, so after one it is unknown. */
-export function writesSinceStart({ changes, saves }: RedisState): number | undefined {
-  return saves === 0 ? changes : undefined;
-}
-
 /** Its offset cannot show this, because the sentinels' messages move the offset too. */
-export function isUnwritten(server: RedisState): boolean {
-  return writesSinceStart(server) === 0;
+export function isUnwritten({ writes }: RedisState): boolean {
+  return writes === 0;
 }
 
 /** Whether it has keys that came from a file with no history in it, as an append-only file is. */
 export function loadedWithoutHistory(server: Redis): boolean {
-  const { keys, changes = 0, saves, appendOnly } = server;
-  return !hasSynced(server) && keys > changes && (appendOnly === true || !saves);
+  return !hasSynced(server) && server.keys > (server.writes ?? Infinity);
 }
 
 /** The cluster's history as Reknit remembers it, newest first. */
