@@ -218,7 +218,7 @@ function groupReply(group: SentinelGroup, [verb, ...args]: string[], network: Ne
 
 function contactFields(endpoint: Endpoint, flags: string, network: Network) {
   const [ip, port] = endpoint.split(":");
-  const id = network.sentinelAt(endpoint)?.runId ?? "";
+  const id = (network.sentinelAt(endpoint) ?? network.redisAt(endpoint))?.runId ?? "";
   const shown = network.isUp(endpoint) ? flags : `s_down,${flags},disconnected`;
   return ["ip", ip, "port", port, "runid", id, "flags", shown];
 }
@@ -230,6 +230,16 @@ function groupFields({ name, master, epoch, options, failoverState }: SentinelGr
     ...Object.entries({ name, "config-epoch": String(epoch), ...shown }).flat(),
     ...(failoverState ? ["failover-state", failoverState] : []),
   ];
+}
+
+function counters({ hasReplicated, appendOnly, data, changes }: RedisProcess) {
+  return {
+    total_net_repl_input_bytes: hasReplicated ? 100 : 0,
+    // Each command in an append-only file counts as a change.
+    rdb_changes_since_last_save: appendOnly ? data.size : changes,
+    rdb_saves: 0,
+    aof_enabled: appendOnly ? 1 : 0,
+  };
 }
 
 function redisInfo(redis: RedisProcess, network: Network) {
@@ -248,11 +258,7 @@ function redisInfo(redis: RedisProcess, network: Network) {
     master_replid2: redis.forkedFrom?.replid ?? "0".repeat(40),
     master_repl_offset: redis.offset,
     second_repl_offset: redis.forkedFrom?.offset ?? -1,
-    total_net_repl_input_bytes: redis.hasReplicated ? 100 : 0,
-    // Each command in an append-only file counts as a change.
-    rdb_changes_since_last_save: redis.appendOnly ? redis.data.size : redis.changes,
-    rdb_saves: 0,
-    aof_enabled: redis.appendOnly ? 1 : 0,
+    ...counters(redis),
     ...redis.info,
     ...(redis.data.size > 0 && { db0: `keys=${redis.data.size},expires=0` }),
   });

@@ -105,7 +105,8 @@ async function keepForeign({ kubernetes, cluster, spec }: RedisContext, ips: str
     const fields = { "status.podIP": ip };
     const holders =
       (await orUnknown(kubernetes.list(pods, { fields }))) ??
-      (await kubernetes.list(pods, { namespace, fields }));
+      (await orUnknown(kubernetes.list(pods, { namespace, fields }))) ??
+      [];
     // Every pod on the host's network has its node's IP, which a server may announce for a host port or NodePort.
     return holders.some((pod) => !isFinished(pod) && !pod.spec.hostNetwork && !isOwn(pod)) ? [ip] : [];
   });

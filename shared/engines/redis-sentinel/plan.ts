@@ -9,7 +9,7 @@ import { dataOnReplicas, lossOfEverything } from "./plan/losses.ts";
 import { failoverIsOverdue } from "./plan/masterless.ts";
 import { membersOf, podFindings } from "./plan/roll-call.ts";
 import { afterFencing, fenceReplaced, fenceStale, staleFinding, staleMasters } from "./plan/stale-masters.ts";
-import type { State } from "./plan/states.ts";
+import type { State, Takeover } from "./plan/states.ts";
 import { foreignSeenAt, separate, sharedSentinels, strangerFindings } from "./plan/strangers.ts";
 import { explainTakeover, takeOver } from "./plan/takeover.ts";
 import { preventBadElection } from "./plan/unfit-replicas.ts";
@@ -123,27 +123,36 @@ function planFor(state: State, view: View): Plan<Memory> {
     case "no-successor":
       return broken("No replica is safe to promote.", holds.noSuccessor(state.holders));
     case "waiting-to-form":
-      return {
-        ...broken("The cluster is not formed.", holds.waitingToForm(view, state.waitingFor)),
-        // Nothing tells Reknit when a pod has been unready for too long.
-        lookAgainMs: memory.formed ? seconds(5) : undefined,
-      };
+      return planWaitToForm(view, state.waitingFor);
     case "intent-overtaken":
       return broken("A promotion was overtaken by events.", overtaken, dropIntent(view));
     case "takeover":
-      return {
-        ...broken(
-          `${state.target.name} is to be the master.`,
-          explainTakeover(view, state),
-          takeOver(view, state),
-        ),
-        losses: state.cause === "form" && memory.formed && !state.provisional ? [lossOfEverything(view)] : [],
-        // While it is held back, Sentinel may come to elect a replica that it must not.
-        lookAgainMs: view.watchers.length > 0 ? seconds(1) : seconds(5),
-      };
+      return planTakeover(view, state);
     case "has-master":
       return keepWhole(view, state.master);
   }
+}
+
+function planWaitToForm(view: View, waitingFor: string): Plan<Memory> {
+  return {
+    ...broken("The cluster is not formed.", holds.waitingToForm(view, waitingFor)),
+    // Nothing tells Reknit when a pod has been unready for too long.
+    lookAgainMs: view.memory.formed ? seconds(5) : undefined,
+  };
+}
+
+function planTakeover(view: View, takeover: Takeover): Plan<Memory> {
+  const { target, cause, provisional } = takeover;
+  return {
+    ...broken(
+      `${target.name} is to be the master.`,
+      explainTakeover(view, takeover),
+      takeOver(view, takeover),
+    ),
+    losses: cause === "form" && view.memory.formed && !provisional ? [lossOfEverything(view)] : [],
+    // While it is held back, Sentinel may come to elect a replica that it must not.
+    lookAgainMs: view.watchers.length > 0 ? seconds(1) : seconds(5),
+  };
 }
 
 function timeFailover(memory: Memory, now: string): Memory {

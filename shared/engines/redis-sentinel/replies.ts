@@ -233,6 +233,5 @@ function contactOf(fields: z.infer<typeof contactFields>): Contact {
   const { ip, port, flags, runid } = fields;
   const isSilent = flags.includes("disconnected") || fields["last-ok-ping-reply"] > longestPingGapMs;
   const reachable = isSilent ? "silent" : "up";
-  const id = flags.includes("sentinel") ? runid : undefined;
-  return { host: ip, port, health: flags.includes("s_down") ? "down" : reachable, id };
+  return { host: ip, port, health: flags.includes("s_down") ? "down" : reachable, id: runid || undefined };
 }

@@ -58,7 +58,7 @@ export type Settings = z.infer<typeof settingsSchema>;
 /** A server as one sentinel sees it. It is `silent` from the first lost contact, and `down` after down-after. */
 const contactSchema = addressSchema.extend({
   health: z.enum(["up", "silent", "down"]),
-  /** A peer's sentinel id. */
+  /** A peer's sentinel id, or a Redis's run id. */
   id: z.string().optional(),
 });
 export type Contact = z.infer<typeof contactSchema>;
@@ -168,6 +168,9 @@ export const memorySchema = z.object({
     .optional(),
   failingOverSince: z.string().optional(),
   foreignSeenAt: z.string().optional(),
+  // Nothing reads these two. They are in snapshots that 0.1.0 stored.
+  masterUnknownSince: z.string().optional(),
+  forcedFailoverAt: z.string().optional(),
 });
 export type Memory = z.infer<typeof memorySchema>;
 

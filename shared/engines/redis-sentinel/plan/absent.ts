@@ -74,7 +74,7 @@ export function fateOfOldMaster(view: View): OldMaster {
   }
   const doubtful = former.find((name) => !hasEnded(view, name));
   if (doubtful === undefined) return { kind: "gone" };
-  const why = view.seen.nodes ? "a node that it may have run on is not Ready" : "Reknit may not list nodes";
+  const why = view.seen.nodes ? "a node that it may have run on is not Ready" : "Reknit could not list nodes";
   return { kind: "unproven", evidence: `the old master ${doubtful} has vanished, but ${why}` };
 }
 

@@ -1,6 +1,6 @@
 import { isFinished, wantedPodNames } from "../../../kubernetes/pod-state.ts";
 import { valueOf } from "../../answer.ts";
-import type { Address, RedisSnapshot } from "../snapshot.ts";
+import type { Address, RedisSnapshot, Seen } from "../snapshot.ts";
 import { type Part, portOf } from "../spec.ts";
 
 /** What a fresh pod is told to follow until someone knows better. */
@@ -41,14 +41,15 @@ export function addressBook({ seen, spec, cluster }: RedisSnapshot, part: Part):
     if (clusterIP) hosts.set(clusterIP, pod);
     for (const host of [name, `${name}.${cluster.namespace}`, clusterIP ?? name]) viaService.add(host);
   }
-  const announced =
-    part === "redis" ? announcedAddresses(seen.redis.answers) : peerAddresses(seen.sentinel.answers);
+  const identified = identifiedAddresses(seen, part);
+  const announced = part === "redis" ? announcedAddresses(seen.redis.answers) : undefined;
 
   return (address) => {
     const host = address.host.toLowerCase().replace(/\.svc(\..*)?$/, "");
     // A Service may have a port of its own. Sentinel marks a peer that was replaced with port 0.
     const portFits = address.port === portOf(spec, part) || (viaService.has(host) && address.port > 0);
-    return (portFits ? hosts.get(host) : undefined) ?? announced.get(formatAddress(address));
+    const key = formatAddress(address);
+    return (portFits ? hosts.get(host) : undefined) ?? announced?.get(key) ?? identified.get(key);
   };
 }
 
@@ -66,14 +67,23 @@ function announcedAddresses(
   return pods;
 }
 
-/** A sentinel may announce any address, such as a NodePort's. Its peers list that address with its id. */
-function peerAddresses(answers: RedisSnapshot["seen"]["sentinel"]["answers"]): Map<string, string> {
-  const podById = new Map(Object.entries(answers).map(([pod, answer]) => [valueOf(answer)?.id, pod]));
-  const peers = Object.values(answers).flatMap((answer) => valueOf(answer)?.group?.peers ?? []);
+/** A server may go by any address, such as a NodePort's. A sentinel that reaches it there lists its id too. */
+function identifiedAddresses({ redis, sentinel }: Seen, part: Part): Map<string, string> {
+  const ids =
+    part === "redis"
+      ? Object.entries(redis.answers).map(([pod, answer]) => [valueOf(answer)?.runId, pod] as const)
+      : Object.entries(sentinel.answers).map(([pod, answer]) => [valueOf(answer)?.id, pod] as const);
+  const podById = new Map(ids);
+  const groups = Object.values(sentinel.answers).flatMap((answer) => valueOf(answer)?.group ?? []);
+  const contacts = groups.flatMap((group) =>
+    part === "redis" ? [group.master, ...group.replicas] : group.peers,
+  );
   return new Map(
-    peers.flatMap((peer) => {
-      const pod = peer.id !== undefined && peer.health === "up" ? podById.get(peer.id) : undefined;
-      return pod === undefined ? [] : [[formatAddress(peer), pod] as const];
+    contacts.flatMap((contact) => {
+      // A placeholder leads each sentinel to a different server.
+      const isSure = contact.id !== undefined && contact.health === "up" && !isPlaceholder(contact);
+      const pod = isSure ? podById.get(contact.id) : undefined;
+      return pod === undefined ? [] : [[formatAddress(contact), pod] as const];
     }),
   );
 }

@@ -5,7 +5,8 @@ import type { Memory } from "../snapshot.ts";
 import { isGivenUp, isKept, keptOf, wouldLoseData } from "./copies.ts";
 import { bytesAhead, hasSynced } from "./history.ts";
 import { mayPass } from "./holds.ts";
-import { cutOffLoss, lossesOfKept, wasCutOff } from "./losses.ts";
+import { cutOffLoss, wasCutOff } from "./cut-off.ts";
+import { lossesOfKept } from "./losses.ts";
 import { describeFollowing, fence, forgetReplicas, replicate } from "./steps.ts";
 import { linkedReplicas, namesOf, type Redis, type View } from "./view.ts";
 

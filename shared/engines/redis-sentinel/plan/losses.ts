@@ -1,10 +1,9 @@
 import type { Loss } from "../../../reconcile/plan.ts";
 import { elapsed, minutes, seconds } from "../../../spec/duration.ts";
 import type { Data, Position } from "../snapshot.ts";
-import { unseenPods } from "./absent.ts";
 import { fewWrites, isGivenUp } from "./copies.ts";
-import { settingsFor } from "./election.ts";
-import { bytesAhead, forksOf, hasSynced, lineageOf, loadedWithoutHistory } from "./history.ts";
+import { unseenCutOffLoss } from "./cut-off.ts";
+import { forksOf, hasSynced, lineageOf, loadedWithoutHistory } from "./history.ts";
 import { linkedReplicas, namesOf, type Redis, type View } from "./view.ts";
 
 // Follows the cluster's data from master to master, and says when it has gone backwards.
@@ -12,8 +11,6 @@ import { linkedReplicas, namesOf, type Redis, type View } from "./view.ts";
 const mostAncestors = 16;
 /** The offset moves with every write, and each change to it costs a write of the status. */
 const refreshMs = { whole: minutes(5), replicaMissing: seconds(5) };
-/** Sentinels queue their messages for a master that hangs, so its offset runs ahead with no client's write. */
-const mostQueuedBytes = 1_048_576;
 
 interface Succession {
   ancestors: Position[];
@@ -24,17 +21,17 @@ interface Succession {
 export function followData(view: View, master: Redis): { data: Data; losses: Loss[] } {
   const last = view.memory.data;
   const isSame = last?.master.runId === master.runId && last.replid === master.replid;
-  const { ancestors, loss } = last && !isSame ? succession(view, last, master) : { ...last, loss: undefined };
+  const { ancestors, loss } = isSame ? unchanged(last) : succession(view, last, master);
   const isBreak = loss?.severity === "critical";
-  const replicas = replicasOf(view, master, isBreak ? [] : (last?.replicas ?? []));
+  const replicas = replicasOf(view, master, isBreak ? undefined : last);
   const inSync = replicas.filter(({ linked }) => linked).length + 1 >= view.redis.desired;
-  const former = last && formerMasterOf(view, last, master);
+  const former = formerMasterOf(view, last, master);
   const isFormerBack = [master, ...linkedReplicas(view, master)].some(({ name }) => name === former?.pod);
   const data: Data = {
     master: { pod: master.name, runId: master.runId },
     replid: master.replid,
     ...(isSame ? refreshed(view, last, master, inSync) : figuresOf(view, master, 0)),
-    ancestors: (ancestors ?? []).slice(0, mostAncestors),
+    ancestors: ancestors.slice(0, mostAncestors),
     replicas,
     formerMaster: isFormerBack ? undefined : former,
     wentBack: ((isBreak || last?.wentBack) && !inSync) || undefined,
@@ -57,10 +54,10 @@ function refreshed(view: View, last: Data, master: Redis, inSync: boolean): Figu
   return isNews ? figuresOf(view, master, offset) : { offset, keys, changes, seenAt };
 }
 
-function replicasOf(view: View, master: Redis, before: Data["replicas"]): Data["replicas"] {
+function replicasOf(view: View, master: Redis, last?: Data): Data["replicas"] {
   const linked = linkedReplicas(view, master).map(({ name, runId }) => ({ pod: name, runId, linked: true }));
   const isSilent = (pod: string): boolean => view.redis.unknown.some(({ metadata }) => metadata.name === pod);
-  const others = before
+  const others = (last?.replicas ?? [])
     .filter(({ pod }) => pod !== master.name && !linked.some((replica) => replica.pod === pod))
     .map((replica) => (isSilent(replica.pod) ? replica : { ...replica, linked: false }));
   // Pods of a Deployment never come back under their old names.
@@ -69,8 +66,8 @@ function replicasOf(view: View, master: Redis, before: Data["replicas"]): Data["
     .toSorted((a, b) => a.pod.localeCompare(b.pod));
 }
 
-function formerMasterOf(view: View, last: Data, master: Redis): Data["formerMaster"] {
-  if (last.master.runId === master.runId) return last.formerMaster;
+function formerMasterOf(view: View, last: Data | undefined, master: Redis): Data["formerMaster"] {
+  if (!last || last.master.runId === master.runId) return last?.formerMaster;
   const known = view.memory.master;
   return {
     ...last.master,
@@ -81,7 +78,12 @@ function formerMasterOf(view: View, last: Data, master: Redis): Data["formerMast
   };
 }
 
-function succession(view: View, last: Data, master: Redis): Succession {
+function unchanged({ ancestors }: Data): Succession {
+  return { ancestors };
+}
+
+function succession(view: View, last: Data | undefined, master: Redis): Succession {
+  if (!last) return { ancestors: [] };
   const lineage = lineageOf(view);
   // A master takes a new history when its first replica attaches, which changes none of its data.
   if (last.master.runId === master.runId && !master.forkedFrom)
@@ -149,51 +151,6 @@ function lossOfHistory(view: View, last: Data, master: Redis): Loss | undefined 
   if (master.name === last.master.pod && overwrittenBy(view, last, master).length === 0) return undefined;
   const message = `${master.name} became the master from a file with no replication history, so it may lack the last writes. ${counts}`;
   return lossOf(last, master.keys < last.keys - fewWrites ? "critical" : "warning", message);
-}
-
-/** Whether Sentinel replaced it while it ran. Redis cannot merge two histories, so what it took since must go. */
-export function wasCutOff(view: View, server: Redis, master: Redis): boolean {
-  if (server.keys === 0 || master.keys === 0 || bytesAhead(view, server, master) === undefined) return false;
-  // A restart begins a new history, so a master on an old one has run all along.
-  if (!server.upstream) return true;
-  const former = view.memory.data?.formerMaster;
-  if (!former?.mayHaveRunOn || former.replid !== server.replid) return false;
-  if (former.pod === server.name)
-    return former.runId === server.runId || view.redisAt(server.upstream) === master.name;
-  // A replica went on copying it until Sentinel moved the replica. A dead master's replicas lost their link earlier.
-  const { linked, downSeconds = Infinity } = server.upstream;
-  const stillRuns = view.redis.known.some(({ runId }) => runId === former.runId);
-  return stillRuns || linked || downSeconds * 1000 < settingsFor(view).downAfterMs;
-}
-
-export function cutOffLoss(view: View, server: Redis, master: Redis): Loss[] {
-  const former = view.memory.data?.formerMaster;
-  const bytes = bytesAhead(view, server, master) ?? 0;
-  const wasIdle = former?.changes === server.changes && former?.successorKeys === server.keys;
-  const isCopy = view.redis.known.some(({ runId }) => runId === former?.runId && runId !== server.runId);
-  if (bytes === 0 || wasIdle || isCopy || isGivenUp(view, server)) return [];
-  const newKeys = server.keys - (former?.successorKeys ?? master.keys);
-  const keys = newKeys > 0 ? `, and it had ${newKeys} keys more` : "";
-  return [
-    {
-      id: `cut-off/${server.replid}`,
-      severity: bytes > mostQueuedBytes || newKeys > fewWrites ? "critical" : "warning",
-      message: `${former?.pod ?? server.name} went on taking writes after Sentinel had replaced it with ${master.name}. They are lost: up to ${bytes} bytes${keys}.`,
-    },
-  ];
-}
-
-/** Sentinel may demote it, or its pod may end, before Reknit can see how far it had gone on by itself. */
-function unseenCutOffLoss(view: View, former: Data["formerMaster"], master: Redis): Loss | undefined {
-  if (!former?.mayHaveRunOn || master.keys === 0) return undefined;
-  const server = view.redis.known.find(({ name }) => name === former.pod);
-  if (server?.runId === former.runId) {
-    // It goes on from where it was, with no full sync, only if it took nothing more.
-    const wasIdle = server.changes === former.changes && server.keys === former.successorKeys;
-    if (!server.upstream?.linked || server.forkedFrom || wasIdle || isGivenUp(view, server)) return undefined;
-  } else if (unseenPods(view).some(({ metadata }) => metadata.name === former.pod)) return undefined;
-  const message = `Sentinel replaced ${former.pod} with ${master.name} while it may still have been running. Any writes that it had not replicated by then, or took afterwards, are lost.`;
-  return { id: `cut-off/${former.replid}`, severity: "warning", message };
 }
 
 /** For a cluster in which no server has any data left. */

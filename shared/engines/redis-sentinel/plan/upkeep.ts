@@ -29,7 +29,8 @@ export function keepWhole(before: View, master: Redis): Plan<Memory> {
   const labels = relabel(view, master);
   const { summary, complete, replicas } = headcount(view, master);
   const exposed = faults.length === 0 && complete && replicas > 0 && !sentinelCanFailOver(view);
-  const ready = complete && !exposed && faults.length + labels.length === 0 && !master.refusesWrites;
+  const refusals = refusalFindings(master);
+  const ready = complete && !exposed && faults.length + labels.length + refusals.length === 0;
   const repairs = [
     ...sentinels.flatMap(({ repair }) => repair ?? []),
     ...others.repairs,
@@ -42,7 +43,7 @@ export function keepWhole(before: View, master: Redis): Plan<Memory> {
     summary,
     ready,
     findings: [
-      ...refusalFindings(master),
+      ...refusals,
       ...faults,
       ...(exposed ? [cannotFailOver] : []),
       ...(labels.length > 0 ? [labelWrong(master)] : []),
@@ -52,8 +53,7 @@ export function keepWhole(before: View, master: Redis): Plan<Memory> {
     repairs: before.memory.intent ? finishIntent(view, repairs, others.memory) : repairs,
     memory: { ...others.memory, intent: before.memory.intent },
     // Kubernetes tells of a pod that starts, but not of a sync that ends or a peer that is found.
-    lookAgainMs:
-      faults.length > 0 || exposed || isHaunted(view) || master.refusesWrites ? seconds(1) : undefined,
+    lookAgainMs: faults.length + refusals.length > 0 || exposed || isHaunted(view) ? seconds(1) : undefined,
   };
 }
 

@@ -294,3 +294,13 @@ test("the role label leaves the old master before it reaches the new one", async
   ).toEqual(["master", "slave", "slave"]);
   expectWhole(site, "redis-1");
 });
+
+test("servers that go by a Service's IP are still known while Services cannot be read", async () => {
+  const site = await formed({}, (blank) => {
+    blank.aliases.set("10.96.0.1", "redis-0");
+    blank.redis("redis-0").announces = "10.96.0.1";
+  });
+  site.redis("redis-0").announces = undefined;
+
+  expect([await act(site), state(site)]).toEqual([[], "Healthy"]);
+});
