@@ -21,9 +21,13 @@ import { alertsOn } from "../alerts/rig.ts";
 import { sinkServer } from "../alerts/sink-server.ts";
 import { homes, openAws, patiently } from "../functions/homes.ts";
 import { gate } from "../functions/rig.ts";
-import { broken, healthy, repair, scriptedSite } from "../reconcile/scripted.ts";
+import { broken, healthy, scriptedSite } from "../reconcile/scripted.ts";
 
 const minutes = (count: number) => count * 60_000;
+const hopeless = {
+  ...broken(),
+  findings: [{ code: "Torn", severity: "critical" as const, message: "It is torn." }],
+};
 const refuse = () => Promise.reject(new Error("connect ECONNREFUSED"));
 
 /** The site `test`, whose cluster has had one pass, on a virtual clock. */
@@ -101,7 +105,7 @@ describe.each(homes)("in the %s home", (name) => {
 
   test("removing a site removes its live state, and resolves its alerts", async () => {
     const { site, sites, sink, fleet, home, advance, sweep, pass } = await swept(name);
-    site.plans(broken(repair("clone", { risk: "It may lose data." })));
+    site.plans(hopeless);
     await pass();
     site.kubernetes.before = refuse;
     advance(minutes(6));
@@ -257,8 +261,7 @@ test("a row that a pass wrote just after its site was removed goes once it is st
 
 test("a pass that cannot see the fault, as after a probe's timeout, does not end its alert and page again", async () => {
   const { site, sink, advance, sweep, pass } = await swept();
-  const risky = broken(repair("clone", { risk: "It may lose data." }));
-  for (const plan of [risky, broken(), risky, broken()]) {
+  for (const plan of [hopeless, broken(), hopeless, broken()]) {
     site.plans(plan);
     await pass();
     advance(minutes(0.5));
@@ -334,7 +337,7 @@ test("with its sinks unreadable, a sweep still wakes a silent site's clusters", 
 
 test("a standby leaves the clusters and their alerts to whoever has the Lease", async () => {
   const { site, sink, home, advance, sweep, woken, pass } = await swept();
-  site.plans(broken(repair("clone", { risk: "It may lose data." })));
+  site.plans(hopeless);
   await pass();
   await sweep();
   home.standsBy = () => true;
