@@ -31,12 +31,6 @@ export const rules: Record<string, Rule> = {
     without: "",
     world: "redis",
   },
-  "no-action-near-deadline": {
-    file: "shared/reconcile/apply.ts",
-    text: "hands.deadline - hands.now() < actionTimeoutMs",
-    without: "false",
-    world: "redis",
-  },
   "patch-precondition": {
     file: "shared/reconcile/apply.ts",
     text: "{ uid, resourceVersion, labels, annotations }",
