@@ -19,7 +19,12 @@ const sqlViewSchema = z.discriminatedUnion("kind", [
   /** No system tables. A new server says so, but also one with data that cannot reach its peers. */
   z.object({ kind: z.literal("blank") }),
   z.object({ kind: z.literal("half-formed") }),
-  z.object({ kind: z.literal("member"), roster: z.array(rowSchema) }),
+  z.object({
+    kind: z.literal("member"),
+    roster: z.array(rowSchema),
+    /** Only in stored snapshots, which must open whole. */
+    credentialsRefused: z.boolean().optional(),
+  }),
 ]);
 export type SqlView = z.infer<typeof sqlViewSchema>;
 
