@@ -45,8 +45,7 @@ export function sharedGroup(mode: Mode, members: object = {}) {
 
   afterAll(async () => {
     writer?.stop();
-    await stopHealing();
-    await lab?.remove();
+    await stopHealing().finally(() => lab?.remove());
   });
 
   return {
