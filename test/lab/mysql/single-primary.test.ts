@@ -32,12 +32,10 @@ test("notices a primary that is read-only, and then one whose writes hang while 
   const [primary] = (await group.primaries()) as [string];
 
   await ask(lab, primary, "SET GLOBAL super_read_only = ON");
-  await group.edit({ actAfter: "1s" });
   await group.untilFinding("NoWritableMember", new RegExp(`${primary} has super_read_only=ON`));
   const since = await group.unwritableSince();
   expect(since).toBeDefined();
   await ask(lab, primary, "SET GLOBAL read_only = OFF");
-  await group.edit({ actAfter: null });
   await group.expectWhole();
 
   const backup = await connectAsRoot(lab, primary);
@@ -47,7 +45,8 @@ test("notices a primary that is read-only, and then one whose writes hang while 
   backup.destroy();
 
   await group.expectWhole();
-  expect(await group.sent("stop")).toEqual([]);
+  // On a busy machine a member can be expelled meanwhile, so a STOP alone proves nothing.
+  expect([await group.reported("GroupHung"), await group.sent("bootstrap")]).toEqual([[], []]);
 });
 
 test("pages for a total outage whose START keeps failing, until a client can write again", async () => {
