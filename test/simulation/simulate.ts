@@ -1,3 +1,4 @@
+import { readyCondition } from "../../shared/reconcile/status.ts";
 import { epoch, resetClock, runClock, sleep } from "./clock.ts";
 import { diceFor } from "./dice.ts";
 import { watchWrites, type WriteWatch } from "./durability.ts";
@@ -106,15 +107,19 @@ async function live(world: World, stage: Stage, isPageUndecided: () => boolean) 
   return ending === "whole" && stage.lostWrites ? "whole, after a fault destroyed writes" : ending;
 }
 
+const isWholeAndReady = (world: World) =>
+  readyCondition(world.site.status())?.status === "True" &&
+  world.isWhole() &&
+  (world.takesWrites?.() ?? true);
+
 /** Waits until the cluster is whole and says so, or has a critical finding that stands. */
 async function settle(world: World, stage: Stage, writes: WriteWatch) {
   const began = Date.now();
   let askingSince = Infinity;
   while (Date.now() - began < patienceMs) {
     await sleep(2000);
-    const { conditions = [], findings = [] } = world.site.status();
-    const ready = conditions.some(({ type, status }) => type === "Ready" && status === "True");
-    if (ready && world.isWhole() && (world.takesWrites?.() ?? true) && writes.hadItsLook()) return "whole";
+    if (isWholeAndReady(world) && writes.hadItsLook()) return "whole";
+    const { findings = [] } = world.site.status();
     const asking = stage.lastLook > began && findings.find(({ severity }) => severity === "critical");
     askingSince = asking ? Math.min(askingSince, Date.now()) : Infinity;
     if (asking && Date.now() - askingSince > standingMs) return `asks for a person: ${asking.code}`;
