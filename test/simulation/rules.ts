@@ -134,9 +134,9 @@ export const rules: Record<string, Rule> = {
     world: "mysql",
   },
   "oceanbase-formed-once": {
-    file: "shared/engines/oceanbase/plan/classify.ts",
-    text: "if (snapshot.memory.formed)",
-    without: "if (false)",
+    file: "shared/engines/newly-made.ts",
+    text: "pods.length > 0 && pods.every(isFirst)",
+    without: "true",
     world: "oceanbase",
   },
   "oceanbase-one-bootstrap": {
