@@ -185,7 +185,7 @@ function revisionsWorld(site: BlueGreen, policy: Policy, stage: Stage, workload:
         if (!claimName) return undefined;
         const template = { spec: { volumes: [{ persistentVolumeClaim: { claimName } }] } };
         kubernetes.put(deployments, { metadata: { name: "export" }, spec: { replicas: 0, template } });
-        stage.later(60_000, `nothing names ${claimName}`, () => {
+        stage.later(600_000, `nothing names ${claimName}`, () => {
           kubernetes.remove(deployments, "export");
           namedByWorkload = undefined;
         });
