@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Pod } from "../../kubernetes/objects.ts";
+import { isTerminating } from "../../kubernetes/pod-state.ts";
 import { type Answer, valueOf } from "../answer.ts";
 import { probe } from "../probe.ts";
-import { serverRuns } from "./containers.ts";
+import { containerRuns, serverRuns } from "./containers.ts";
 import { isPlaceholder } from "./plan/addresses.ts";
 import type { RedisContext, Servers } from "./servers.ts";
 import type { RedisState, SentinelState } from "./snapshot.ts";
@@ -12,6 +13,8 @@ import { type Part, portOf } from "./spec.ts";
 const stragglerMs = 75;
 /** Past this age a blank sentinel hurries nobody, so that a slow server is not passed over for ever. */
 const newSentinelSeconds = 15;
+/** A pod on a lost node stays terminating, and must not slow down every pass. */
+const leavingMs = 500;
 
 export interface Answers {
   redis: Record<string, Answer<RedisState>>;
@@ -44,7 +47,14 @@ export async function askServers(
     ...askEach("sentinel", answers.sentinel, (pod) => servers.readSentinel(pod)),
     ...askEach("redis", answers.redis, (pod) => servers.readRedis(pod)),
   ];
-  await Promise.race([Promise.all(asking), hurried]);
+  // Charts fail over as a master's pod terminates, and it runs on meanwhile. Its silence is no news.
+  const leaving = pods.redis
+    .filter((pod) => isTerminating(pod) && containerRuns(pod, portOf(context.spec, "redis")))
+    .map(async ({ metadata: { name } }) => {
+      const answer = await probe(context, () => servers.readRedis(name), leavingMs);
+      if (answer.kind === "answered") answers.redis[name] = answer;
+    });
+  await Promise.race([Promise.all([...asking, ...leaving]), hurried]);
   return structuredClone(answers);
 }
 

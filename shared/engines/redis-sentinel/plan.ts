@@ -33,7 +33,7 @@ export function plan(snapshot: RedisSnapshot): Plan<Memory> {
   return {
     ...planned,
     ...verdictOf(planned, view, hasMaster ? [] : stale),
-    writable: isFromFiles(view) ? undefined : isWritable(view),
+    writable: isFromFiles(view) ? undefined : isWritable(stale.some(isFenceHeldBack) ? seen : view),
     findings: [
       ...stale.map((master) => staleFinding(master, view.masters.length > 0)),
       ...planned.findings,
@@ -54,6 +54,11 @@ export function plan(snapshot: RedisSnapshot): Plan<Memory> {
     members: membersOf(seen),
     lookAgainMs: lookAgainAtUnknown(view, planned.lookAgainMs),
   };
+}
+
+/** A fence takes a moment. One that is still to come after this long waits for a person, and clients write meanwhile. */
+function isFenceHeldBack({ uptimeSeconds }: Redis): boolean {
+  return uptimeSeconds > 30;
 }
 
 /** The view, with a memory of what this snapshot shows and the next one may not. */

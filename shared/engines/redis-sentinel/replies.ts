@@ -150,10 +150,14 @@ export function parseRedis([infoReply, stats, ping, ...configReplies]: Reply[], 
   };
 }
 
-/** What sentinels, replicas, probes, exporters and Reknit send. Any other command may be a write. */
-const housekeeping =
-  "acl|auth|bgsave|client|command|config|dbsize|exec|hello|info|latency|multi|ping|psync|publish|quit|replconf|replicaof|role|save|select|slaveof|slowlog|subscribe";
-const otherCalls = new RegExp(`^cmdstat_(?!(?:${housekeeping})[|:])[^:]+:calls=(\\d+)`, "gm");
+/** What sentinels, replicas, probes, exporters and Reknit send, and the common reads. Any other may be a write. */
+const harmless = [
+  "acl|auth|bgsave|client|command|config|dbsize|echo|exec|hello|info|latency|memory|multi|ping|psync|publish|quit",
+  "replconf|replicaof|role|save|select|slaveof|slowlog|time|p?(?:un)?subscribe",
+  "exists|get|hexists|hget|hgetall|hkeys|hlen|hmget|hvals|keys|lindex|llen|lrange|mget|p?ttl|[hsz]?scan|scard",
+  "sismember|smembers|strlen|type|xlen|xrange|xread|zcard|zcount|z(?:rev)?range(?:byscore)?|zrank|zscore",
+].join("|");
+const otherCalls = new RegExp(`^cmdstat_(?!(?:${harmless})[|:])[^:]+:calls=(\\d+)`, "gm");
 
 function writesOf(info: RedisInfo, commandStats: string): number | undefined {
   if (commandStats.includes("cmdstat_config|resetstat")) return undefined;

@@ -121,6 +121,7 @@ const dataSchema = positionSchema.extend({
       mayHaveRunOn: z.boolean(),
       changes: z.number().optional(),
       successorKeys: z.int(),
+      wasIdle: z.boolean().optional(),
     })
     .optional(),
   /** Writes were lost, so a pod that has not synced since may still hold them. */

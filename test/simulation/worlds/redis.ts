@@ -67,7 +67,7 @@ export function redisWorld(stage: Stage): World {
     // A copy holds a write that the master lacks, and only a person may give that up.
     needsPerson: () =>
       // Reknit cannot know that nobody wrote to a master that has come and gone.
-      (truth.master !== undefined && !truth.wasWritten) ||
+      !truth.wasWritten ||
       copies().some((keys) => truth.master && [...keys].some((key) => !truth.master!.data.has(key))),
     isWhole() {
       const [master, ...others] = site.masters();

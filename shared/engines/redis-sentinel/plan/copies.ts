@@ -24,13 +24,17 @@ export function isKept({ memory }: View, { name }: Redis): boolean {
   return (memory.kept ?? []).some(({ pod }) => pod === name);
 }
 
+/** A deletion is a write too, so a replica of the cluster's history counts even with no key left. */
+export function holdsData(view: View, server: Redis): boolean {
+  return server.keys > 0 || (hasSynced(server) && isOfLineage(view, server));
+}
+
 /** Whether following the master would cost this server data that the master may lack. */
 export function wouldLoseData(view: View, server: Redis, master: Redis): boolean {
   if (server.keys === 0 || isGivenUp(view, server)) return false;
-  if (master.keys === 0) return true;
   // A master may take a write at any moment, and one that was promoted may be the next that clients are sent to.
   if (!server.upstream && (hasSynced(server) || !isUnwritten(server))) return true;
-  return !covers(view, master, server) && !isRestartedReplica(view, server, master);
+  return !covers(view, master, server) && !(master.keys > 0 && isRestartedReplica(view, server, master));
 }
 
 /** An append-only file has no history. But Reknit saw this pod fill it as a replica of what the master now has. */
@@ -57,7 +61,9 @@ export function keptOf(view: View, server: Redis, master?: Redis): Kept {
 /** Once clients write to an empty master, the data that another server has kept can no longer just be promoted. */
 export function riskOfEmptyMaster(view: View, master: Redis): string | undefined {
   const linked: Redis[] = linkedReplicas(view, master);
-  const holders = view.redis.known.filter((server) => server.keys > 0 && !linked.includes(server));
+  const holders = view.redis.known.filter(
+    (server) => server.keys > 0 && !linked.includes(server) && !covers(view, master, server),
+  );
   return master.keys === 0 && holders.length > 0
     ? `Clients will be sent to ${master.name}, which is empty, and the data on ${namesOf(holders)} will be lost.`
     : undefined;

@@ -3,7 +3,7 @@ import type { Finding, Loss, Repair } from "../../../reconcile/plan.ts";
 import { expectedPodNames } from "../../group.ts";
 import type { Memory } from "../snapshot.ts";
 import { isGivenUp, isKept, keptOf, wouldLoseData } from "./copies.ts";
-import { bytesAhead, hasSynced } from "./history.ts";
+import { bytesAhead, covers, hasSynced } from "./history.ts";
 import { mayPass } from "./holds.ts";
 import { cutOffLoss, wasCutOff } from "./cut-off.ts";
 import { lossesOfKept } from "./losses.ts";
@@ -50,6 +50,7 @@ export function attachOthers(view: View, master: Redis): Outcome {
   const withFate = (...fates: Fate[]): Redis[] =>
     others.filter((server) => fates.includes(fateOf(view, server, master)));
   const [cutOff, diverged] = [withFate("cut-off"), withFate("diverged")];
+  const ranOn = [...cutOff, ...view.leaving.filter((server) => wasCutOff(view, server, master))];
   const memory = memoryOfOthers(view, master, { others, cutOff, diverged });
   const attach = withFate("cut-off", "detached").filter((server) => !follows(view, server, master));
   return {
@@ -63,7 +64,7 @@ export function attachOthers(view: View, master: Redis): Outcome {
       })),
       ...discard({ ...view, memory }, master, diverged),
     ],
-    losses: [...cutOff.flatMap((server) => cutOffLoss(view, server, master)), ...lossesOfKept(view, master)],
+    losses: [...ranOn.flatMap((server) => cutOffLoss(view, server, master)), ...lossesOfKept(view, master)],
     memory,
   };
 }
@@ -74,7 +75,7 @@ function memoryOfOthers(
   { others, cutOff, diverged }: Record<"others" | "cutOff" | "diverged", Redis[]>,
 ): Memory {
   const mayStillHold = (pod: string): boolean =>
-    others.some(({ name, keys }) => name === pod && keys > 0) ||
+    others.some((server) => server.name === pod && server.keys > 0 && !covers(view, master, server)) ||
     (!view.redis.known.some(({ name }) => name === pod) && expectedPodNames(view.seen.redis).includes(pod));
   const before = (view.memory.kept ?? []).filter(({ pod }) => mayStillHold(pod));
   const added = diverged.filter(({ name }) => !before.some(({ pod }) => pod === name));

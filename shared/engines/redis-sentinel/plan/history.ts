@@ -3,10 +3,11 @@ import type { Redis, View } from "./view.ts";
 
 // What replication histories prove about the data on each server. A count of keys proves nothing.
 
-/** Whether this process has ever been fed by a master. Before Redis 7, only a link or a promotion shows that. */
+/** Whether this process has been in sync with a master. Before Redis 7, only a promotion gives a master a fork. */
 export function hasSynced({ hasReplicated, upstream, forkedFrom }: RedisState): boolean {
-  if (upstream && (upstream.linked || upstream.downSeconds !== undefined)) return true;
-  return hasReplicated ?? (!upstream && forkedFrom !== undefined);
+  // A replica receives data before it has loaded any of it, so only its link counts.
+  if (upstream) return upstream.linked || upstream.downSeconds !== undefined;
+  return hasReplicated ?? forkedFrom !== undefined;
 }
 
 /** Its offset cannot show this, because the sentinels' messages move the offset too. */

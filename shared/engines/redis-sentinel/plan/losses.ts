@@ -1,8 +1,8 @@
 import type { Loss } from "../../../reconcile/plan.ts";
-import { elapsed, minutes, seconds } from "../../../spec/duration.ts";
+import { elapsed, seconds } from "../../../spec/duration.ts";
 import type { Data, Position } from "../snapshot.ts";
 import { fewWrites, isGivenUp } from "./copies.ts";
-import { unseenCutOffLoss } from "./cut-off.ts";
+import { unseenCutOffLoss, wasIdle } from "./cut-off.ts";
 import { forksOf, hasSynced, lineageOf, loadedWithoutHistory } from "./history.ts";
 import { linkedReplicas, namesOf, type Redis, type View } from "./view.ts";
 
@@ -10,7 +10,7 @@ import { linkedReplicas, namesOf, type Redis, type View } from "./view.ts";
 
 const mostAncestors = 16;
 /** The offset moves with every write, and each change to it costs a write of the status. */
-const refreshMs = { whole: minutes(5), replicaMissing: seconds(5) };
+const refreshMs = { whole: seconds(90), replicaMissing: seconds(5) };
 
 interface Succession {
   ancestors: Position[];
@@ -67,7 +67,14 @@ function replicasOf(view: View, master: Redis, last?: Data): Data["replicas"] {
 }
 
 function formerMasterOf(view: View, last: Data | undefined, master: Redis): Data["formerMaster"] {
-  if (!last || last.master.runId === master.runId) return last?.formerMaster;
+  const former =
+    !last || last.master.runId === master.runId ? last?.formerMaster : replacedBy(view, last, master);
+  // Its counts go with its process, so this is the last chance to see that it has taken nothing.
+  const leaving = view.leaving.find(({ runId }) => runId === former?.runId);
+  return former && leaving ? { ...former, wasIdle: wasIdle(former, leaving) || undefined } : former;
+}
+
+function replacedBy(view: View, last: Data, master: Redis): NonNullable<Data["formerMaster"]> {
   const known = view.memory.master;
   return {
     ...last.master,
@@ -130,9 +137,23 @@ function overwrittenBy(view: View, last: Data, master: Redis): Redis[] {
 
 function lossBySync(view: View, last: Data, master: Redis): Loss | undefined {
   const overwritten = overwrittenBy(view, last, master);
-  if (overwritten.length === 0) return undefined;
+  if (overwritten.length === 0) return lossByCrash(view, last, master);
   const message = `${master.name} restarted from a snapshot, and overwrote ${namesOf(overwritten)} before it could be cut off. The writes since that snapshot are lost. ${keyCounts(last, master)}`;
   return lossOf(last, "critical", message);
+}
+
+/** A Redis that is stopped saves first, and one that crashes does not. Only a replica that ran on shows what went. */
+function lossByCrash(view: View, last: Data, master: Redis): Loss | undefined {
+  const ranOn = view.redis.known.some((server) => last.replicas.some(({ runId }) => runId === server.runId));
+  const crashed = view.redis.known.some(
+    ({ name, runId, pod }) =>
+      name === last.master.pod &&
+      runId !== last.master.runId &&
+      pod.status.containerStatuses.some(({ restartCount }) => restartCount > 0),
+  );
+  if (!crashed || ranOn || hasSynced(master) || master.appendOnly) return undefined;
+  const message = `${last.master.pod} crashed, and the cluster went on from a snapshot. Any writes since that snapshot are lost. ${keyCounts(last, master)}`;
+  return lossOf(last, "warning", message);
 }
 
 /** No history links the master to what was seen. Keys prove nothing, but here they only choose how loudly to say so. */
@@ -144,11 +165,13 @@ function lossOfHistory(view: View, last: Data, master: Redis): Loss | undefined 
     const message = `The master changed more than once while Reknit was not looking, so it cannot confirm that ${master.name} has every write. ${counts}`;
     return lossOf(last, "warning", message);
   }
-  if (!loadedWithoutHistory(master) || !hasMostKeys) {
+  const fromFile = loadedWithoutHistory(master) || (master.appendOnly && master.keys > 0);
+  if (!fromFile || !hasMostKeys) {
     const message = `${master.name} became the master without the data that ${last.master.pod} had. ${counts} Restore a backup if it was more than a cache.`;
     return lossOf(last, "critical", message);
   }
-  if (master.name === last.master.pod && overwrittenBy(view, last, master).length === 0) return undefined;
+  const isOwnFile = master.name === last.master.pod && overwrittenBy(view, last, master).length === 0;
+  if (isOwnFile && (master.appendOnly || master.keys >= last.keys)) return lossByCrash(view, last, master);
   const message = `${master.name} became the master from a file with no replication history, so it may lack the last writes. ${counts}`;
   return lossOf(last, master.keys < last.keys - fewWrites ? "critical" : "warning", message);
 }

@@ -7,7 +7,7 @@ import {
   missingWithData,
   silentPods,
 } from "./absent.ts";
-import { bestCopy, wasInSync } from "./copies.ts";
+import { bestCopy, holdsData, wasInSync } from "./copies.ts";
 import { majorityIsPresent, sentinelCanFailOver, settingsFor } from "./election.ts";
 import { hasSynced } from "./history.ts";
 import type { State } from "./states.ts";
@@ -80,10 +80,11 @@ function leftToOthers(view: View): State | undefined {
 }
 
 function successor(view: View, risks: string[]): State {
-  const withKeys = view.replicas.filter(({ keys }) => keys > 0);
-  const holders = withKeys.length > 0 ? withKeys : view.replicas.filter(hasSynced);
+  const withData = view.replicas.filter((replica) => holdsData(view, replica));
+  const holders = withData.length > 0 ? withData : view.replicas.filter(hasSynced);
   const target = bestCopy(view, holders);
-  if (!target) return withKeys.length > 0 ? { kind: "no-successor", holders } : form(view, risks);
+  if (!target)
+    return holders.some(({ keys }) => keys > 0) ? { kind: "no-successor", holders } : form(view, risks);
 
   const missing = mayBeAhead(view, target);
   if (missing.length === 0) return { kind: "takeover", cause: "promote", target, risks };
@@ -96,12 +97,11 @@ function successor(view: View, risks: string[]): State {
 /** The absent members that may have more than the last moment's writes beyond what the target has. */
 function mayBeAhead(view: View, target: Redis): string[] {
   const missing = missingWithData(view);
-  if (target.keys === 0 || !wasInSync(view, target)) return missing;
-  const leftEarlier = (view.memory.data?.replicas ?? [])
-    .filter(({ linked }) => !linked)
-    .map(({ pod }) => pod);
-  const excused = [...formerMasters(view), ...leftEarlier];
-  return missing.filter((name) => !excused.includes(name));
+  if (!holdsData(view, target) || !wasInSync(view, target)) return missing;
+  const { data } = view.memory;
+  const wasLinked = (name: string): boolean =>
+    !data || data.replicas.some(({ pod, linked }) => pod === name && linked);
+  return missing.filter((name) => wasLinked(name) && !formerMasters(view).includes(name));
 }
 
 function form(view: View, risks: string[]): State {

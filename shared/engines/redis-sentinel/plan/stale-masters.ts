@@ -1,7 +1,7 @@
 import type { Finding, Repair } from "../../../reconcile/plan.ts";
 import { portOf } from "../spec.ts";
 import { missingWithData } from "./absent.ts";
-import { isKept, keptOf, wouldLoseData } from "./copies.ts";
+import { holdsData, isKept, keptOf, wasInSync, wouldLoseData } from "./copies.ts";
 import { isChosen, isChosenByMajority } from "./election.ts";
 import {
   bytesAhead,
@@ -36,11 +36,19 @@ export function staleMasters(view: View): Redis[] {
 function isProven(view: View, master: Redis): boolean {
   const { master: last, data } = view.memory;
   if (last?.runId === master.runId && !last.provisional) return true;
-  if (data?.master.runId === master.runId || (hasSynced(master) && master.keys > 0)) return true;
+  if (data?.master.runId === master.runId || wasPromotedInSync(view, master)) return true;
   return !data && linkedReplicas(view, master).length > 0;
 }
 
-export function isOnTrial(view: View, master: Redis): boolean {
+function wasPromotedInSync(view: View, master: Redis): boolean {
+  const { data } = view.memory;
+  if (!hasSynced(master)) return false;
+  if (!data || !isOfLineage(view, master)) return master.keys > 0;
+  const wasLinked = data.replicas.some(({ runId, linked }) => runId === master.runId && linked);
+  return wasLinked || (offsetIn(view, master, data.replid) ?? -1) >= data.offset;
+}
+
+function isOnTrial(view: View, master: Redis): boolean {
   if (isProven(view, master)) return false;
   return master.uptimeSeconds < longestTrialSeconds || master.keys === 0 || isUnwritten(master);
 }
@@ -51,7 +59,7 @@ function lacksOthersData(view: View, master: Redis): boolean {
   const hasBetterClaim = (holder: Redis): boolean =>
     hasSynced(holder) || isOfLineage(view, holder) || (loadedWithoutHistory(holder) && !hasOwnFile);
   return view.redis.known.some((holder) => {
-    if (holder === master || holder.keys === 0 || linked.includes(holder)) return false;
+    if (holder === master || !holdsData(view, holder) || linked.includes(holder)) return false;
     if (covers(view, master, holder)) return false;
     return master.keys === 0 || (hasBetterClaim(holder) && !isKept(view, holder));
   });
@@ -63,12 +71,23 @@ function mayLackAbsentData(view: View, master: Redis): boolean {
   if (!data || last?.runId === master.runId || missingWithData(view).length === 0) return false;
   const offset = offsetIn(view, master, data.replid);
   const looksWhole = offset === undefined ? loadedWithoutHistory(master) : offset >= data.offset;
-  // A replica that does not answer Reknit may still sync with it.
-  const isSilent = view.redis.unknown.some(({ metadata }) => {
-    const answer = view.seen.redis.answers[metadata.name];
-    return answer?.kind !== "unreachable" || answer.cause !== "refused";
-  });
-  return !isInLastMastersPod(view, master) || !looksWhole || isSilent;
+  // A replica that does not answer Reknit has asked it for a sync, and no other shows that the sync is harmless.
+  const feedsUnseen =
+    view.redis.unknown.length > 0 &&
+    master.attachedReplicas >
+      view.replicas.filter(({ upstream }) => view.redisAt(upstream) === master.name).length &&
+    !view.replicas.some((replica) => wasInSync(view, replica) && covers(view, master, replica));
+  return !isInLastMastersPod(view, master) || !looksWhole || feedsUnseen;
+}
+
+/** A replica asks a new master for a sync within this time, if it can reach it. */
+const reconnectSeconds = 10;
+
+/** Whether it is too early to take this master's data for the cluster's. */
+export function awaitsOthers(view: View, master: Redis): boolean {
+  if (!view.memory.data || !isOnTrial(view, master) || missingWithData(view).length === 0) return false;
+  const isProvisional = view.memory.master?.runId === master.runId;
+  return isProvisional || (view.redis.unknown.length > 0 && master.uptimeSeconds < reconnectSeconds);
 }
 
 function isInLastMastersPod({ memory }: View, { name }: Redis): boolean {
@@ -100,7 +119,7 @@ export function fenceStale(master: Redis): Repair {
 /** Sentinel lets a master that it has replaced take writes for ten seconds more, all of which are then lost. */
 export function fenceReplaced(view: View): Repair[] {
   const successor = view.masters.find((master) => master.keys > 0 && isChosenByMajority(view, master));
-  return view.masters
+  return [...view.masters, ...view.leaving.filter(({ upstream }) => !upstream)]
     .filter((master) => successor && bytesAhead(view, master, successor) !== undefined)
     .map((master) =>
       fence(master, `Sentinel has replaced it with ${successor?.name}, so a write to it is lost.`),

@@ -1,9 +1,9 @@
 import type { Repair } from "../../../reconcile/plan.ts";
 import { missingWithData } from "./absent.ts";
-import { wasInSync } from "./copies.ts";
+import { holdsData, wasInSync } from "./copies.ts";
 import { covers } from "./history.ts";
 import { forgetReplicas } from "./steps.ts";
-import { namesOf, type Replica, type View, type Watcher } from "./view.ts";
+import { namesOf, type Redis, type Replica, type View, type Watcher } from "./view.ts";
 
 // Sentinel elects by priority, and then by offset, whatever history that offset is of. It also passes over a replica
 // whose link has long been down, but not one that never had a link. So it can elect a blank replica over a full one.
@@ -35,13 +35,10 @@ function candidatesOf(view: View, { group }: Watcher): Replica[] {
 
 function isUnfit(view: View, replica: Replica): boolean {
   if (!wasInSync(view, replica) && missingWithData(view).length > 0) return true;
-  return view.redis.known.some(
-    (other) =>
-      other.keys > 0 &&
-      !covers(view, replica, other) &&
-      // Of two that have parted ways, the one that followed the master is the one to go on with.
-      (covers(view, other, replica) || !wasInSync(view, replica)),
-  );
+  const lacksDataOf = (other: Redis): boolean => holdsData(view, other) && !covers(view, replica, other);
+  if (!wasInSync(view, replica)) return view.redis.known.some(lacksDataOf);
+  // Every replica trails a master that runs. And of two that have parted ways, this one followed the master.
+  return view.replicas.some((other) => lacksDataOf(other) && covers(view, other, replica));
 }
 
 function isSureToBeat({ group }: Watcher, better: Replica, worse: Replica): boolean {

@@ -2,14 +2,13 @@ import { remember, targetOf } from "../../../reconcile/actions.ts";
 import type { Finding, Loss, Plan, Repair } from "../../../reconcile/plan.ts";
 import { seconds } from "../../../spec/duration.ts";
 import type { Memory } from "../snapshot.ts";
-import { missingWithData } from "./absent.ts";
 import { riskOfEmptyMaster } from "./copies.ts";
 import { attachOthers } from "./diverged.ts";
 import { sentinelCanFailOver, winningEpoch } from "./election.ts";
 import { ghostFindings, isHaunted, resetOneSentinel } from "./ghosts.ts";
 import { followData } from "./losses.ts";
 import { relabel } from "./role-label.ts";
-import { isOnTrial } from "./stale-masters.ts";
+import { awaitsOthers } from "./stale-masters.ts";
 import { describeMonitoring, hasGroupToKeep, memoryOf, monitor } from "./steps.ts";
 import { mayReachStrangers } from "./strangers.ts";
 import { linkedReplicas, type Redis, type Sentinel, type View, watchersOf } from "./view.ts";
@@ -57,11 +56,10 @@ export function keepWhole(before: View, master: Redis): Plan<Memory> {
   };
 }
 
-/** Takes the master's data for the cluster's, unless it only stands in for pods that are still to start. */
+/** Takes the master's data for the cluster's. */
 function accept(view: View, master: Redis): { view: View; losses: Loss[] } {
+  if (awaitsOthers(view, master)) return { view, losses: [] };
   const memory = { ...memoryOf(view, master), intent: view.memory.intent };
-  const standsIn = memory.master?.provisional && isOnTrial(view, master) && missingWithData(view).length > 0;
-  if (standsIn) return { view: { ...view, memory }, losses: [] };
   const { data, losses } = followData(view, master);
   const accepted = memory.master && { ...memory.master, provisional: undefined };
   return { view: { ...view, memory: { ...memory, master: accepted, data } }, losses };

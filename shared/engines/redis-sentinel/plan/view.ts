@@ -1,6 +1,6 @@
 import type { Pod } from "../../../kubernetes/objects.ts";
-import { isLive, ordinalOf } from "../../../kubernetes/pod-state.ts";
-import type { Answer } from "../../answer.ts";
+import { isLive, isTerminating, ordinalOf } from "../../../kubernetes/pod-state.ts";
+import { type Answer, valueOf } from "../../answer.ts";
 import { desiredCount } from "../../group.ts";
 import { serverRuns } from "../containers.ts";
 import type { Address, Monitored, RedisSnapshot, RedisState, SentinelState } from "../snapshot.ts";
@@ -33,6 +33,8 @@ export interface View extends RedisSnapshot {
   sentinels: Roll<Sentinel>;
   masters: Redis[];
   replicas: Replica[];
+  /** Those that answer in a terminating pod. They are no members, but a master among them still takes writes. */
+  leaving: Redis[];
   /** The sentinels that have been given a master. */
   watchers: Watcher[];
   redisAt: PodAt;
@@ -48,6 +50,10 @@ export function viewOf(snapshot: RedisSnapshot): View {
     redis,
     sentinels,
     ...byRole(redis.known),
+    leaving: seen.redis.pods.filter(isTerminating).flatMap((pod) => {
+      const state = valueOf(seen.redis.answers[pod.metadata.name]);
+      return state ? [{ ...state, name: pod.metadata.name, pod }] : [];
+    }),
     watchers: sentinels.known.filter(
       (sentinel): sentinel is Watcher =>
         sentinel.group !== undefined && !isPlaceholder(sentinel.group.master),

@@ -1,18 +1,25 @@
 import { targetOf } from "../../../reconcile/actions.ts";
 import type { Finding } from "../../../reconcile/plan.ts";
 import type { RedisState } from "../snapshot.ts";
-import { isChosen } from "./election.ts";
+import { sentinelsNeeded } from "./election.ts";
 import { mayPass } from "./holds.ts";
-import type { Redis, View } from "./view.ts";
+import { linkedReplicas, type Redis, runningCount, type View, watchersOf } from "./view.ts";
 
-/** Whether the sentinels, or the role label, lead a client to a master that takes its write. */
+/** Whether most sentinels, or the role label, lead a client to a master that takes its write. */
 export function isWritable(view: View): boolean {
   const { roleLabel } = view.spec;
   const isLabelled = ({ pod }: Redis): boolean =>
     roleLabel !== undefined && pod.metadata.labels[roleLabel.key] === roleLabel.master;
   const isFound = (master: Redis): boolean =>
-    view.watchers.length > 0 ? isChosen(view, master.name) : isLabelled(master);
-  return view.masters.some((master) => isFound(master) && !master.refusesWrites);
+    view.watchers.length > 0
+      ? watchersOf(view, master).length * 2 > runningCount(view.sentinels)
+      : isLabelled(master);
+  // Reknit reaches a pod through its node, so it can reach one that has dropped off the pods' network.
+  const isCutOff = (master: Redis): boolean =>
+    linkedReplicas(view, master).length === 0 &&
+    watchersOf(view, master).filter(({ group }) => group.master.health === "down").length >=
+      sentinelsNeeded(view);
+  return view.masters.some((master) => isFound(master) && !isCutOff(master) && !master.refusesWrites);
 }
 
 const refusals: Record<NonNullable<RedisState["refusesWrites"]>, string> = {

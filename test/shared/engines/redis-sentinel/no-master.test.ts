@@ -140,6 +140,7 @@ describe("a promotion", () => {
 
     expect([await act(site), state(site)]).toEqual([[], "MasterUnknown"]);
     site.setNode("redis-0", false);
+    site.hosts.get("redis-0")!.fault = new TimedOut("late");
     expect(await act(site)).toEqual([]);
     approve(site);
     expect(await act(site)).toContain("promote redis-1");
@@ -231,7 +232,8 @@ describe("a promotion", () => {
 
 test("a stray master that took a write is not adopted while the replicas cannot be asked", async () => {
   const site = await formed();
-  site.start("redis-0", { ...standalone, data: new Set(["stray"]) });
+  site.start("redis-0", standalone);
+  site.write("redis-0", "stray");
   for (const name of ["redis-1", "redis-2"]) site.hosts.get(name)!.fault = new TimedOut("late");
 
   expect(await act(site)).toEqual(["fence redis-0"]);

@@ -24,10 +24,13 @@ export const sentinelsOf = (site: RedisSite) =>
 export const groupsOf = (site: RedisSite) =>
   [...site.hosts.values()].flatMap(({ sentinel }) => sentinel?.group ?? []);
 
-/** The master to which a client that asks Sentinel is sent. */
+/** The master to which most of the running sentinels send a client. */
 export function advisedMaster(site: RedisSite) {
   const groups = groupsOf(site);
-  const advice = groups.find(({ master }) => groups.filter((other) => other.master === master).length >= 2);
+  const running = sentinelsOf(site).length;
+  const advice = groups.find(
+    ({ master }) => groups.filter((other) => other.master === master).length * 2 > running,
+  );
   return site.masters().find((master) => site.endpoint(master) === advice?.master);
 }
 
