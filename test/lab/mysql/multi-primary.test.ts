@@ -71,6 +71,8 @@ test("merges no split, and rebuilds the side that a person gives up", async () =
   expect([await strayRow(), await group.sent("join")]).toEqual([["stray"], []]);
 
   await group.edit({ mysqlGroupReplication: { keepDataOf: null } });
+  await group.untilFinding("DataLost", /gone backwards: it lacks \d+ transaction/);
+  await group.edit({ acknowledgedLosses: (await group.status()).losses?.map(({ id }) => id) });
   await group.approve("clone", "db-2");
 
   await group.expectWhole();

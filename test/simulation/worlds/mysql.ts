@@ -163,7 +163,7 @@ function faultsOf(site: Site, stage: Stage): World["faults"] {
     "every MySQL volume lost": () => dice.chance(0.2) && all.map((pod) => (db.wipe(pod, false), pod)).join(),
     "mysqld killed, and the group hangs": on((pod) => killAndJam(pod, true)),
     "mysqld killed, and the group hangs for a while": on((pod) => killAndJam(pod, true, 40_000)),
-    "mysqld killed, and the group is slow to expel it": on((pod) => killAndJam(pod, false, 120_000)),
+    "mysqld killed, and the group is slow to expel it": on((pod) => killAndJam(pod, false, 300_000)),
     "the group hangs with every member ONLINE": on((pod) => jam(pod, true)),
     "the group hangs for a while with every member ONLINE": on((pod) => jam(pod, true, 40_000)),
     "every primary is made read-only": () => dice.chance(0.3) && makeReadOnly(),
