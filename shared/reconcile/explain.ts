@@ -15,9 +15,8 @@ export function describeAction({ verb, target }: Pick<Action, "verb" | "target">
 /** One finding for each cause that held a repair back. The back-off has ActionFailed. */
 export function explainHolds({ repairs, findings }: Plan, verdict: Verdict, policy: Policy): Finding[] {
   const causes = new Map(verdict.holds.map(({ repair, cause }) => [repair, cause]));
-  // In heal mode, the fault behind a held repair may still pass by itself, unless the engine says that it cannot.
-  const needsPersonNow =
-    policy.mode === "approve" || findings.some(({ severity }) => severity === "critical");
+  // The fault behind a held repair may still pass by itself, unless the engine says that it cannot.
+  const needsPersonNow = findings.some(({ severity }) => severity === "critical");
   const explained = [...new Set(causes.values())].filter((cause) => cause !== "back-off");
   return explained.map((cause) => {
     const held = repairs.filter(({ id }) => causes.get(id) === cause);

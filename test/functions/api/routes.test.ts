@@ -137,7 +137,9 @@ test("a change that the site turns down is journalled as failed, and its author'
 });
 
 test("lists filter", async () => {
-  const { call, fleet } = await apiRig();
+  const { call, fleet, site, pass } = await apiRig();
+  site.advance(120_000);
+  await pass();
   await fleet.putCluster(clusterRow("lyon/mail/inbox", "degraded", { engine: "emqx" }));
   await fleet.putCluster(clusterRow("lyon/shop/orders"));
   const names = async (path: string) =>

@@ -32,8 +32,11 @@ const account = [
   },
 ];
 
+/** The API server lets this selector in, and it pages at once. */
+const invalid = { matchExpressions: [{ key: "app", operator: "In" }] };
+
 /** It has no pod, so that it is the same with no kubelet. Its fault is a missing Service. */
-function ring(name: string, port: number, mode = "heal") {
+function ring(name: string, port: number, more: object = {}) {
   const labels = { ring: name };
   const template = { metadata: { labels }, spec: { containers: [{ name: "main", image: "unused" }] } };
   return [
@@ -47,7 +50,7 @@ function ring(name: string, port: number, mode = "heal") {
       apiVersion: "reknit.dev/v1alpha1",
       kind: "StatefulCluster",
       metadata: { name },
-      spec: { mode, cassandra: { nodes: { selector: { matchLabels: labels }, port } } },
+      spec: { mode: "heal", cassandra: { nodes: { selector: { matchLabels: labels, ...more }, port } } },
     },
   ];
 }
@@ -137,8 +140,7 @@ test("two sites with the same names heal apart, each with its own credentials, w
     return (await plane.kubectl("-n", namespace, "get", "services", "-o", "name")).includes("new-nodes");
   });
 
-  await paris.apply(ring("ring", 9001, "approve"));
-  await paris.harm();
+  await paris.apply(ring("ring", 9001, invalid));
   await lab.until("paris's sink is told", () => takeNudges().then(() => sink.accepted.length > 0));
   await paris.apply(ring("ring", 9001));
   await lab.until("and told of the end", () => takeNudges().then(() => sink.accepted.length > 1));
@@ -154,7 +156,7 @@ test("reknit run --alerts tells a sink when a person is needed, and a restart re
     folderForTest(),
   ]);
   await writeFile(join(folder, "alerts.json"), JSON.stringify({ sinks: [sink.as("hook")] }));
-  await lab.apply(ring("ring", 9001, "approve"));
+  await lab.apply(ring("ring", 9001, invalid));
   const flags = ["--alerts", join(folder, "alerts.json"), "--alerts-state", join(folder, "state.json")];
 
   async function runUntilTold(count: number) {

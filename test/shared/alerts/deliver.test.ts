@@ -185,6 +185,8 @@ describe("after a pass", () => {
     }
     expect(await pass()).toEqual([]);
     site.plans(broken(repair("mend")));
+    expect(await pass()).toEqual([]);
+    site.advance(120_000);
     expect(await pass()).toEqual(["firing"]);
     return { site, sink, pass, restart: () => (rig = alertsOn(memoryRecords(), sink.as("hook"))) };
   }

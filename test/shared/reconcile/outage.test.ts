@@ -92,3 +92,19 @@ test.each([
   await site.passAfter(1);
   expect(site.attention()).toBe(code);
 });
+
+test.each([
+  ["pages nobody if the cluster heals by itself", { ...healthy, writable: true }, "NoPersonNeeded"],
+  ["pages once it has lasted", broken(repair("failover")), "ApprovalNeeded"],
+])("in approve mode, a plan that waits %s", async (_does, later, reason) => {
+  const site = scriptedSite({ mode: "approve" });
+  site.plans(broken(repair("failover")));
+  const { pageDueMs } = await site.pass();
+  expect([site.attention(), pageDueMs]).toEqual(["NoPersonNeeded", 120_000]);
+
+  site.advance(120_000);
+  site.plans(later);
+  await site.pass();
+
+  expect(site.attention()).toBe(reason);
+});

@@ -23,6 +23,12 @@ export function repair(verb: string, more: Partial<Repair> = {}): Repair {
   return { id: verb, actions: [command(verb)], ...more };
 }
 
+/** It pages at once. */
+export const needsPerson: Plan = {
+  ...broken(repair("clone", { risk: "It may lose data." })),
+  findings: [{ code: "Diverged", severity: "critical", message: "It has diverged." }],
+};
+
 /** A site whose two concerns do whatever a test assigns to them. */
 export function scriptedSite(policy: object = { mode: "heal" }) {
   const ran: string[] = [];
