@@ -1,4 +1,4 @@
-import { type AlertsConfig, noSinks } from "../../shared/alerts/config.ts";
+import { type AlertsConfig, noSinks, takes } from "../../shared/alerts/config.ts";
 import { readAlertsFile } from "../../shared/alerts/config-file.ts";
 import { messageOf } from "../../shared/errors.ts";
 import type { Log } from "../../shared/log.ts";
@@ -15,18 +15,22 @@ interface Opened {
   config: AlertsConfig;
   reread: () => Promise<AlertsConfig>;
   records: RecordStore;
+  pagesFor: (site: string) => boolean;
 }
 
 export async function openAlerts({ alerts, alertsState }: AlertFlags, log: Log): Promise<Opened> {
   if (alertsState !== undefined && alerts === undefined) throw new Error("--alerts-state needs --alerts.");
   const read = async (): Promise<AlertsConfig> => (alerts === undefined ? noSinks : readAlertsFile(alerts));
-  const config = await read();
+  let config = await read();
   // Standard input and pipes can be read only once.
-  const reread = alerts === "-" || alerts?.startsWith("/dev/") ? async () => config : read;
-  if (alertsState === undefined) return { config, reread, records: memoryRecords() };
+  const isReadOnce = alerts === "-" || alerts?.startsWith("/dev/");
+  const reread = async (): Promise<AlertsConfig> => (isReadOnce ? config : (config = await read()));
+  const pagesFor = (site: string): boolean =>
+    config.sinks.some((sink) => takes(sink, { kind: "NeedsAttention", site }));
+  if (alertsState === undefined) return { config, reread, pagesFor, records: memoryRecords() };
 
   const deed = "keep the alerts' state";
   const onError = (error: unknown): void => log.error(`Cannot ${deed}: ${messageOf(error)}`);
   const records = await fileRecords(alertsState, onError).catch(cannot(deed));
-  return { config, reread, records };
+  return { config, reread, pagesFor, records };
 }

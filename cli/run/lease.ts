@@ -10,7 +10,7 @@ import { processIdentity } from "../../shared/kubernetes/process-identity.ts";
 import { checkPermissions } from "../../shared/sites/check.ts";
 import type { ClusterKey } from "../../shared/spec/names.ts";
 
-interface Options extends Pick<SoleActorOptions, "ref" | "inUse" | "log"> {
+interface Options extends Pick<SoleActorOptions, "ref" | "inUse" | "log" | "pages"> {
   server: KubeconfigServer;
   alerts: Alerts;
   fleet: FleetStore;

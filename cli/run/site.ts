@@ -34,6 +34,8 @@ export interface SiteOptions extends Target, Pick<WatchFlags, "namespace" | "res
   journal?: Journal;
   fleet: FleetStore;
   alerts: Alerts;
+  /** Whether any sink would be paged for a cluster of that site. */
+  pagesFor: (site: string) => boolean;
   records: RecordStore;
   metrics: Registry;
   log: Log;
@@ -57,7 +59,12 @@ export function startSite(options: SiteOptions): RunningSite {
   const { queue } = home;
   let forwarder: Forwarder | undefined;
   const inUse = (): Set<string> => new Set(forwarder?.clusters().map(({ namespace }) => namespace));
-  const actor = actAlone(queue, { ...options, ref: options.lease, inUse });
+  const actor = actAlone(queue, {
+    ...options,
+    ref: options.lease,
+    inUse,
+    pages: () => options.pagesFor(site),
+  });
   const record = fleetRecorder(fleet, { resyncMs, renewMs: 0 });
   const runtime: Runtime = {
     ...home,

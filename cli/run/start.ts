@@ -69,6 +69,7 @@ export async function startReknit(options: RunOptions): Promise<Running> {
     ...options,
     alerts: sweeping.alerts,
     records: opened.records,
+    pagesFor: opened.pagesFor,
     fleet,
     journal: api ? recent : durable,
     patient: targets.length > 1,

@@ -7,7 +7,10 @@ const renewalsPerSecond = 20;
 const tidyMs = 10_000;
 const releaseWithinMs = 10_000;
 
-export interface NamespaceLeasesOptions extends Pick<LeaseOptions, "kubernetes" | "identity" | "log"> {
+export interface NamespaceLeasesOptions extends Pick<
+  LeaseOptions,
+  "kubernetes" | "identity" | "log" | "pages"
+> {
   onTerm(namespace: string): void;
   /** The namespaces that have a cluster. The Lease of any other is given up. */
   inUse(): Set<string>;

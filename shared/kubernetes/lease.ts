@@ -17,6 +17,9 @@ const pollMs = 500;
 /** Short enough that one lost request does not cost the term. */
 const attemptMs = 4000;
 
+/** On a Lease whose holder has no sink to page: "open" at first, and "asked" once a process that has one wants it. */
+const offerKey = "reknit.dev/offer";
+
 const leaseSchema = z.object({
   metadata: metadataSchema,
   spec: z
@@ -43,6 +46,8 @@ export interface LeaseOptions {
   log: Log;
   /** Called each time that this process begins to hold the Lease. */
   onTerm: () => void;
+  /** Whether this process has a sink to page. Only the holder pages, so one that has none gives way to one that has. */
+  pages?: () => boolean;
   /** Added to the time between renewals, and so to the term and the wait of a standby. */
   slackSeconds?: () => number;
 }
@@ -101,16 +106,21 @@ export function campaign(options: LeaseOptions): Lease {
     onTerm();
   }
 
+  const pages = (): boolean => options.pages?.() ?? true;
+
   function isFree(record: LeaseRecord | undefined): boolean {
     // Deleting a Lease does not stop its holder, so that frees it no sooner.
     if (!record) return rival === undefined || performance.now() >= rival.freeAt;
     const { holderIdentity: holder, leaseDurationSeconds } = record.spec;
-    if (holder === "" || holder === identity || hasEnded(holder)) return true;
-    endTerm(`${holder} has the Lease`);
-    if (rival?.holder !== holder) log.info(`Standing by: ${holder} has the Lease`, fields);
+    // The Lease is left to expire, and for as long again, so that whoever asked comes first.
+    const givesWay = record.metadata.annotations[offerKey] === "asked" && !pages();
+    if (!givesWay && (holder === "" || holder === identity || hasEnded(holder))) return true;
+    const why = givesWay ? "a process that has a sink to page wants the Lease" : `${holder} has the Lease`;
+    endTerm(why);
+    if (rival?.holder !== holder) log.info(`Standing by: ${why}`, fields);
     const version = record.metadata.resourceVersion;
-    if (rival?.version !== version)
-      rival = { holder, version, freeAt: performance.now() + leaseDurationSeconds * 1000 };
+    const waitMs = leaseDurationSeconds * (givesWay ? 2000 : 1000);
+    if (rival?.version !== version) rival = { holder, version, freeAt: performance.now() + waitMs };
     return performance.now() >= rival.freeAt;
   }
 
@@ -118,9 +128,22 @@ export function campaign(options: LeaseOptions): Lease {
     // Kubernetes wants microseconds here.
     const renewTime = new Date().toISOString().replace("Z", "000Z");
     const spec = { holderIdentity, leaseDurationSeconds: (durationMs + slackMs) / 1000, renewTime };
-    if (!record) return kubernetes.create(leases, ref.namespace, { metadata: { name: ref.name }, spec });
+    const offer = pages() ? undefined : { [offerKey]: "open" };
+    if (!record)
+      return kubernetes.create(leases, ref.namespace, {
+        metadata: { name: ref.name, annotations: offer },
+        spec,
+      });
     const { uid, resourceVersion } = record.metadata;
-    return kubernetes.patch(leases, ref, { metadata: { uid, resourceVersion }, spec });
+    const annotations = offer ?? (offerKey in record.metadata.annotations ? { [offerKey]: null } : undefined);
+    return kubernetes.patch(leases, ref, { metadata: { uid, resourceVersion, annotations }, spec });
+  }
+
+  async function askFor({ metadata: { uid, resourceVersion } }: LeaseRecord): Promise<void> {
+    const metadata = { uid, resourceVersion, annotations: { [offerKey]: "asked" } };
+    await within(attemptMs, kubernetes.patch(leases, ref, { metadata })).catch((error: unknown) => {
+      if (!hasStatus(error, 404, 409)) throw error;
+    });
   }
 
   /** False if another has written the Lease since `record`. */
@@ -146,7 +169,9 @@ export function campaign(options: LeaseOptions): Lease {
     written = undefined;
     if (last && (await take(last))) return true;
     const record = await within(attemptMs, kubernetes.get(leases, ref));
-    return isFree(record) && take(record);
+    if (isFree(record)) return take(record);
+    if (record?.metadata.annotations[offerKey] === "open" && pages() && !stopped) await askFor(record);
+    return false;
   }
 
   async function attemptAndPlanNext(): Promise<void> {

@@ -27,7 +27,7 @@ const cache = { namespace: "shop", name: "cache" };
 const never = () => new Promise<never>(() => {});
 
 /** One `reknit run`. */
-function run(identity: string, ref?: typeof chart) {
+function run(identity: string, ref?: typeof chart, pages = true) {
   const queue = memoryQueue(log);
   const kubernetes: Kubernetes = { ...site };
   const inUse = new Set<string>();
@@ -38,6 +38,7 @@ function run(identity: string, ref?: typeof chart) {
     identity,
     log,
     inUse: () => inUse,
+    pages: () => pages,
     onHandedOver: async ({ name }) => void handedOver.push(name),
   });
   const handler: Handler = async ({ Records }) => {
@@ -238,4 +239,43 @@ test("100 namespaces take under 20 requests a second, and none is lost to a stan
 
   expect(requests / 35).toBeLessThan(20);
   expect(standby.handled).toEqual([]);
+});
+
+test.each([
+  ["no flag", undefined],
+  ["the chart's Lease", chart],
+])(
+  "a holder with no sink gives way to a process with one and %s, and returns if that dies",
+  async (_how, ref) => {
+    const mute = run("mute", undefined, false);
+    await mute.hear("shop/cache");
+    const [other, paging] = [run("other", undefined, false), run("paging", ref)];
+    await other.hear("shop/cache");
+    await paging.hear("shop/cache");
+
+    await pass(3000);
+    expect([mute.acting(), paging.acting()]).toEqual([false, false]);
+    await pass(14_000);
+    expect(paging.handled).toEqual(["shop/cache"]);
+    await pass(120_000);
+    expect([mute.acting(), other.acting(), paging.acting()]).toEqual([false, false, true]);
+
+    paging.cutOff();
+    await pass(17_000);
+    expect([mute, other].filter((one) => one.acting())).toHaveLength(1);
+  },
+);
+
+test("a holder with no sink acts again if the process that asked for its Lease dies first", async () => {
+  const mute = run("mute", undefined, false);
+  await mute.hear("shop/cache");
+  const paging = run("paging");
+  await paging.hear("shop/cache");
+  paging.cutOff();
+  await pass(3000);
+  expect(mute.acting()).toBe(false);
+
+  await pass(31_000);
+
+  expect(mute.acting()).toBe(true);
 });
