@@ -66,7 +66,7 @@ metrics:
   host: 0.0.0.0
   port: 9090
   serviceMonitor:
-    # Needs the Prometheus Operator.
+    # Needs the Prometheus Operator. With it comes a rule that pages when no pod is ready.
     enabled: false
     interval: 30s
     labels: {}

@@ -17,8 +17,11 @@ const aws = {
 const roleArn = "arn:aws:iam::111122223333:role/reknit-paris";
 const forwarder = { mode: "forwarder", site: "paris", aws };
 
-async function render(values: object) {
-  const text = await helm(["template", "reknit", chartFolder, "--namespace=ops"], { image, ...values });
+async function render(values: object, ...flags: string[]) {
+  const text = await helm(["template", "reknit", chartFolder, "--namespace=ops", ...flags], {
+    image,
+    ...values,
+  });
   const objects = parseAllDocuments(text).map((document) => document.toJS());
   const find = (kind: string, name: string, namespace?: string) =>
     objects.find(
@@ -131,6 +134,18 @@ test("IRSA, the token and the ServiceMonitor have the names that others rely on"
   expect(monitor.metadata.labels.release).toBe("prometheus");
   expect(service.metadata.labels).toMatchObject(monitor.spec.selector.matchLabels);
   expect(service.spec.ports[0].name).toBe(monitor.spec.endpoints[0].port);
+});
+
+test("with the ServiceMonitor comes a rule that pages when no pod is healthy, where the cluster has that kind", async () => {
+  const values = { metrics: { serviceMonitor: { enabled: true, labels: { release: "prometheus" } } } };
+  const { find } = await render(values, "--api-versions=monitoring.coreos.com/v1/PrometheusRule");
+
+  const rule = find("PrometheusRule", "reknit", "ops");
+  expect(rule.metadata.labels.release).toBe("prometheus");
+  expect(rule.spec.groups[0].rules).toMatchObject([
+    { expr: 'absent(reknit_forwarder_healthy{namespace="ops", job="reknit-metrics"} == 1)', for: "2m" },
+  ]);
+  expect((await render(values)).find("PrometheusRule", "reknit", "ops")).toBeUndefined();
 });
 
 test("scheduling values reach the pod", async () => {
