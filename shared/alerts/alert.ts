@@ -7,8 +7,10 @@ const kinds = {
   NeedsAttention: { severity: "critical", says: "needs a person" },
   ClusterStuck: { severity: "warning", says: "is not healing" },
   SiteUnreachable: { severity: "critical", says: "is unreachable" },
+  SiteBehind: { severity: "critical", says: "has clusters that are not being checked" },
   SiteSilent: { severity: "warning", says: "is silent" },
   DeadLetters: { severity: "warning", says: "has dead letters" },
+  TableDown: { severity: "critical", says: "cannot use its table" },
   Test: { severity: "warning", says: "is testing this sink" },
 } as const;
 

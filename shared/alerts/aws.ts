@@ -5,8 +5,10 @@ import type { Log } from "../log.ts";
 import { dynamoRecords } from "../records/dynamo.ts";
 import type { AlertsHome } from "./alerts.ts";
 
-/** Its messages say nothing. Each only has the sweep function deliver now, and not at the next minute. */
+/** Each of its messages has the sweep function deliver now, and not at the next minute. */
 export const alertsQueue = "alerts";
+/** The body of a message that asks for a whole sweep. */
+export const sweepRequest = '{"sweep":true}';
 
 export function awsAlertsHome({
   table,
@@ -16,15 +18,17 @@ export function awsAlertsHome({
   table: Table;
   queues: SqsQueues;
   log: Log;
-}): AlertsHome {
+}): AlertsHome & { sweepIn(delayMs: number): Promise<void> } {
+  async function send(MessageBody: string, delayMs: number): Promise<void> {
+    const QueueUrl = queues.urlPrefix + alertsQueue;
+    const DelaySeconds = Math.max(Math.ceil(delayMs / 1000), 0);
+    await queues.client.send(new SendMessageCommand({ QueueUrl, MessageBody, DelaySeconds }));
+  }
   return {
     records: dynamoRecords(table),
     log,
     now: () => Date.now(),
-    async nudge(delayMs) {
-      const QueueUrl = queues.urlPrefix + alertsQueue;
-      const DelaySeconds = Math.max(Math.ceil(delayMs / 1000), 0);
-      await queues.client.send(new SendMessageCommand({ QueueUrl, MessageBody: "{}", DelaySeconds }));
-    },
+    nudge: (delayMs) => send("{}", delayMs),
+    sweepIn: (delayMs) => send(sweepRequest, delayMs),
   };
 }

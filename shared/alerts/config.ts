@@ -79,10 +79,10 @@ export type AlertsConfig = z.infer<typeof alertsConfigSchema>;
 
 export const noSinks: AlertsConfig = alertsConfigSchema.parse({ sinks: [] });
 
-/** An alert about Reknit itself has no site, so it goes to the sinks that take every site. */
+/** An alert about Reknit itself has no site, so it goes to the sinks that take every site. TableDown silences each site, so all hear it. */
 export function takes({ sites = ["*"], severities }: Sink, topic: Topic): boolean {
   const { site = "" } = topic;
   const matches = (pattern: string): boolean =>
     pattern.endsWith("*") ? site.startsWith(pattern.slice(0, -1)) : pattern === site;
-  return severities.includes(severityOf(topic)) && sites.some(matches);
+  return severities.includes(severityOf(topic)) && (topic.kind === "TableDown" || sites.some(matches));
 }

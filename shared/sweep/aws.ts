@@ -1,6 +1,6 @@
 import { GetQueueAttributesCommand } from "@aws-sdk/client-sqs";
 import type { Context } from "aws-lambda";
-import { awsAlertsHome } from "../alerts/aws.ts";
+import { awsAlertsHome, sweepRequest } from "../alerts/aws.ts";
 import { storedAlerts } from "../alerts/secret.ts";
 import type { AwsConnection } from "../aws/clients.ts";
 import type { LambdaStack } from "../aws/lambda.ts";
@@ -12,11 +12,11 @@ import { sweeperOn } from "./sweeper.ts";
 import type { SweepHome } from "./world.ts";
 
 type SweepHandler = (
-  event: { Records?: unknown[] },
+  event: { Records?: { body?: string }[] },
   context: Pick<Context, "getRemainingTimeInMillis">,
 ) => Promise<void>;
 
-/** A batch from the alerts queue is a nudge. Anything else, as the schedule's event is, asks for a sweep. */
+/** A batch from the alerts queue is a nudge, unless it says otherwise. Anything else, as the schedule's event is, asks for a sweep. */
 export function sweepHandler(stack: LambdaStack, connection?: AwsConnection): SweepHandler {
   const { name, table, queues, home, fleet, sites } = stack;
   const swept: SweepHome = {
@@ -29,7 +29,8 @@ export function sweepHandler(stack: LambdaStack, connection?: AwsConnection): Sw
   const sweeper = sweeperOn(swept, () => storedAlerts(name, connection));
   return (event, context) => {
     const deadline = Date.now() + Math.min(context.getRemainingTimeInMillis(), sweepMs);
-    return event.Records ? sweeper.deliver({ deadline }) : sweeper.sweep({ deadline });
+    const isNudge = event.Records?.every(({ body }) => body !== sweepRequest);
+    return isNudge ? sweeper.deliver({ deadline }) : sweeper.sweep({ deadline });
   };
 }
 

@@ -8,6 +8,8 @@ import { isCriticalFault, lossIdOf } from "../reconcile/losses.ts";
 import { pageAfterMs } from "../reconcile/plan.ts";
 import { elapsed, milliseconds } from "../spec/duration.ts";
 import { type ClusterKey, clusterKeySchema, formatKey } from "../spec/names.ts";
+import { pageIfBehind } from "./behind.ts";
+import { isDue } from "./due.ts";
 import type { Sweep } from "./world.ts";
 
 const pageSize = 200;
@@ -26,6 +28,7 @@ export async function sweepClusters(sweep: Sweep, unseen: Set<string>): Promise<
   );
   await pMap([...alerted.values()].filter(isSeen), (key) => reviewAlerts(key, sweep), atOnce);
 
+  const unchecked: ClusterRow[] = [];
   let { after, before } = spanOf("unwell", now);
   while (!sweep.isOver()) {
     const page = await sweep.fleet.rankedClusters({ after, before, limit: pageSize });
@@ -37,14 +40,13 @@ export async function sweepClusters(sweep: Sweep, unseen: Set<string>): Promise<
     const unwatched = [...orphans, ...rows.filter((row) => !isWatched(row, sweep))];
     await pMap(unwatched, (row) => forget(row, sweep), atOnce);
     // One that was deleted while its forwarder was down sends no event again. A pass finds it gone.
-    await wake(
-      sweep.queue,
-      rows.filter((row) => isWatched(row, sweep) && row.staleAt <= now),
-      "Sweep",
-    );
+    const stale = rows.filter((row) => isWatched(row, sweep) && row.staleAt <= now);
+    await wake(sweep.queue, stale, "Sweep");
+    // One whose passes fail has a page of its own.
+    unchecked.push(...stale.filter(({ failure }) => !failure));
 
     const last = page[pageSize - 1];
-    if (!last) return;
+    if (!last) return pageIfBehind(unchecked, unseen, sweep);
     after = clusterRank(last);
   }
 }
@@ -56,16 +58,16 @@ function alertFor(
   sweep: Sweep,
 ): { kind: Topic["kind"]; fault: Fault } | undefined {
   if (isSettled(row) || row.findings.some(isCriticalFault)) return undefined;
-  const fault = row.failure ? uncheckedFault(row.failure, now) : stuckFault(row, now, sweep);
+  const fault = row.failure ? uncheckedFault(row.failure, sweep) : stuckFault(row, now, sweep);
   return fault && { kind: row.failure ? "NeedsAttention" : "ClusterStuck", fault };
 }
 
 /** A pass that cannot read or write the StatefulCluster heals little, and has no status to page from. */
 function uncheckedFault(
   { time, message }: NonNullable<ClusterRow["failure"]>,
-  now: string,
+  sweep: Sweep,
 ): Fault | undefined {
-  if (elapsed(time, now) < pageAfterMs) return undefined;
+  if (!isDue(Date.parse(time), pageAfterMs, sweep)) return undefined;
   return { code: "CheckFailed", message: `Reknit cannot check or heal it: ${message}`, since: time };
 }
 
@@ -121,7 +123,8 @@ function hasCalmed(row: ClusterRow, { open, now }: Sweep): boolean {
   if (row.unwritableSince !== undefined || row.state === "CheckFailed") return false;
   // A row from before the alert, whose own could not be written, says nothing of it.
   const calmSince = Date.parse(needed.lastTransitionTime);
-  return calmSince >= Date.parse(alert.since) && now() - calmSince >= calmMs;
+  const isLater = calmSince >= Date.parse(alert.since) || (row.checkedAt ?? "") > alert.since;
+  return isLater && now() - calmSince >= calmMs;
 }
 
 function isWatched({ site, namespace }: ClusterKey, { sites }: Sweep): boolean {

@@ -14,7 +14,7 @@ export interface EmbeddedSweep {
   stop(): Promise<void>;
 }
 
-interface Options extends Omit<SweepHome, "nudge" | "now"> {
+interface Options extends Omit<SweepHome, "nudge" | "now" | "sweepIn"> {
   config: AlertsConfig;
   reread(): Promise<AlertsConfig>;
   everyMs?: number;
@@ -27,7 +27,8 @@ export function startSweeping(options: Options): EmbeddedSweep {
   const running = new Set<Promise<unknown>>();
   /** By when they are due, to a tenth of a second, so that a burst of alerts is one delivery. */
   const timers = new Map<number, NodeJS.Timeout>();
-  const home = { ...options, now: () => Date.now(), nudge };
+  let extraSweep: NodeJS.Timeout | undefined;
+  const home = { ...options, now: () => Date.now(), nudge, sweepIn };
   const sweeper = sweeperOn(home, () => options.reread(), options.config);
 
   function start(job: "sweep" | "deliver", bounds = { deadline: Date.now() + sweepMs, signal }): void {
@@ -44,6 +45,11 @@ export function startSweeping(options: Options): EmbeddedSweep {
     timers.set(due, setTimeout(fire, due - Date.now()).unref());
   }
 
+  async function sweepIn(delayMs: number): Promise<void> {
+    clearTimeout(extraSweep);
+    if (!signal.aborted) extraSweep = setTimeout(() => start("sweep"), delayMs).unref();
+  }
+
   const schedule = setInterval(() => start("sweep"), options.everyMs ?? sweepEveryMs).unref();
   start("deliver");
   return {
@@ -51,6 +57,7 @@ export function startSweeping(options: Options): EmbeddedSweep {
     async stop() {
       stopping.abort();
       clearInterval(schedule);
+      clearTimeout(extraSweep);
       timers.forEach(clearTimeout);
       await Promise.all(running);
       start("deliver", { deadline: Date.now() + lastDeliveryMs, signal: new AbortController().signal });

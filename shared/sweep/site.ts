@@ -7,6 +7,7 @@ import { down, isOutage, type Trouble, troubleSchema } from "../isolation/troubl
 import { clustersAt, wake } from "../isolation/wake.ts";
 import { milliseconds } from "../spec/duration.ts";
 import type { ClusterKey } from "../spec/names.ts";
+import { isDue } from "./due.ts";
 import { endUnreachable } from "./site-page.ts";
 import { noteAnswer, noteFailure } from "./site-row.ts";
 import type { Sweep } from "./world.ts";
@@ -56,13 +57,14 @@ export async function sweepSite(row: SiteRow, site: Site, known: Known, sweep: S
 async function unreachable(row: SiteRow, error: unknown, { trouble }: Known, sweep: Sweep): Promise<void> {
   const site = row.name;
   const cause = messageOf(error);
+  // A retry is on its way to a site that is known to be down. Were its time put off, it would be dropped as too early.
   if (isOutage(error))
     await sweep
       .records("trouble", troubleSchema)
-      .change(site, (last) => down(last, site, cause, sweep.now()));
+      .change(site, (last) => (last?.state === "down" ? last : down(last, site, cause, sweep.now())));
   const noticed = trouble?.state === "down" ? trouble.since : sweep.now();
   const since = await keepVigil({ site, state: "unreachable", since: noticed }, sweep);
-  if (sweep.now() - since < milliseconds(sweep.config.unreachableAfter) || isBeingInstalled(row, sweep))
+  if (isBeingInstalled(row, sweep) || !isDue(since, milliseconds(sweep.config.unreachableAfter), sweep))
     return;
   const message = `Reknit cannot list this site's StatefulClusters, so it heals nothing there: ${cause}`;
   const fault = { code: "SiteUnreachable", message, since: new Date(since).toISOString() };

@@ -9,6 +9,7 @@ import { expectSite, type FleetStore } from "../fleet/store.ts";
 import { troubleSchema } from "../isolation/trouble.ts";
 import { sweepClusters } from "./clusters.ts";
 import { type Known, sweepSite, vigilSchema } from "./site.ts";
+import type { TableWatch } from "./table-down.ts";
 import type { Sweep, SweepHome } from "./world.ts";
 
 export const sweepEveryMs = 60_000;
@@ -16,6 +17,8 @@ export const sweepEveryMs = 60_000;
 export const sweepMs = 50_000;
 /** A site's list may take ten of these seconds. */
 const lastStartMs = 15_000;
+/** Pages that fall due close together share a sweep. The margin is for the clock of whoever runs it. */
+const extraSweep = { soonestMs: 5000, marginMs: 250 };
 const sitesAtOnce = 100;
 const pageSize = 200;
 
@@ -30,25 +33,46 @@ export interface Bounds {
  * Finds what no event tells of. Each step stands alone, so one that fails or is cut short loses nothing and stops no other.
  * While one sweep runs, another does nothing, since the slower could raise again what the faster resolved.
  */
-export async function runSweep(home: SweepHome, config: AlertsConfig, bounds: Bounds): Promise<void> {
+export async function runSweep(
+  home: SweepHome,
+  config: AlertsConfig,
+  bounds: Bounds,
+  table?: TableWatch,
+): Promise<void> {
   const leases = home.records("sweep", leaseSchema);
   const own = { owner: crypto.randomUUID(), until: bounds.deadline + 5000 };
-  const held = await leases.change("lease", (last) => (last && last.until > home.now() ? last : own));
+  const began = home.now();
+  const held = await leases
+    .change("lease", (last) => (last && last.until > home.now() ? last : own))
+    .catch(async (error: unknown) => {
+      await table?.note(began, { error });
+      throw error;
+    });
+  await table?.note(began);
   if (held?.owner !== own.owner) return;
+  const dueAt: number[] = [];
   try {
-    await sweepAll(home, config, bounds);
+    await sweepAll(home, config, bounds, dueAt);
   } finally {
     await leases.change("lease", (last) => (last?.owner === own.owner ? undefined : last));
+    const waitMs = dueAt.reduce((first, time) => Math.min(first, time), Infinity) - home.now();
+    if (waitMs < sweepEveryMs)
+      await home.sweepIn?.(Math.max(waitMs + extraSweep.marginMs, extraSweep.soonestMs));
   }
 }
 
-async function sweepAll(home: SweepHome, config: AlertsConfig, { deadline, signal }: Bounds): Promise<void> {
+async function sweepAll(
+  home: SweepHome,
+  config: AlertsConfig,
+  { deadline, signal }: Bounds,
+  dueAt: number[],
+): Promise<void> {
   const alerts = alertsIn(home);
   const [open, known] = await Promise.all([alerts.open(), knownSites(home)]);
   // Read last, so that a site that was just added is never taken for a removed one.
   const sites = await home.sites();
   const isOver = (): boolean => home.now() > deadline - lastStartMs || Boolean(signal?.aborted);
-  const sweep = { ...home, alerts, config, sites, open, isOver };
+  const sweep = { ...home, alerts, config, sites, open, dueAt, isOver };
 
   const named = new Set([...known.keys(), ...open.flatMap(({ topic }) => topic.site ?? [])]);
   const unseen = [...known].filter(

@@ -2,6 +2,7 @@ import { type AlertsConfig, noSinks } from "../alerts/config.ts";
 import { deliver, forgetDelivered } from "../alerts/deliver.ts";
 import { messageOf } from "../errors.ts";
 import { type Bounds, runSweep } from "./sweep.ts";
+import { watchTable } from "./table-down.ts";
 import type { SweepHome } from "./world.ts";
 
 const rereadMs = 30_000;
@@ -20,6 +21,7 @@ export function sweeperOn(
   first?: AlertsConfig,
 ): Sweeper {
   let kept = first && { config: first, readAt: home.now() };
+  const table = watchTable(home);
 
   async function config(): Promise<AlertsConfig> {
     const readAt = home.now();
@@ -40,7 +42,9 @@ export function sweeperOn(
       const reading = config();
       const results = await Promise.allSettled([
         // Silent sites are healed even with no sinks to tell.
-        reading.catch(() => noSinks).then((read) => runSweep(home, read, bounds)),
+        reading
+          .catch(() => noSinks)
+          .then((read) => runSweep(home, read, bounds, table).finally(() => table.deliver(read, bounds))),
         reading.then((read) => forgetDelivered(home, read).then(() => deliver(home, read, bounds))),
       ]);
       const errors = results.flatMap((result) =>

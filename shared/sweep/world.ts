@@ -11,6 +11,8 @@ export interface SweepHome extends AlertsHome {
   sites(): Promise<Map<string, Site>>;
   /** True while another process has the site's Lease, or none has. */
   standsBy?(site: string): boolean;
+  /** Has one more sweep run after the delay, so that a page does not wait for the schedule. */
+  sweepIn?(delayMs: number): Promise<void>;
   /** By queue. Left out where there are no dead-letter queues. */
   countDeadLetters?(): Promise<Record<string, number>>;
 }
@@ -22,6 +24,8 @@ export interface Sweep extends Omit<SweepHome, "sites"> {
   sites: Map<string, Site>;
   /** As the sweep began. */
   open: Awaited<ReturnType<Alerts["open"]>>;
+  /** When each alert that is not yet due will be. */
+  dueAt: number[];
   /** Once this is true, no further site or cluster is begun. */
   isOver(): boolean;
 }

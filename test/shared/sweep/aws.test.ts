@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { roleId } from "../../../infra/aws/roles.ts";
 import { accessOf, allows, statementsOf } from "../../../infra/lab/aws/iam.ts";
 import { asFunction, stackWith } from "../../../infra/lab/aws/roles.ts";
+import { awsAlertsHome } from "../../../shared/alerts/aws.ts";
 import { alertsSecretOf } from "../../../shared/alerts/secret.ts";
 import { lambdaRuntime } from "../../../shared/aws/lambda.ts";
 import { functionNames, newEvent } from "../../../shared/events/event.ts";
@@ -10,7 +11,7 @@ import { siteRegistry } from "../../../shared/sites/registry.ts";
 import { sinkServer } from "../alerts/sink-server.ts";
 import { openAws } from "../functions/homes.ts";
 import { deliver, rigOn } from "../functions/rig.ts";
-import { broken, repair } from "../reconcile/scripted.ts";
+import { needsPerson } from "../reconcile/scripted.ts";
 import { stackOn } from "./stack.ts";
 
 test("within their roles, a pass raises an alert without calling the sink, and its nudge delivers it", async () => {
@@ -18,7 +19,7 @@ test("within their roles, a pass raises an alert without calling the sink, and i
   const { stack, takeNudges, sweep } = await stackOn(aws, sink.as("hook"));
   const { site, key, runtime } = rigOn(aws.home);
   const deployed = { ...runtime, ...lambdaRuntime(stack), sites: runtime.sites };
-  site.plans(broken(repair("clone", { risk: "It may lose data." })));
+  site.plans(needsPerson);
 
   await asFunction("pod-deleted", () => deliver(deployed, [newEvent("pod-deleted", key, {})]));
   expect(sink.tried).toEqual([]);
@@ -54,6 +55,17 @@ test("within its role, the sweep tells of dead letters until they are gone, and 
   expect(sink.heard()).toEqual(["firing Reknit has dead letters", "resolved Reknit has dead letters"]);
   expect(sink.accepted[0]!.body.data.message).toContain("1 for pod-deleted");
   expect(await stack.fleet.site("paris")).toBeDefined();
+});
+
+test("within its role, the sweep can ask for another, off the schedule", async () => {
+  const [{ aws }, sink] = [await openAws(), await sinkServer()];
+  const { stack, takeNudges } = await stackOn(aws, sink.as("hook"));
+  await aws.home.deadLetter({ from: "pod-deleted", body: "junk", reason: "Not JSON." });
+
+  await asFunction("sweep", () => awsAlertsHome(stack).sweepIn(0));
+  await takeNudges().then(takeNudges);
+
+  expect(sink.heard()).toEqual(["firing Reknit has dead letters"]);
 });
 
 test("only the sweep reads the sinks, and it cannot read a dead letter, take a lock or change a site", () => {

@@ -31,7 +31,7 @@ export async function stackOn(aws: LocalAws, ...sinks: object[]) {
     takeNudges: async () => {
       const receive = { QueueUrl: `${queues.urlPrefix}alerts`, MaxNumberOfMessages: 10, WaitTimeSeconds: 1 };
       const { Messages = [] } = await queues.client.send(new ReceiveMessageCommand(receive));
-      if (Messages.length > 0) await invoke({ Records: Messages });
+      if (Messages.length > 0) await invoke({ Records: Messages.map(({ Body }) => ({ body: Body })) });
     },
   };
 }

@@ -54,6 +54,8 @@ async function swept(name: (typeof homes)[number] = "embedded") {
     sites,
     fleet,
     pass,
+    /** As after the sweep's own event, which is no word from the forwarder. */
+    wokenPass: async () => afterPass({ key: site.key, result: await site.pass() } as FinishedPass),
     advance: (ms: number) => (rig.advance(ms), site.advance(ms)),
     shown: async (siteName: string) =>
       viewOfSite((await fleet.site(siteName))!, new Date(home.now()).toISOString()),
@@ -69,7 +71,7 @@ async function swept(name: (typeof homes)[number] = "embedded") {
 
 describe.each(homes)("in the %s home", (name) => {
   test("a silent site's clusters are woken, new ones too, and its alert ends when it speaks", async () => {
-    const { site, sink, advance, sweep, woken, pass } = await swept(name);
+    const { site, sink, advance, sweep, woken, pass, wokenPass } = await swept(name);
     site.kubernetes.before = refuse;
     expect([await sweep(), woken()]).toEqual([[], []]);
     site.kubernetes.before = undefined;
@@ -77,6 +79,7 @@ describe.each(homes)("in the %s home", (name) => {
     advance(minutes(6));
     site.kubernetes.put(statefulClusters, { metadata: { name: "new" }, spec: {} });
     expect([await sweep(), woken().toSorted()]).toEqual([[], ["shop/cache", "shop/new"]]);
+    await wokenPass();
     advance(minutes(2));
     expect([await sweep(), await sweep()]).toEqual([["SiteSilent/test"], ["SiteSilent/test"]]);
     await pass();
@@ -210,7 +213,8 @@ test("a site with no cluster is not silent, and one whose forwarder never spoke 
 });
 
 test("a site with no cluster shows as empty, for as long as sweeps find it so", async () => {
-  const { site, sites, advance, sweep, shown, pass } = await swept();
+  const { site, sites, fleet, advance, sweep, shown, pass } = await swept();
+  await fleet.removeCluster(site.key);
   sites.set("new", { connect: () => kubernetesModel() });
   sites.set("test", { connect: () => kubernetesModel() });
   advance(minutes(6));
@@ -311,9 +315,10 @@ test("a site that hangs and a step that fails hold up no other, and a second swe
 });
 
 test("a sweep that is cut short, or cannot list the sites, resolves nothing", async () => {
-  const { home, sweeper, advance, sweep, alerts, pass } = await swept();
+  const { home, sweeper, advance, sweep, alerts, pass, wokenPass } = await swept();
   advance(minutes(6));
   await sweep();
+  await wokenPass();
   advance(minutes(2));
   await sweep();
   await pass();
@@ -431,4 +436,48 @@ test("a failed check does not restart the time that a cluster has been stuck", a
   await pass();
 
   expect(await sweep()).toEqual(["ClusterStuck/test/shop/cache"]);
+});
+
+test("a page for passes that failed ends once they work, though the cluster is not yet whole", async () => {
+  const { site, fleet, home, advance, sweep, pass } = await swept();
+  site.plans({ ...broken(), writable: true });
+  await pass();
+  advance(minutes(1));
+  const error = new KubernetesError(429, "too many requests");
+  await fleetRecorder(fleet, { now: () => home.now() })({ key: site.key, error } as FinishedPass);
+  advance(minutes(2));
+  expect(await sweep()).toEqual(["NeedsAttention/test/shop/cache"]);
+
+  await pass();
+
+  expect(await sweep()).toEqual([]);
+});
+
+describe("a cluster that no pass reaches", () => {
+  test("pages for its site two minutes after the sweep first woke it, until it is checked", async () => {
+    const { sink, advance, sweep, pass } = await swept();
+    advance(minutes(60));
+    expect(await sweep()).toEqual([]);
+    advance(minutes(2));
+    expect(await sweep()).toContain("SiteBehind/test");
+    expect(sink.accepted.find(({ body }) => body.data.kind === "SiteBehind")?.body.data).toMatchObject({
+      severity: "critical",
+      message: expect.stringContaining("shop/cache"),
+    });
+
+    await pass();
+
+    expect(await sweep()).toEqual([]);
+  });
+
+  test("pages nobody if each is checked soon after it goes stale", async () => {
+    const { site, fleet, home, advance, sweep, pass } = await swept();
+    for (let minute = 0; minute < 5; minute += 1) {
+      await pass();
+      const staleAt = new Date(home.now() - 1000).toISOString();
+      await fleet.putCluster({ ...(await fleet.cluster(site.key))!, staleAt });
+      expect(await sweep()).toEqual([]);
+      advance(minutes(1));
+    }
+  });
 });
