@@ -9,6 +9,8 @@ import { within } from "../reconcile/within.ts";
 import type { ClusterKey } from "../spec/names.ts";
 
 const listWithinMs = 10_000;
+/** With the list that follows a failure, this fits in what a sweep keeps back for its last site. */
+const probeWithinMs = 3000;
 const sentAtOnce = 200;
 /** One cluster's unreadable status must not hide the others. */
 const names = { ...statefulClusters, schema: z.object({ metadata: metadataSchema }) };
@@ -21,6 +23,16 @@ export async function clustersAt(site: Site, siteName: string): Promise<ClusterK
   // The signal does not reach the fetching of credentials.
   const lists = await within(listWithinMs + 500, listing);
   return lists.flat().map(({ metadata: { namespace = "", name } }) => ({ site: siteName, namespace, name }));
+}
+
+/** One small read, of a StatefulCluster that need not exist. */
+export async function answers(site: Site): Promise<boolean> {
+  const ref = { namespace: site.namespaces?.[0] ?? "default", name: "reknit" };
+  const reading = site.connect(AbortSignal.timeout(probeWithinMs)).get(names, ref);
+  return within(probeWithinMs + 500, reading).then(
+    () => true,
+    () => false,
+  );
 }
 
 export async function wake(queue: Queue, keys: ClusterKey[], reason: string): Promise<void> {

@@ -24,6 +24,7 @@ export function sweepHandler(stack: LambdaStack, connection?: AwsConnection): Sw
     fleet,
     queue: home.queue,
     sites: async () => new Map((await siteRegistry(table).list()).map((site) => [site.name, sites.of(site)])),
+    probesSites: true,
     countDeadLetters: () => countDeadLetters(queues),
   };
   const sweeper = sweeperOn(swept, () => storedAlerts(name, connection));

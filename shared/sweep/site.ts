@@ -4,7 +4,7 @@ import type { SiteRow } from "../fleet/rows.ts";
 import { viewOfSite } from "../fleet/views.ts";
 import type { Site } from "../functions/sites.ts";
 import { down, isOutage, type Trouble, troubleSchema } from "../isolation/trouble.ts";
-import { clustersAt, wake } from "../isolation/wake.ts";
+import { answers, clustersAt, wake } from "../isolation/wake.ts";
 import { milliseconds } from "../spec/duration.ts";
 import type { ClusterKey } from "../spec/names.ts";
 import { isDue } from "./due.ts";
@@ -28,14 +28,15 @@ export interface Known {
   vigil?: Vigil;
 }
 
-/** A site that is heard from, and whose passes succeed, costs no call. */
+/** A site that is heard from, and whose passes succeed, costs one small read at most. */
 export async function sweepSite(row: SiteRow, site: Site, known: Known, sweep: Sweep): Promise<void> {
   const { name } = row;
   const now = new Date(sweep.now()).toISOString();
   const isSilent = viewOfSite({ ...row, failing: false }, now).state !== "ok";
   const isDown = known.trouble?.state === "down";
   const standsBy = sweep.standsBy?.(name);
-  if (![isSilent, isDown, row.failing, standsBy].includes(true)) return allClear(name, known, sweep);
+  const seemsWell = ![isSilent, isDown, row.failing, standsBy].includes(true);
+  if (seemsWell && (!sweep.probesSites || (await answers(site)))) return allClear(name, known, sweep);
 
   let clusters: ClusterKey[];
   try {

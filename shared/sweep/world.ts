@@ -11,6 +11,8 @@ export interface SweepHome extends AlertsHome {
   sites(): Promise<Map<string, Site>>;
   /** True while another process has the site's Lease, or none has. */
   standsBy?(site: string): boolean;
+  /** Set where a forwarder can be lost with its site, so that no event comes and no pass fails. */
+  probesSites?: boolean;
   /** Has one more sweep run after the delay, so that a page does not wait for the schedule. */
   sweepIn?(delayMs: number): Promise<void>;
   /** By queue. Left out where there are no dead-letter queues. */

@@ -192,6 +192,17 @@ test("a site that is unreachable pages once, and is not called silent the moment
   ]);
 });
 
+test("a site that is lost with its forwarder pages without waiting to count as silent", async () => {
+  const { site, home, advance, sweep } = await swept();
+  home.probesSites = true;
+  expect(await sweep()).toEqual([]);
+  site.kubernetes.before = refuse;
+  expect(await sweep()).toEqual([]);
+  advance(minutes(2));
+
+  expect(await sweep()).toEqual(["SiteUnreachable/test"]);
+});
+
 test("a site that refuses Reknit's account is unreachable too", async () => {
   const { site, advance, sweep } = await swept();
   site.kubernetes.before = () => Promise.reject(new KubernetesError(403, "forbidden"));
