@@ -23,7 +23,9 @@ export function watchOutages(world: World, stage: Stage) {
 
     // An earlier fault's page may end before Reknit has had a look at this one.
     const knows = outage.wasPaged || stage.lastLook > outage.since;
-    if (pageBefore && !stage.page && knows)
+    // A loss is kept in the status, and its page goes with that.
+    const wasWiped = pageBefore === "DataLost" && stage.wipedAt > -Infinity;
+    if (pageBefore && !stage.page && knows && !wasWiped)
       stage.foul("broken means told", `the page ${pageBefore} resolves while writes fail`);
     outage.wasPaged ||= Boolean(stage.page && !pageBefore);
 
@@ -40,10 +42,16 @@ export function watchPages(world: World, stage: Stage) {
   /** It ends once Reknit has had a look at the healed cluster. Until then, a new fault is part of it. */
   let fault: { since: number; healedAt?: number } | undefined = { since: Date.now() };
   /** A page that has yet to prove true or false. */
-  let page: { code: string; at: number } | undefined;
+  let page: { code: string; at: number; doubtSince: number } | undefined;
   let [sampledAt, lastPage] = [-Infinity, stage.page];
 
   const isWell = () => stage.unfinished === 0 && (world.takesWrites?.() ?? true) && world.isWhole();
+
+  /** Reknit may have lost sight of the cluster a little before the fault, and had no good news since. */
+  function doubtSince() {
+    const since = world.site.status().concerns?.find(({ unwritableSince }) => unwritableSince)?.unwritableSince;
+    return since === undefined ? Infinity : Date.parse(since);
+  }
 
   function sample(now: number) {
     if (stage.struckAt >= sampledAt) fault = { since: fault?.since ?? stage.struckAt };
@@ -54,7 +62,7 @@ export function watchPages(world: World, stage: Stage) {
 
   function judge(now: number) {
     if (!page) return;
-    const lastedMs = fault ? (fault.healedAt ?? now) - fault.since : 0;
+    const lastedMs = fault ? (fault.healedAt ?? now) - Math.min(fault.since, page.doubtSince) : 0;
     // A later fault may be what removed the need for a person, as when it kills one of two masters.
     if (lastedMs >= quietMs || stage.struckAt > page.at || stage.lostWrites || world.needsPerson?.())
       page = undefined;
@@ -68,7 +76,7 @@ export function watchPages(world: World, stage: Stage) {
       const now = Date.now();
       const raised = lastPage ? undefined : stage.page;
       lastPage = stage.page;
-      if (raised) page ??= { code: raised, at: now };
+      if (raised) page ??= { code: raised, at: now, doubtSince: doubtSince() };
       else if (now - sampledAt < sampleMs) return;
       sample(now);
       judge(now);

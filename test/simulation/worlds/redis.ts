@@ -54,6 +54,7 @@ export function redisWorld(stage: Stage): World {
         if (stage.struckAt > write.at) write.look ??= "too late";
         if (stage.lastLook > write.at) write.look ??= "in time";
       }
+      if (stage.struckAt > -Infinity) truth.firstFaultAt ??= stage.struckAt;
       live();
     },
     harmOf: ({ verb, name = "" }) => verb === "delete" && site.hosts.has(name) && "its server runs",
@@ -67,7 +68,7 @@ export function redisWorld(stage: Stage): World {
     // A copy holds a write that the master lacks, and only a person may give that up.
     needsPerson: () =>
       // Reknit cannot know that nobody wrote to a master that has come and gone.
-      !truth.wasWritten ||
+      (stage.page === "DataLost" && (truth.firstWriteAt ?? Infinity) > (truth.firstFaultAt ?? Infinity)) ||
       copies().some((keys) => truth.master && [...keys].some((key) => !truth.master!.data.has(key))),
     isWhole() {
       const [master, ...others] = site.masters();

@@ -90,11 +90,11 @@ function doubtAbout(view: View, master: Redis): string | undefined {
 /** A Redis that starts as a master from its own file succeeds the last one no sooner than a promoted replica would. */
 function riskOfAdopting(view: View, master: Redis): string[] {
   const last = view.memory.master;
-  if (!last || last.runId === master.runId || master.attachedReplicas > 0) return [];
+  if (last?.runId === master.runId || master.attachedReplicas > 0) return [];
   const fate = fateOfOldMaster(view);
   if (fate.kind === "unproven") return [`There may be two masters afterwards: ${fate.evidence}.`];
   // Sentinel may have failed over since Reknit last looked, and a restarted Redis remembers nothing of that.
-  const missing = missingWithData(view).filter((name) => name !== last.pod);
+  const missing = missingWithData(view).filter((name) => name !== last?.pod);
   return missing.length > 0 ? [`${missing.join(", ")} may have been the master since, with newer data.`] : [];
 }
 

@@ -9,7 +9,7 @@ import {
 } from "./absent.ts";
 import { bestCopy, holdsData, wasInSync } from "./copies.ts";
 import { majorityIsPresent, sentinelCanFailOver, settingsFor } from "./election.ts";
-import { hasSynced } from "./history.ts";
+import { covers, hasSynced } from "./history.ts";
 import type { State } from "./states.ts";
 import { isForeign, type Redis, type View } from "./view.ts";
 
@@ -80,7 +80,9 @@ function leftToOthers(view: View): State | undefined {
 }
 
 function successor(view: View, risks: string[]): State {
-  const withData = view.replicas.filter((replica) => holdsData(view, replica));
+  const withKeys = view.replicas.filter(({ keys }) => keys > 0);
+  const hasDeleted = (replica: Redis): boolean => withKeys.some((older) => covers(view, replica, older));
+  const withData = view.replicas.filter((replica) => replica.keys > 0 || hasDeleted(replica));
   const holders = withData.length > 0 ? withData : view.replicas.filter(hasSynced);
   const target = bestCopy(view, holders);
   if (!target)

@@ -61,6 +61,8 @@ function lacksOthersData(view: View, master: Redis): boolean {
   return view.redis.known.some((holder) => {
     if (holder === master || !holdsData(view, holder) || linked.includes(holder)) return false;
     if (covers(view, master, holder)) return false;
+    // Its deletions matter only if the master has brought the deleted keys back.
+    if (holder.keys === 0) return master.forkedFrom !== undefined || loadedWithoutHistory(master);
     return master.keys === 0 || (hasBetterClaim(holder) && !isKept(view, holder));
   });
 }

@@ -19,7 +19,19 @@ export function isWritable(view: View): boolean {
     linkedReplicas(view, master).length === 0 &&
     watchersOf(view, master).filter(({ group }) => group.master.health === "down").length >=
       sentinelsNeeded(view);
-  return view.masters.some((master) => isFound(master) && !isCutOff(master) && !master.refusesWrites);
+  return (
+    view.masters.some((master) => isFound(master) && !isCutOff(master) && !master.refusesWrites) ||
+    view.redis.unknown.some(({ metadata }) => servesUnseen(view, metadata.name))
+  );
+}
+
+/** A master that only Reknit cannot reach still feeds a replica, and answers the sentinels' pings. */
+function servesUnseen(view: View, name: string): boolean {
+  const inContact = view.watchers.filter(({ group }) => group.master.health === "up" && view.redisAt(group.master) === name);
+  return (
+    inContact.length * 2 > runningCount(view.sentinels) &&
+    view.replicas.some(({ upstream }) => upstream.linked && view.redisAt(upstream) === name)
+  );
 }
 
 const refusals: Record<NonNullable<RedisState["refusesWrites"]>, string> = {

@@ -44,7 +44,7 @@ export function lifeOf(truth: Truth, stage: Stage) {
     const name = advisedMaster(site);
     if (!name || (keys > 0 && !(stage.stormy && stage.dice.chance(0.5)))) return;
     truth.master = site.redis(name);
-    truth.wasWritten = true;
+    truth.firstWriteAt ??= site.now();
     site.write(name, `key-${++keys}`);
     for (const redis of keys === 1 ? redisesOf(site) : [stage.dice.pick(redisesOf(site))]) replicate(redis);
   };

@@ -15,7 +15,8 @@ export interface Truth {
   /** A new Redis follows 127.0.0.1, is a master, or asks the sentinels whom to follow, as a chart's script does. */
   boots: "as a replica" | "as a master" | "like a chart";
   volumes: boolean;
-  wasWritten?: boolean;
+  firstFaultAt?: number;
+  firstWriteAt?: number;
 }
 
 export const redisesOf = (site: RedisSite) => [...site.hosts.values()].flatMap(({ redis }) => redis ?? []);
