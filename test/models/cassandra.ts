@@ -16,6 +16,8 @@ export function nodeRecord(n: number): NodeRecord {
     release: "5.0.4",
     schemaVersion: uuid(9000),
     tokens: [String(n)],
+    generation: 1,
+    heartbeat: 1,
   };
 }
 
@@ -110,8 +112,21 @@ export function cassandraSite(spec: object = {}, policy: object = {}) {
     });
   }
 
+  /** For this many seconds, gossip passes only among the pods of each side. */
+  function gossip(seconds: number, ...sides: string[][]) {
+    for (const side of sides) {
+      const states = side.map((name) => cql.get(name)!);
+      for (const { self } of states) self.heartbeat += seconds;
+      for (const state of states)
+        state.peers = state.peers.map((peer) => ({
+          ...(states.find(({ self }) => self.hostId === peer.hostId)?.self ?? peer),
+        }));
+    }
+  }
+
   return {
     ...site,
+    gossip,
     cql,
     options,
     sockets,

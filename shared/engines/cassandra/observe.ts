@@ -3,18 +3,20 @@ import { claimsMountedBy, claimStemsOf } from "../../kubernetes/declared.ts";
 import { isRunning, withoutOrdinal } from "../../kubernetes/pod-state.ts";
 import { claims } from "../../kubernetes/resources.ts";
 import type { Context } from "../../reconcile/concern.ts";
-import type { Answer } from "../answer.ts";
+import { type Answer, valueOf } from "../answer.ts";
 import type { Group } from "../group.ts";
 import { isNewlyMade } from "../newly-made.ts";
 import { probe } from "../probe.ts";
 import { orUnknown, readGroup } from "../read-group.ts";
-import type { DialCql } from "./client.ts";
+import type { CqlClient, DialCql } from "./client.ts";
+import { type Heartbeat, readHeartbeats, unheardOf } from "./heartbeats.ts";
 import { readSeedsAreOwn } from "./seed-lists.ts";
 import type { Disk, Peer, Seen, View } from "./snapshot.ts";
 import { type CassandraSpec, cqlPort } from "./spec.ts";
 
 /** A login costs the server a bcrypt hash, on top of the tunnel and two queries. */
 const askTimeoutMs = 5000;
+const gossipTimeoutMs = 2000;
 
 const localRowSchema = z.object({
   host_id: z.string(),
@@ -39,7 +41,7 @@ const selectLocal = `SELECT ${Object.keys(localRowSchema.shape).join(", ")} FROM
 // Every release has system.peers. Only 4.0 and later have peers_v2, which adds nothing needed here.
 const selectPeers = `SELECT ${Object.keys(peerRowSchema.shape).join(", ")} FROM system.peers`;
 
-type Told = Omit<View, "peers"> & { peers: Peer[] };
+type Told = Omit<View, "peers" | "unheard"> & { peers: Peer[]; heartbeats?: Heartbeat[] };
 
 export async function observe(dial: DialCql, context: Context<CassandraSpec>): Promise<Seen> {
   const group = await readGroup(context, context.spec.nodes.selector);
@@ -47,38 +49,43 @@ export async function observe(dial: DialCql, context: Context<CassandraSpec>): P
   const disks = await readClaims(context, group);
   const asking = group.pods
     .filter(isRunning)
-    .map(
-      async ({ metadata: { name } }) =>
-        [name, await probe(context, () => ask(dial, context, name), askTimeoutMs)] as const,
-    );
+    .map(async ({ metadata: { name } }) => [name, await ask(dial, context, name)] as const);
   const told = await Promise.all(asking);
   const mayBeNew = told.every(([, { kind }]) => kind !== "answered") && isNewlyMade(group, disks ?? []);
   const seedsAreOwn = mayBeNew ? await orUnknown(readSeedsAreOwn(context, group)) : undefined;
-  return { group, claims: disks, seedsAreOwn, ...sharePeers(told) };
+  return { group, claims: disks, seedsAreOwn, ...condense(told) };
 }
 
-async function ask(dial: DialCql, context: Context<CassandraSpec>, pod: string): Promise<Told> {
+async function ask(dial: DialCql, context: Context<CassandraSpec>, pod: string): Promise<Answer<Told>> {
   const { tls, credentials } = context.spec.nodes;
-  const client = await dial(context, { pod, port: cqlPort(context.spec), tls, credentials });
+  const dialling = dial(context, { pod, port: cqlPort(context.spec), tls, credentials });
   try {
-    const [[row], peers] = await Promise.all([client.query(selectLocal), client.query(selectPeers)]);
-    const local = localRowSchema.safeParse(row).data;
-    if (!local) throw new Error("its row in system.local is missing or incomplete");
-    return {
-      hostId: local.host_id,
-      address: local.broadcast_address,
-      clusterName: local.cluster_name,
-      partitioner: local.partitioner,
-      dataCenter: local.data_center,
-      rack: local.rack,
-      release: local.release_version,
-      schemaVersion: local.schema_version,
-      bootstrapped: local.bootstrapped,
-      peers: peers.map(readPeer),
-    };
+    const answer = await probe(context, () => dialling.then(readTables), askTimeoutMs);
+    if (answer.kind !== "answered") return answer;
+    // Asked apart, so that a node that refuses this or is slow at it has still answered.
+    const heartbeats = valueOf(await probe(context, () => dialling.then(readHeartbeats), gossipTimeoutMs));
+    return { ...answer, value: { ...answer.value, heartbeats } };
   } finally {
-    client.close();
+    dialling.then((client) => client.close()).catch(() => undefined);
   }
+}
+
+async function readTables(client: CqlClient): Promise<Told> {
+  const [[row], peers] = await Promise.all([client.query(selectLocal), client.query(selectPeers)]);
+  const local = localRowSchema.safeParse(row).data;
+  if (!local) throw new Error("its row in system.local is missing or incomplete");
+  return {
+    hostId: local.host_id,
+    address: local.broadcast_address,
+    clusterName: local.cluster_name,
+    partitioner: local.partitioner,
+    dataCenter: local.data_center,
+    rack: local.rack,
+    release: local.release_version,
+    schemaVersion: local.schema_version,
+    bootstrapped: local.bootstrapped,
+    peers: peers.map(readPeer),
+  };
 }
 
 function readPeer(row: unknown): Peer {
@@ -86,7 +93,8 @@ function readPeer(row: unknown): Peer {
   return { address: peer, hostId: host_id, dataCenter: data_center, hasTokens: Boolean(tokens?.length) };
 }
 
-function sharePeers(told: (readonly [string, Answer<Told>])[]): Pick<Seen, "answers" | "peers"> {
+/** Each node has rows for every other, which is too much to store. */
+function condense(told: (readonly [string, Answer<Told>])[]): Pick<Seen, "answers" | "peers"> {
   const peers: Peer[] = [];
   const indexes = new Map<string, number>();
   function indexOf(peer: Peer): number {
@@ -96,9 +104,18 @@ function sharePeers(told: (readonly [string, Answer<Told>])[]): Pick<Seen, "answ
     return index;
   }
 
+  const own = new Map<string, Heartbeat>();
+  for (const [pod, answer] of told) {
+    const node = valueOf(answer);
+    const heartbeat = node?.heartbeats?.find(({ address }) => address === node.address);
+    if (heartbeat) own.set(pod, heartbeat);
+  }
+
   const answers = told.map(([pod, answer]): [string, Answer<View>] => {
     if (answer.kind !== "answered") return [pod, answer];
-    return [pod, { ...answer, value: { ...answer.value, peers: answer.value.peers.map(indexOf) } }];
+    const { heartbeats, ...view } = answer.value;
+    const unheard = heartbeats ? unheardOf(heartbeats, own) : null;
+    return [pod, { ...answer, value: { ...view, peers: view.peers.map(indexOf), unheard } }];
   });
   return { answers: Object.fromEntries(answers), peers };
 }

@@ -4,6 +4,7 @@ import { formatSelector } from "../../spec/selector.ts";
 import { desiredCount } from "../group.ts";
 import { type Confirmation, confirm } from "./plan/confirm.ts";
 import { traceRing } from "./plan/loss.ts";
+import { leavesNoMajority, partitionsUnchecked } from "./plan/partition.ts";
 import { nodesOf } from "./plan/ring.ts";
 import { ringFaults } from "./plan/ring-faults.ts";
 import { mostNodesDown, rollCall } from "./plan/roll-call.ts";
@@ -54,8 +55,15 @@ export function plan(snapshot: CassandraSnapshot): Plan<Memory> {
     state,
     summary,
     ready: state === "Healthy",
-    writable: onFiles ? undefined : nodes.length > 0 && noQuorum.length === 0,
-    findings: [...ring.confirmed, ...noQuorum, ...seeds.findings, ...absences, ...ring.unconfirmed],
+    writable: onFiles ? undefined : nodes.length > 0 && noQuorum.length === 0 && !leavesNoMajority(nodes),
+    findings: [
+      ...ring.confirmed,
+      ...noQuorum,
+      ...seeds.findings,
+      ...absences,
+      ...ring.unconfirmed,
+      ...partitionsUnchecked(nodes),
+    ],
     losses,
     repairs: seeds.repairs,
     lookAgainMs: unsettled ? lookAgainMs : undefined,

@@ -26,6 +26,8 @@ const viewSchema = z.object({
   bootstrapped: z.string().nullable(),
   /** Indexes into the snapshot's `peers`. */
   peers: z.array(z.int()),
+  /** The pods that answered, and whose gossip no longer reaches this node. Null if it could not be asked. */
+  unheard: z.array(z.string()).nullish(),
 });
 export type View = z.infer<typeof viewSchema>;
 

@@ -46,6 +46,7 @@ export function cassandraWorld(stage: Stage): World {
         const state = cql.get(pod);
         if (hidden.has(pod)) return new Promise<never>(() => {});
         if (!state) throw new ConnectionRefused("port 9042 refuses connections");
+        if (query.includes("gossip_info")) return [state.self, ...state.peers];
         return (query.includes("system.local") ? [state.self] : state.peers).map(rowOf);
       }),
   });

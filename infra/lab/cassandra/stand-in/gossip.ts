@@ -3,15 +3,12 @@ import { lookup } from "node:dns/promises";
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import type { NodeRecord } from "./tables.ts";
 
-// Reknit never sees gossip, so this is JSON over HTTP. What it keeps of the real thing: peers are
+// Reknit never speaks gossip, so this is JSON over HTTP. What it keeps of the real thing: peers are
 // found through seeds, a host id lives on the volume, and a peer that vanishes stays listed.
 
 export const gossipPort = 7000;
 
-export interface Rumour extends NodeRecord {
-  /** Rises with each start, so that a node's new address replaces its old one. */
-  generation: number;
-}
+export type Rumour = NodeRecord;
 
 export interface Gossip {
   self: Rumour;
@@ -33,6 +30,7 @@ export function gossip(file: string, seedNames: string[], place: Pick<Rumour, "a
     ...before,
     ...place,
     generation: (before?.generation ?? 0) + 1,
+    heartbeat: 0,
   };
   const peers = new Map(saved.map((peer) => [peer.hostId, peer]));
   const known = (): Rumour[] => [self, ...peers.values()];
@@ -47,6 +45,10 @@ export function gossip(file: string, seedNames: string[], place: Pick<Rumour, "a
       ({ hostId, generation }) => hostId !== self.hostId && generation > (peers.get(hostId)?.generation ?? 0),
     );
     for (const rumour of news) peers.set(rumour.hostId, rumour);
+    for (const { hostId, generation, heartbeat } of heard) {
+      const peer = peers.get(hostId);
+      if (peer?.generation === generation) peer.heartbeat = Math.max(peer.heartbeat, heartbeat);
+    }
     if (news.length > 0) save();
     return known();
   }
@@ -58,6 +60,7 @@ export function gossip(file: string, seedNames: string[], place: Pick<Rumour, "a
   }
 
   async function round(): Promise<boolean> {
+    self.heartbeat += 1;
     const found = await Promise.all(seedNames.map((name) => lookup(name, { all: true }).catch(() => [])));
     const seeds = found.flat().map(({ address }) => address);
     if (seeds.length === 0) return false;

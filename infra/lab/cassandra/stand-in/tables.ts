@@ -9,6 +9,10 @@ export interface NodeRecord {
   release: string;
   schemaVersion: string;
   tokens: string[] | null;
+  /** Rises with each start. */
+  generation: number;
+  /** Rises each second, and starts again with each generation. A peer's is the last that gossip brought. */
+  heartbeat: number;
 }
 
 export interface NodeState {
@@ -16,6 +20,8 @@ export interface NodeState {
   bootstrapped: string;
   self: NodeRecord;
   peers: NodeRecord[];
+  /** The table came with 4.1, and unlike system.local and system.peers it takes a grant. */
+  gossipInfo?: "absent" | "refused";
 }
 
 type Row = Record<string, Cell>;
@@ -46,7 +52,7 @@ function describe(node: NodeRecord): Row {
   };
 }
 
-function tablesOf({ self, peers, clusterName, bootstrapped }: NodeState): Map<string, Table> {
+function tablesOf({ self, peers, clusterName, bootstrapped, gossipInfo }: NodeState): Map<string, Table> {
   const local: Table = {
     columns: {
       key: "text",
@@ -74,22 +80,34 @@ function tablesOf({ self, peers, clusterName, bootstrapped }: NodeState): Map<st
     columns: { peer: "inet", preferred_ip: "inet", rpc_address: "inet", ...described },
     rows: peers.map((peer) => ({ ...describe(peer), peer: peer.address })),
   };
-  return new Map(Object.entries({ local, peers: others }));
+  const gossip: Table = {
+    columns: { address: "inet", generation: "int", heartbeat: "int" },
+    rows: [self, ...peers].map(({ address, generation, heartbeat }) => ({ address, generation, heartbeat })),
+  };
+  const tables = new Map(Object.entries({ "system.local": local, "system.peers": others }));
+  return gossipInfo === "absent" ? tables : tables.set("system_views.gossip_info", gossip);
 }
 
-/** Answers a SELECT on system.local or system.peers, and refuses the rest as the server does. */
+/** Answers a SELECT on one of those tables, and refuses the rest as the server does. */
 export function select(cql: string, state: NodeState): Message {
-  const [, list, name] =
-    /^SELECT (.+) FROM system\.(\w+)( WHERE key ?= ?'local')?;?$/i.exec(cql.trim()) ?? [];
-  if (!list || !name) return failure(errorCodes.syntax, "line 1:0 no viable alternative at input");
-  const table = tablesOf(state).get(name);
+  const [, list, keyspace, name] =
+    /^SELECT (.+) FROM (\w+)\.(\w+)( WHERE key ?= ?'local')?;?$/i.exec(cql.trim()) ?? [];
+  if (!list || !keyspace || !name)
+    return failure(errorCodes.syntax, "line 1:0 no viable alternative at input");
+  const table = tablesOf(state).get(`${keyspace}.${name}`);
   if (!table) return failure(errorCodes.invalid, `table ${name} does not exist`);
+  if (name === "gossip_info" && state.gossipInfo === "refused")
+    return failure(
+      errorCodes.unauthorized,
+      `User has no SELECT permission on <table ${keyspace}.${name}> or any of its parents`,
+    );
 
   const columns: [string, ColumnType][] = [];
   for (const column of list === "*" ? Object.keys(table.columns) : list.split(/\s*,\s*/)) {
     const type = table.columns[column];
-    if (!type) return failure(errorCodes.invalid, `Undefined column name ${column} in table system.${name}`);
+    if (!type)
+      return failure(errorCodes.invalid, `Undefined column name ${column} in table ${keyspace}.${name}`);
     columns.push([column, type]);
   }
-  return rows(name, columns, table.rows);
+  return rows(keyspace, name, columns, table.rows);
 }

@@ -14,7 +14,13 @@ export const opcodes = {
   authSuccess: 0x10,
 } as const;
 
-export const errorCodes = { protocol: 0x000a, credentials: 0x0100, syntax: 0x2000, invalid: 0x2200 } as const;
+export const errorCodes = {
+  protocol: 0x000a,
+  credentials: 0x0100,
+  syntax: 0x2000,
+  unauthorized: 0x2100,
+  invalid: 0x2200,
+} as const;
 
 export const headerBytes = 9;
 
@@ -23,8 +29,8 @@ export interface Message {
   body: Buffer;
 }
 
-export type ColumnType = "text" | "uuid" | "inet" | "set<text>";
-export type Cell = string | string[] | null | undefined;
+export type ColumnType = "text" | "int" | "uuid" | "inet" | "set<text>";
+export type Cell = string | number | string[] | null | undefined;
 
 function integer(value: number, size: number): Buffer {
   const buffer = Buffer.alloc(size);
@@ -57,21 +63,28 @@ export function leadingText(body: Buffer): string {
 
 const typeIds: Record<ColumnType, number[]> = {
   text: [0x0d],
+  int: [0x09],
   uuid: [0x0c],
   inet: [0x10],
   "set<text>": [0x22, 0x0d],
 };
 
-export function rows(table: string, columns: [string, ColumnType][], found: Record<string, Cell>[]): Message {
+export function rows(
+  keyspace: string,
+  table: string,
+  columns: [string, ColumnType][],
+  found: Record<string, Cell>[],
+): Message {
   const [kindRows, oneTable] = [int(2), int(1)];
   const specs = columns.flatMap(([name, type]) => [string(name), ...typeIds[type].map(short)]);
   const cells = found.flatMap((row) => columns.map(([name, type]) => cell(type, row[name])));
-  const metadata = [oneTable, int(columns.length), string("system"), string(table), ...specs];
+  const metadata = [oneTable, int(columns.length), string(keyspace), string(table), ...specs];
   return message(opcodes.result, kindRows, ...metadata, int(found.length), ...cells);
 }
 
 function cell(type: ColumnType, value: Cell): Buffer {
   if (value === null || value === undefined) return int(-1);
+  if (typeof value === "number") return bytes(int(value));
   if (Array.isArray(value))
     return bytes(Buffer.concat([int(value.length), ...value.map((item) => cell("text", item))]));
   if (type === "uuid") return bytes(Buffer.from(value.replaceAll("-", ""), "hex"));

@@ -2,6 +2,7 @@ import { groupBy } from "../../../group-by.ts";
 import { listNames } from "../../../reconcile/list-names.ts";
 import { type Finding, pageAfterMs } from "../../../reconcile/plan.ts";
 import type { Peer } from "../snapshot.ts";
+import { partition } from "./partition.ts";
 import { type Node, ringsOf } from "./ring.ts";
 
 export interface RingFault extends Finding {
@@ -25,6 +26,7 @@ export function ringFaults(nodes: Node[], everyPodAnswered: boolean): RingFault[
     ...wrongCluster(nodes),
     ...splitRing(rings),
     ...duplicateIds(nodes),
+    ...partition(nodes).map((finding) => ({ ...finding, subject: "" })),
     ...rings.flatMap(unlistedNodes),
     ...staleAddresses(nodes, rows),
     // A pod that did not answer could be the owner of any id.

@@ -41,3 +41,9 @@ export function ringsOf(nodes: Node[]): Node[][] {
   }
   return rings.toSorted((a, b) => b.length - a.length);
 }
+
+/** How many nodes the ring lists in a data center. */
+export function ownersIn(dataCenter: string, nodes: Node[]): number {
+  const listed = [...nodes, ...nodes.flatMap(({ peers }) => peers)];
+  return new Set(listed.flatMap((node) => (node.dataCenter === dataCenter && node.hostId) || [])).size;
+}

@@ -5,7 +5,7 @@ import type { Finding, Member } from "../../../reconcile/plan.ts";
 import { type Answer, unreachableFinding } from "../../answer.ts";
 import { expectedPodNames } from "../../group.ts";
 import type { Seen, View } from "../snapshot.ts";
-import { hasJoined, type Node } from "./ring.ts";
+import { hasJoined, type Node, ownersIn } from "./ring.ts";
 
 export interface Attendance {
   member: Member;
@@ -52,9 +52,7 @@ function attend(
 /** Counted from the ring's own list and not from the pods, since a node that has yet to join owns no data. */
 export function mostNodesDown(nodes: Node[]): Finding[] {
   return [...groupBy(nodes, ({ dataCenter }) => dataCenter)].flatMap(([dataCenter, up]): Finding[] => {
-    const peers = nodes.flatMap((node) => node.peers).filter((peer) => peer.dataCenter === dataCenter);
-    const owners = new Set([...up, ...peers].flatMap(({ hostId }) => hostId ?? []));
-    if (up.length * 2 >= owners.size) return [];
+    if (up.length * 2 >= ownersIn(dataCenter, nodes)) return [];
     const message = `Most nodes of data center ${dataCenter} do not answer, so writes that need a quorum are likely to fail. Bring them back with their volumes.`;
     return [{ code: "MostNodesDown", severity: "warning", message }];
   });

@@ -92,3 +92,44 @@ test("a ring whose nodes are replaced one by one has lost nothing", async () => 
 
   expect(lossesIn(site)).toEqual([]);
 });
+
+test("a partition that leaves no majority stops writes and pages, though every node answers", async () => {
+  const site = await healthyRing();
+  site.gossip(60, ["a-0"], ["a-1"], ["b-0"]);
+  const { atOnce, later } = await pagesOverTime(site);
+  expect([atOnce, later.toSorted()]).toEqual([[], ["RingPartitioned", "WritesDown"]]);
+
+  site.gossip(1, names);
+  await site.pass();
+  expect([lastPlan(site).state, lastPlan(site).writable]).toEqual(["Healthy", true]);
+});
+
+test.each([
+  ["has run all along", {}],
+  ["has restarted since", { generation: 2, heartbeat: 0 }],
+])("a node that is cut off and %s pages, while the others take writes", async (_, restart) => {
+  const site = await healthyRing();
+  site.gossip(1000, names);
+  Object.assign(site.cql.get("b-0")!.self, restart);
+  site.gossip(60, ["a-0", "a-1"], ["b-0"]);
+
+  expect(await pagesOverTime(site)).toEqual({ atOnce: [], later: ["RingPartitioned"] });
+  expect(site.finding("RingPartitioned")?.message).toContain("a-0, a-1 no longer hear from b-0");
+});
+
+test("gossip that is a few seconds behind is no partition", async () => {
+  const site = await healthyRing();
+  site.gossip(10, ["a-0"], ["a-1"], ["b-0"]);
+  await site.pass();
+
+  expect([lastPlan(site).state, lastPlan(site).writable]).toEqual(["Healthy", true]);
+});
+
+test.each(["absent", "refused"] as const)("a gossip table that is %s pages nobody", async (gossipInfo) => {
+  const site = await healthyRing();
+  for (const state of site.cql.values()) state.gossipInfo = gossipInfo;
+
+  expect(await pagesOverTime(site)).toEqual({ atOnce: [], later: [] });
+  expect([lastPlan(site).state, lastPlan(site).writable]).toEqual(["Healthy", true]);
+  expect(site.finding("PartitionsUnchecked")?.severity).toBe("info");
+});
