@@ -1,4 +1,4 @@
-import { answer, type Member } from "../../infra/lab/emqx/stand-in/api.ts";
+import { answer, type Member, type Site } from "../../infra/lab/emqx/stand-in/api.ts";
 import type { Send } from "../../shared/engines/emqx/api.ts";
 import { emqxEngine } from "../../shared/engines/emqx/engine.ts";
 import type { HttpReply, HttpRequest } from "../../shared/engines/http.ts";
@@ -18,6 +18,7 @@ export function emqxSite(retention: object = {}, spec: object = {}, nodes: objec
     says: (_pod: string, _node: string): Partial<Member> | undefined => undefined,
     /** Answers in the broker's place, or throws. */
     intercept: (_pod: string, _call: HttpRequest): HttpReply | undefined => undefined,
+    replicas: undefined as Site[] | undefined,
     forcedOut: [] as string[],
   };
 
@@ -27,6 +28,7 @@ export function emqxSite(retention: object = {}, spec: object = {}, nodes: objec
     const api = {
       self: nodeOf(pod),
       apiKeys: broker.apiKeys,
+      replicas: broker.replicas,
       members: async () =>
         [...members].map((node) => ({ node, running: running.includes(node), ...broker.says(pod, node) })),
       async forceLeave(node: string) {

@@ -14,11 +14,18 @@ export type Send = typeof httpRequest;
 
 export interface BrokerApi {
   nodes(): Promise<BrokerNode[]>;
+  /** The nodes that hold a replica of durable storage. Null stands for a site whose node is no longer known. */
+  replicaNodes(): Promise<(string | null)[]>;
   /** EMQX does not refuse this for a running core: it throws it out. */
   forceLeave(node: string): Promise<void>;
 }
 
 const nodesSchema = z.array(nodeSchema).min(1);
+const storagesSchema = z.array(z.string());
+const storageSchema = z.object({
+  shards: z.array(z.object({ replicas: z.array(z.object({ site: z.string() })) })),
+});
+const siteSchema = nodeSchema.pick({ node: true });
 const errorSchema = z.object({ code: z.string(), message: z.string().default("") });
 
 export function brokerApi(send: Send, context: Context<EmqxSpec>, pod: Pod): BrokerApi {
@@ -29,7 +36,29 @@ export function brokerApi(send: Send, context: Context<EmqxSpec>, pod: Pod): Bro
     return send(context, pod.metadata.name, { port, tls, method, path: `/api/v5${path}`, headers });
   }
 
+  /** Undefined for a 404, which is also the answer where durable storage is disabled. */
+  async function durable<Body>(path: string[], schema: z.ZodType<Body>): Promise<Body | undefined> {
+    const reply = await call("GET", `/ds/${path.map(encodeURIComponent).join("/")}`);
+    if (reply.status === 404) return undefined;
+    if (reply.status !== 200) throw failure(reply);
+    const body = schema.safeParse(jsonIn(reply.body));
+    if (!body.success) throw new Error(`port ${port} did not describe EMQX's durable storage`);
+    return body.data;
+  }
+
   return {
+    // By storage and not by site, since the list of sites leaves out one that is forgotten.
+    async replicaNodes() {
+      const names = (await durable(["storages"], storagesSchema)) ?? [];
+      const storages = await Promise.all(names.map((name) => durable(["storages", name], storageSchema)));
+      const replicas = storages
+        .flatMap((storage) => storage?.shards ?? [])
+        .flatMap((shard) => shard.replicas);
+      const sites = [...new Set(replicas.map(({ site }) => site))];
+      return Promise.all(
+        sites.map(async (site) => (await durable(["sites", site], siteSchema))?.node ?? null),
+      );
+    },
     async nodes() {
       const reply = await call("GET", "/nodes");
       if (reply.status !== 200) throw failure(reply);

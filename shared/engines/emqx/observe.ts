@@ -19,11 +19,13 @@ export async function observe(send: Send, context: Context<EmqxSpec>): Promise<S
       answer: await probe(context, () => brokerApi(send, context, pod).nodes()),
     })),
   );
+  const via = cores.find((_, index) => views[index]?.answer.kind === "answered");
+  const replicaNodes = via && (await probe(context, () => brokerApi(send, context, via).replicaNodes()));
   const stopped = views
     .flatMap(({ answer }) => valueOf(answer) ?? [])
     .filter(({ node_status }) => node_status === "stopped")
     .flatMap(({ node }) => placeOf(node)?.pod ?? []);
-  return { group, views, ...(await readClaimants(context, new Set(stopped))) };
+  return { group, views, replicaNodes, ...(await readClaimants(context, new Set(stopped))) };
 }
 
 /** Looks beyond the selector, and after the brokers have answered, so that a rollback is not missed. */

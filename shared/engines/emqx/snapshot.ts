@@ -21,6 +21,8 @@ export const seenSchema = z.object({
   group: groupSchema,
   /** The membership as each running core has it. */
   views: z.array(z.object({ pod: z.string(), answer: answerSchema(z.array(nodeSchema)) })),
+  /** The nodes with a replica of durable storage, null for one that EMQX has forgotten. Left out if no core answered. */
+  replicaNodes: answerSchema(z.array(nodeSchema.shape.node.nullable())).optional(),
   /** Of the pods that stopped nodes are named after, those that exist, whatever their labels and phase. */
   existingPods: z.array(z.string()),
   /** Of the same, those that any StatefulSet of the namespace wants. */

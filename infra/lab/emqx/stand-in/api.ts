@@ -7,11 +7,19 @@ export interface Member {
   sessions?: number;
 }
 
+export interface Site {
+  id: string;
+  /** Left out once the cluster has forgotten the site. */
+  node?: string;
+}
+
 /** What the API needs of the node that it runs on. */
 export interface Broker {
   self: string;
   /** Lines of `key:secret` or `key:secret:role`. */
   apiKeys: string;
+  /** The site of each replica of durable storage's one shard. Left out if that is disabled. */
+  replicas?: Site[];
   members(): Promise<Member[]>;
   forceLeave(node: string): Promise<void>;
 }
@@ -45,6 +53,8 @@ async function route(broker: Broker, call: string): Promise<Reply> {
   if (call === "GET /api/v5/cluster")
     return ok({ name: "emqxcl", nodes: running.map(({ node }) => node), self: broker.self });
 
+  if (call.startsWith("GET /api/v5/ds/")) return durableStorage(broker, running, call);
+
   const asked = running.find(({ node }) => call === `GET /api/v5/nodes/${node}`);
   if (asked) return ok(row(asked));
 
@@ -55,6 +65,24 @@ async function route(broker: Broker, call: string): Promise<Reply> {
   // Like the real one, it does not ask whether the node is stopped.
   await broker.forceLeave(leaver);
   return { status: 204, body: "" };
+}
+
+function durableStorage({ replicas }: Broker, running: Member[], call: string): Reply {
+  if (!replicas) return refusal(404, "NOT_FOUND", "Durable storage is disabled");
+  const isUp = (site: Site): boolean => running.some(({ node }) => node === site.node);
+  const status = (site: Site): string => (isUp(site) ? "up" : "down");
+  if (call === "GET /api/v5/ds/storages") return ok(["messages"]);
+  if (call === "GET /api/v5/ds/storages/messages") {
+    const shard = { id: "0", replicas: replicas.map((site) => ({ site: site.id, status: status(site) })) };
+    return ok({ name: "messages", shards: [shard] });
+  }
+  const site = replicas.find(({ id }) => call === `GET /api/v5/ds/sites/${id}`);
+  if (!site?.node) return refusal(404, "NOT_FOUND", "Site not found");
+  return ok({
+    node: site.node,
+    up: isUp(site),
+    shards: [{ storage: "messages", id: "0", status: status(site) }],
+  });
 }
 
 function roleOf(pair: string, apiKeys: string): string | undefined {

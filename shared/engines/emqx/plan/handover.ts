@@ -4,6 +4,7 @@ import { withoutOrdinal } from "../../../kubernetes/pod-state.ts";
 import type { Revision } from "../../engine.ts";
 import type { Evidence, Memory, Seen } from "../snapshot.ts";
 import { placeOf } from "./names.ts";
+import { holdForReplicas } from "./replicas.ts";
 import { classify, coreViews, runningCores, runningNodes, type View } from "./state.ts";
 
 /** Forgetting a handover errs on the side of keeping. */
@@ -58,7 +59,8 @@ export function holdRevision(
   if (running.length > 0) return "EMQX says that its nodes still run.";
   if (classify(seen).kind !== "agreed")
     return "Whether EMQX still needs it is unknown until every running core answers and all are in one cluster.";
-  return hasClaims && mayBeOnlyCopy(name, learn(evidence), forgotten) ? onlyCopy : undefined;
+  if (!hasClaims) return undefined;
+  return mayBeOnlyCopy(name, learn(evidence), forgotten) ? onlyCopy : holdForReplicas(name, seen);
 }
 
 /** The revisions in a membership that also has a running core of their successor. */

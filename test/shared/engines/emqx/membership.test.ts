@@ -232,7 +232,7 @@ describe("the API", () => {
     site.broker.intercept = (_, { port }) => void asked.push(port);
     await site.pass();
 
-    expect(asked).toEqual([expected]);
+    expect([...new Set(asked)]).toEqual([expected]);
   });
 });
 

@@ -63,6 +63,47 @@ describe("a revision is held", () => {
     expect(site.sets()).toEqual(["a", "b"]);
   });
 
+  test.each([
+    ["whole", ["a", "c"]],
+    ["as orphans", ["c"]],
+  ])("%s until durable storage has moved its replicas off it", async (_, sets) => {
+    const site = emqxSite(keepNone);
+    site.rollOut("a b c");
+    if (!sets.includes("a")) site.kubernetes.remove(statefulSets, "a");
+    site.broker.replicas = [{ id: "A1", node: nodeOf("a-1") }];
+    await site.settle();
+    expect([site.sets(), site.claims()]).toEqual([sets, claimsOf("a c")]);
+    expect(site.messages("RevisionHeld")).toEqual([expect.stringContaining("durable storage")]);
+
+    site.broker.replicas = [{ id: "C0", node: nodeOf("c-0") }];
+    await site.settle();
+    expect([site.sets(), site.claims()]).toEqual([["c"], claimsOf("c")]);
+  });
+
+  test.each([
+    ["a site that EMQX has forgotten", undefined],
+    ["a stopped node that is named by its address", "emqx@10.0.0.9"],
+  ])("while a replica is on %s", async (_, node) => {
+    const site = emqxSite(keepNone);
+    site.rollOut("a b");
+    site.broker.replicas = [{ id: "A1", node }];
+    await site.settle();
+
+    expect([site.sets(), site.claims()]).toEqual([["a", "b"], claimsOf("a b")]);
+  });
+
+  test("while durable storage cannot be asked, which does not stop stale nodes from being removed", async () => {
+    const site = emqxSite(keepNone);
+    site.rollOut("a b");
+    site.broker.intercept = (_, { path }) => (path.includes("/ds/") ? { status: 500, body: "" } : undefined);
+    await site.settle();
+
+    expect([site.sets(), site.members()]).toEqual([
+      ["a", "b"],
+      ["b-0", "b-1"],
+    ]);
+  });
+
   test("while the broker cannot be asked", async () => {
     const site = emqxSite(keepNone);
     site.rollOut("a b");
