@@ -76,8 +76,11 @@ export function startForwarder(options: ForwarderOptions): Forwarder {
   }
 
   function send({ to, namespace, name, data }: Hint): void {
+    // Every event repeats it, since any one may be displaced or lost.
+    const kept = scopes.flatMap(({ classifier }) => classifier.keptAndDeleted({ namespace, name }));
+    const said = kept.length > 0 ? { ...data, keptAndDeleted: kept } : data;
     outboxes[to].put(
-      newEvent(to, { site, namespace, name }, { ...data, forwarderVersion: manifest.version, resyncMs }),
+      newEvent(to, { site, namespace, name }, { ...said, forwarderVersion: manifest.version, resyncMs }),
     );
   }
 

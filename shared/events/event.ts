@@ -22,12 +22,18 @@ export const functionNames = Object.keys(routes) as FunctionName[];
 
 const subjectSchema = z.string().regex(/^[^/]+\/[^/]+$/, "must be <namespace>/<name>");
 
+export const deletedSetSchema = z.object({ name: z.string().max(253), uid: z.string().max(64) });
+export type DeletedSet = z.infer<typeof deletedSetSchema>;
+export const maxKeptAndDeleted = 16;
+
 export const eventDataSchema = z.object({
   /** One word for what happened, such as Deleted, Evicted, Started, Resync or Recheck. */
   reason: z.string().max(64).optional(),
   object: z
     .object({ kind: z.string().max(64), name: z.string().max(253), uid: z.string().max(64).optional() })
     .optional(),
+  /** The last StatefulSets that had the keep annotation when they were deleted, which no read can show. */
+  keptAndDeleted: z.array(deletedSetSchema).max(maxKeptAndDeleted).optional(),
   /** How many rechecks in a row led here. */
   hops: z.int().min(0).optional(),
   forwarderVersion: z.string().max(64).optional(),

@@ -30,7 +30,8 @@ export interface Bundle {
 
 /** Makes one event of each site's resyncs, so that they share a message and an invocation. Give it at most ten. */
 export function bundle(events: ClusterEvent[]): Bundle[] {
-  const joins = (event: ClusterEvent): boolean => isResync(event) && !event.data?.others;
+  const joins = (event: ClusterEvent): boolean =>
+    isResync(event) && !event.data?.others && !event.data?.keptAndDeleted;
   const bySite = groupBy(events.filter(joins), ({ source }) => source);
   const bundles = [...bySite.values()].map((of) => {
     // A slow site has time for only the first few, so they take turns at being first.

@@ -43,7 +43,7 @@ async function raise(messages: Message[], asker: Asker): Promise<ConcernName[]> 
 
   // A message that returns is never covered: its own pass may have ended, and the recheck been lost.
   // That recheck would have woken every concern.
-  const asked = messages.some(({ redelivered }) => redelivered)
+  const asked = messages.some((message) => message.redelivered || saysWhatNoReadShows(message))
     ? { concerns: allConcerns, since: Number.MAX_SAFE_INTEGER }
     : { concerns, since: sentAt };
   const raised = await lock.raise(key, { ...asked, triggers });
@@ -59,4 +59,9 @@ async function raise(messages: Message[], asker: Asker): Promise<ConcernName[]> 
   await sleep(Math.min(Math.max(begunAt + clockSkewMs - asker.queueNow(), 0), clockSkewMs) + 2);
   const again = await lock.raise(key, { concerns: allConcerns, triggers, since: sentAt + clockSkewMs });
   return again ? pendingConcerns(again) : [];
+}
+
+/** Such a message is never covered either. The other types only repeat it, in case it was lost. */
+function saysWhatNoReadShows({ event }: Message): boolean {
+  return functionOf(event) === "statefulset-replaced" && event.data?.keptAndDeleted !== undefined;
 }

@@ -54,7 +54,7 @@ export function queueClock(records: QueueRecord[]): () => number {
 }
 
 export function triggerOf({ event: { id, type, time, data } }: Message): Trigger {
-  return { id, type, time, reason: data?.reason, object: data?.object };
+  return { id, type, time, reason: data?.reason, object: data?.object, keptAndDeleted: data?.keptAndDeleted };
 }
 
 /** What a log line about a record carries, whether or not it holds an event. */

@@ -1,6 +1,7 @@
 import type { Duplex } from "node:stream";
 import type { ConnectionOptions } from "node:tls";
 import * as z from "zod";
+import type { DeletedSet } from "../events/event.ts";
 import type { Kubernetes } from "../kubernetes/api.ts";
 import type { CredentialsSpec, TlsSpec } from "../spec/pod-group.ts";
 import type { Action, Plan } from "./plan.ts";
@@ -29,6 +30,8 @@ export interface Context<Spec = unknown, Memory = unknown> extends Omit<
 > {
   /** Reads only: a write is an action, so that it passes the guard and reaches the journal. */
   kubernetes: Pick<Kubernetes, "get" | "list">;
+  /** The StatefulSets that were kept when they were deleted, as the events behind this pass name them. */
+  keptAndDeleted?: DeletedSet[];
   /** A socket to a pod of this namespace. It is destroyed when the pass ends. */
   connect(pod: string, port: number): Duplex;
   /** Opens something once a pass, so that an action reuses the connection that observed. A failure is not kept. */

@@ -13,7 +13,7 @@ export interface Examination {
 /** Observes and plans, changing nothing. A pass goes on from here; a diagnosis stops here. */
 export async function examine(
   bound: BoundConcern,
-  access: Access,
+  access: Access & Pick<Context, "keptAndDeleted">,
   status: ClusterStatus,
   now: () => number,
 ): Promise<Examination> {

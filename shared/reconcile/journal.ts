@@ -14,7 +14,7 @@ export const triggerSchema = z.object({
   id: z.string(),
   type: z.string(),
   time: z.string().optional(),
-  ...eventDataSchema.pick({ reason: true, object: true }).shape,
+  ...eventDataSchema.pick({ reason: true, object: true, keptAndDeleted: true }).shape,
 });
 export type Trigger = z.infer<typeof triggerSchema>;
 

@@ -65,7 +65,10 @@ export interface ConcernReport {
 export async function tend(bound: BoundConcern, scope: PassScope): Promise<ConcernReport> {
   const { name } = bound;
   try {
-    const examining = examine(bound, scope.access, scope.store.current(), () => scope.now());
+    const keptAndDeleted = scope.triggers.flatMap((trigger) => trigger.keptAndDeleted ?? []);
+    const examining = examine(bound, { ...scope.access, keptAndDeleted }, scope.store.current(), () =>
+      scope.now(),
+    );
     return await act(bound, await within(scope.deadline - scope.now(), examining), scope);
   } catch (error) {
     return failedReport(name, error, scope);

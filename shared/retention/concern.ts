@@ -8,6 +8,7 @@ import type { ChosenEngine } from "../spec/stateful-cluster.ts";
 import {
   askEngine,
   needsReferrers,
+  newlyKeptAndDeleted,
   readObjects,
   readReferrers,
   readVolumes,
@@ -39,7 +40,11 @@ export function retentionConcern(chosen?: ChosenEngine): Concern<RetentionSpec, 
     : noVeto;
 
   async function observe(context: RetentionContext): Promise<Seen> {
-    const objects = { ...(await readObjects(context)), volumes: await readVolumes(context) };
+    const objects = {
+      ...(await readObjects(context)),
+      volumes: await readVolumes(context),
+      keptAndDeleted: newlyKeptAndDeleted(context),
+    };
     const seen = needsReferrers(context, objects)
       ? withReferrers(objects, await readReferrers(context))
       : objects;

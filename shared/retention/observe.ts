@@ -41,6 +41,14 @@ export async function readObjects({ kubernetes, cluster, spec }: RetentionContex
   return { ...relevant(found, spec.selector), lastEvents: {}, volumes: {}, unread };
 }
 
+export function newlyKeptAndDeleted({
+  keptAndDeleted = [],
+  memory,
+}: RetentionContext): Seen["keptAndDeleted"] {
+  const news = keptAndDeleted.filter(({ uid }) => !memory.keptAndDeleted?.includes(uid));
+  return news.length > 0 ? [...new Map(news.map((set) => [set.uid, set])).values()] : undefined;
+}
+
 export interface Referrers {
   named: Set<string>;
   /** By the name of a StatefulSet. */

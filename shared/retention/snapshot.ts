@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { deletedSetSchema } from "../events/event.ts";
 import { claimSchema, statefulSetSchema } from "../kubernetes/objects.ts";
 import type { Snapshot } from "../reconcile/concern.ts";
 import type { RetentionSpec } from "./spec.ts";
@@ -25,6 +26,8 @@ export const seenSchema = z.object({
   volumes: z.record(z.string(), z.enum(["freed", "retained", "reused"])).default({}),
   /** What the files being diagnosed leave out, or Reknit could not list. These lists are empty, and prove nothing. */
   unread: z.array(z.enum(["claims", "pods", "referrers"])),
+  /** StatefulSets that the watch saw deleted with the keep annotation, and that no earlier pass has heard of. */
+  keptAndDeleted: z.array(deletedSetSchema).optional(),
   /** What the engine judges holds from. It is asked only when something could be deleted. */
   engine: z.object({ seen: z.unknown(), memory: z.unknown() }).optional(),
 });
@@ -37,6 +40,8 @@ export const memorySchema = z.object({
   adopted: z.array(z.string()).optional(),
   /** The UIDs of a kept revision's claims, until they have the annotation too. */
   toKeep: z.array(z.string()).optional(),
+  /** The UIDs of the last such StatefulSets. Events go on naming them after a person has let their claims go. */
+  keptAndDeleted: z.array(z.string()).optional(),
   /** Revisions that had been stamped before this memory began, so that what was known of them is lost. */
   forgotten: z.array(z.string()).optional(),
   /** By UID, since when each object has been waiting for its deletion. */

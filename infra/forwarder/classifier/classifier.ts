@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { Engine } from "../../../shared/engines/engine.ts";
-import type { EventData, FunctionName } from "../../../shared/events/event.ts";
+import type { DeletedSet, EventData, FunctionName } from "../../../shared/events/event.ts";
 import type { Selector } from "../../../shared/spec/selector.ts";
 import { readCluster } from "./cluster.ts";
 import { type Header, headerSchema, type Kind, kinds, type MemberKind, readFacts } from "./facts.ts";
@@ -108,6 +108,10 @@ export class Classifier {
 
   has({ namespace, name }: ClusterName): boolean {
     return this.#rosters.get(namespace)?.clusters.has(name) ?? false;
+  }
+
+  keptAndDeleted({ namespace, name }: ClusterName): DeletedSet[] {
+    return this.#rosters.get(namespace)?.clusters.get(name)?.keptAndDeleted ?? [];
   }
 
   podSelectors({ namespace, name }: ClusterName): Selector[] {

@@ -1,3 +1,4 @@
+import type { DeletedSet } from "../../../shared/events/event.ts";
 import { withoutOrdinal } from "../../../shared/kubernetes/pod-state.ts";
 import { type Labels, matches } from "../../../shared/spec/selector.ts";
 import type { ClusterFacts, Interest, Role } from "./cluster.ts";
@@ -10,6 +11,8 @@ export interface Cluster extends ClusterFacts {
   members: Set<Member>;
   /** The last few, to tell a StatefulSet that is recreated from one that is new. */
   deletedSets: string[];
+  /** The last few that had the keep annotation. A pass may come too late to see it. */
+  keptAndDeleted: DeletedSet[];
 }
 
 export type Owners = Map<Cluster, Role>;
@@ -33,7 +36,13 @@ export class Roster {
   readonly #ties = multimap<Member>();
 
   addCluster(facts: ClusterFacts): Cluster {
-    const cluster: Cluster = { ...facts, interests: [], members: new Set(), deletedSets: [] };
+    const cluster: Cluster = {
+      ...facts,
+      interests: [],
+      members: new Set(),
+      deletedSets: [],
+      keptAndDeleted: [],
+    };
     cluster.interests = facts.interests.map((interest) => ({ ...interest, cluster }));
     for (const interest of cluster.interests) this.#interests.add(interest);
     this.clusters.set(cluster.name, cluster);

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { maxKeptAndDeleted } from "../../../shared/events/event.ts";
 import type { ClusterFacts, Interest } from "./cluster.ts";
 import type { Facts, Kind } from "./facts.ts";
 import type { Cluster, Roster } from "./roster.ts";
@@ -56,8 +57,11 @@ export function memberGone(roster: Roster, last: Facts): Notice[] {
   const clusters = [...new Set([...(known?.owners.keys() ?? []), ...roster.ownersOf(last).keys()])];
   roster.drop(last.kind, last.name);
   if (last.kind === "StatefulSet")
-    for (const cluster of clusters)
-      cluster.deletedSets = [...cluster.deletedSets, last.name].slice(-deletedSetsKept);
+    for (const cluster of clusters) {
+      const { name, uid, kept } = last;
+      cluster.deletedSets = [...cluster.deletedSets, name].slice(-deletedSetsKept);
+      if (kept) cluster.keptAndDeleted = [...cluster.keptAndDeleted, { name, uid }].slice(-maxKeptAndDeleted);
+    }
   return clusters.map((cluster) => aboutMember(cluster, last, judgeDeletion(last)));
 }
 

@@ -1,3 +1,4 @@
+import { maxKeptAndDeleted } from "../../events/event.ts";
 import { groupBy } from "../../group-by.ts";
 import { claimStemsOf } from "../../kubernetes/declared.ts";
 import type { Action } from "../../reconcile/plan.ts";
@@ -34,10 +35,12 @@ export function nextMemory(all: Judged[], snapshot: RetentionSnapshot, actions: 
   if (seen.unread.includes("claims")) return memory;
   const templates = knownTemplates(snapshot);
   const named = seen.claims.flatMap(({ metadata }) => originOf(metadata.name, templates)?.template ?? []);
+  const heardOf = [...(memory.keptAndDeleted ?? []), ...(seen.keptAndDeleted ?? []).map(({ uid }) => uid)];
   return {
     claimTemplates: [...new Set(named)].toSorted(),
     adopted: adoptedClaims(snapshot),
     toKeep: claimsToKeep(snapshot).map(({ metadata }) => metadata.uid),
+    ...(heardOf.length > 0 && { keptAndDeleted: heardOf.slice(-maxKeptAndDeleted) }),
     forgotten: forgottenRevisions(snapshot),
     ...nextWaits(all, snapshot),
     ...countStorage(snapshot, actions),

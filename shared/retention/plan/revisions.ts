@@ -59,11 +59,14 @@ export function adoptedClaims(facts: Facts): string[] {
 /** The claims that lack the annotation of their kept revision, which may be gone by now. */
 export function claimsToKeep(facts: Facts): SeenClaim[] {
   const owners = new Map(claimsOfRevisions(facts).map(({ claim, set }) => [claim, set]));
+  const deleted = new Set(facts.seen.keptAndDeleted?.map(({ name }) => name));
+  const templates = knownTemplates(facts);
   return facts.seen.claims.filter((claim) => {
-    const { uid, annotations, deletionTimestamp } = claim.metadata;
+    const { name, uid, annotations, deletionTimestamp } = claim.metadata;
     if (keepAnnotation in annotations || deletionTimestamp) return false;
     const owner = owners.get(claim);
-    return owner ? isPinned(owner.metadata) : facts.memory.toKeep?.includes(uid);
+    if (owner) return isPinned(owner.metadata);
+    return facts.memory.toKeep?.includes(uid) || deleted.has(originOf(name, templates)?.set ?? "");
   });
 }
 

@@ -71,6 +71,19 @@ test("wakes each cluster once at the start, then as soon as a container starts",
   expect(site.queue.events[1]).toMatchObject({ type: "dev.reknit.cluster.changed", source: "/sites/paris" });
 });
 
+test("names a kept StatefulSet that was deleted in every later event, since any one may be lost", async () => {
+  const metadata = { annotations: { "reknit.dev/keep": "true" } };
+  const site = await siteWith(cluster(), statefulSet("kept", "redis"), statefulSet("other", "redis"));
+  await site.watching();
+  site.api.delete(statefulSet("kept", "redis", { metadata }));
+  site.api.delete(statefulSet("other", "redis"));
+  site.api.put(member);
+  await site.sent("cluster-changed default/cache Added redis-0");
+
+  const named = site.queue.events.slice(1).map(({ data }) => data?.keptAndDeleted?.map(({ name }) => name));
+  expect(new Set(named.map(String))).toEqual(new Set(["kept"]));
+});
+
 test("resyncs a quiet cluster", async () => {
   const site = await siteWith(cluster());
   await site.watching({ resyncMs: 20 });

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { embeddedHome } from "../../../shared/embedded/home.ts";
 import { newEvent } from "../../../shared/events/event.ts";
+import { bundle } from "../../../shared/events/resync.ts";
 import { silent } from "../../../shared/log.ts";
 import { deliver, gate, interceptSends, queueNow, rigOn } from "./rig.ts";
 
@@ -144,4 +145,28 @@ test("refuses a message that names another cluster badly", async () => {
   await deliver(runtime, [resync(["shop/.."])]);
   expect(passes).toEqual([]);
   expect(logged[0]?.["message"]).toMatch(/Refused a message/);
+});
+
+const keptAndDeleted = [{ name: "a", uid: "1" }];
+
+test("a resync that names a kept StatefulSet shares no message, which would name it for other clusters", () => {
+  const { resync } = rig();
+  const naming = { ...resync(), data: { reason: "Resync", keptAndDeleted } };
+
+  expect(bundle([naming, resync(undefined, "other")])).toHaveLength(2);
+});
+
+test("the deletion of a kept StatefulSet gets a pass though a later one has run, which could not read it", async () => {
+  const { runtime, key, passes, site } = rig();
+  const sentAt = queueNow() - 5000;
+  await deliver(runtime, [newEvent("cluster-changed", key, {})]);
+  const heard: unknown[] = [];
+  const observe = runtime.engines!["redisSentinel"]!.membership.observe.bind(site.membership);
+  runtime.engines!["redisSentinel"]!.membership.observe = (context) => (
+    heard.push(context.keptAndDeleted),
+    observe(context)
+  );
+  await deliver(runtime, [newEvent("statefulset-replaced", key, { keptAndDeleted })], { sentAt });
+
+  expect([passes.length, heard]).toEqual([2, [keptAndDeleted]]);
 });

@@ -144,6 +144,29 @@ describe("the claims of a kept revision", () => {
     expect(site.claims()).toEqual(["data-a-1", ...claimsOf("b")]);
   });
 
+  test.each(["heal", "observe"])(
+    "stay when it is deleted before any pass in %s mode saw the annotation",
+    async (mode) => {
+      const site = blueGreen({}, { mode });
+      site.rollOutEach("a b c");
+      await site.pass();
+      const keptAndDeleted = [{ name: "a", uid: site.setNamed("a")!.metadata.uid }];
+      const triggers = [{ id: "1", type: "dev.reknit.statefulset.replaced", keptAndDeleted }];
+      for (const name of ["a", "b"]) site.kubernetes.remove(statefulSets, name);
+      await site.pass();
+      await site.pass({ triggers });
+      site.edit({ mode: "heal" });
+      await site.settle();
+      expect(site.claims()).toEqual(claimsOf("a c"));
+
+      // The forwarder goes on saying it, which must not undo what the person does.
+      site.annotate(claims, "data-a-0", { [keep]: null });
+      await site.pass({ triggers });
+      await site.settle();
+      expect(site.claims()).toEqual(["data-a-1", ...claimsOf("c")]);
+    },
+  );
+
   test("go once it is no longer kept, but for one that is kept for itself", async () => {
     const site = await kept("heal");
     site.annotate(claims, "data-a-1", { [keep]: "true" });
