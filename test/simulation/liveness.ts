@@ -49,7 +49,9 @@ export function watchPages(world: World, stage: Stage) {
 
   /** Reknit may have lost sight of the cluster a little before the fault, and had no good news since. */
   function doubtSince() {
-    const since = world.site.status().concerns?.find(({ unwritableSince }) => unwritableSince)?.unwritableSince;
+    const since = world.site
+      .status()
+      .concerns?.find(({ unwritableSince }) => unwritableSince)?.unwritableSince;
     return since === undefined ? Infinity : Date.parse(since);
   }
 

@@ -73,14 +73,18 @@ export function fateOfOldMaster(view: View): OldMaster {
       : { kind: "may-run", evidence };
   }
   // With no memory and blank sentinels, any member that is missing may have been the master.
-  const doubtful = (view.memory.master ? former : [...former, ...vanishedMembers(view)]).find((name) => !hasEnded(view, name));
+  const doubtful = (view.memory.master ? former : [...former, ...vanishedMembers(view)]).find(
+    (name) => !hasEnded(view, name),
+  );
   if (doubtful === undefined) return { kind: "gone" };
   const why = view.seen.nodes ? "a node that it may have run on is not Ready" : "Reknit could not list nodes";
   return { kind: "unproven", evidence: `the old master ${doubtful} has vanished, but ${why}` };
 }
 
 function vanishedMembers(view: View): string[] {
-  return missingMembers(view).filter((name) => !view.seen.redis.pods.some((pod) => pod.metadata.name === name && isLive(pod)));
+  return missingMembers(view).filter(
+    (name) => !view.seen.redis.pods.some((pod) => pod.metadata.name === name && isLive(pod)),
+  );
 }
 
 function hasEnded(view: View, name: string): boolean {

@@ -27,7 +27,9 @@ export function isWritable(view: View): boolean {
 
 /** A master that only Reknit cannot reach still feeds a replica, and answers the sentinels' pings. */
 function servesUnseen(view: View, name: string): boolean {
-  const inContact = view.watchers.filter(({ group }) => group.master.health === "up" && view.redisAt(group.master) === name);
+  const inContact = view.watchers.filter(
+    ({ group }) => group.master.health === "up" && view.redisAt(group.master) === name,
+  );
   return (
     inContact.length * 2 > runningCount(view.sentinels) &&
     view.replicas.some(({ upstream }) => upstream.linked && view.redisAt(upstream) === name)
