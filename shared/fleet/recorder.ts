@@ -62,6 +62,9 @@ function nextCluster(
 ): ClusterRow | undefined {
   const { key, result } = pass;
   if (result && !result.cluster) return undefined;
+  // A pass that outlived its lease would put back a status that a later one has replaced, and so end that one's page.
+  if (before?.checkedAt !== undefined && elapsed(before.checkedAt, times.now) < pass.tookMs - 1)
+    return before;
   const row = result?.cluster
     ? checkedRow(before, {
         ...times,

@@ -7,9 +7,11 @@ import { simulate } from "./simulate.ts";
 takeOverProcess();
 // Ctrl-C reaches every process, and is for the parent to act on.
 process.on("SIGINT", () => {});
-process.on("message", async ({ seed, traced }: { seed: number; traced: boolean }) => {
+process.on("message", (job: { seed: number; traced: boolean }) => void answer(job.seed, job.traced));
+
+async function answer(seed: number, traced: boolean) {
   const before = process.cpuUsage();
   const run = await simulate(seed);
   const { user, system } = process.cpuUsage(before);
   process.send!({ ...run, trace: traced ? run.trace : [], cpuMs: (user + system) / 1000 });
-});
+}

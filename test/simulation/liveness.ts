@@ -13,6 +13,8 @@ const inSeconds = (ms: number) => `${Math.round(ms / 1000)} s`;
 export function watchOutages(world: World, stage: Stage) {
   let outage: { since: number; countedMs: number; wasPaged?: boolean } | undefined;
   let [lastTime, lastPage] = [Date.now(), stage.page];
+  // A loss is kept in the status, and its page goes with that.
+  const wentWithStatus = (page: string) => page === "DataLost" && stage.wipedAt > -Infinity;
 
   return () => {
     const now = Date.now();
@@ -23,9 +25,7 @@ export function watchOutages(world: World, stage: Stage) {
 
     // An earlier fault's page may end before Reknit has had a look at this one.
     const knows = outage.wasPaged || stage.lastLook > outage.since;
-    // A loss is kept in the status, and its page goes with that.
-    const wasWiped = pageBefore === "DataLost" && stage.wipedAt > -Infinity;
-    if (pageBefore && !stage.page && knows && !wasWiped)
+    if (pageBefore && !stage.page && knows && !wentWithStatus(pageBefore))
       stage.foul("broken means told", `the page ${pageBefore} resolves while writes fail`);
     outage.wasPaged ||= Boolean(stage.page && !pageBefore);
 

@@ -63,7 +63,7 @@ export function startReknit(world: World, stage: Stage, common: CommonFaults, wr
     const whileOpen = <Result>(land: () => Promise<Result>) =>
       pass.over ? Promise.reject(new Error("the socket is closed")) : land();
     return {
-      startActing: () => void (pass.over || pass.wire.startActing("membership")),
+      startActing: () => (pass.over ? undefined : pass.wire.startActing("membership")),
       read: (what, land) => pass.wire.call(what, false, () => whileOpen(land)),
       command: (what, land) =>
         pass.wire.call(what, true, () =>

@@ -59,7 +59,7 @@ async function live(world: World, stage: Stage, isPageUndecided: () => boolean) 
   const { dice } = stage;
   const common = commonFaults(world, stage);
   const writes = watchWrites(world, stage);
-  stage.destroying = writes.excuse;
+  stage.destroying = (move) => writes.excuse(move);
   // A few kinds of fault, repeated, reach states that an even mix of all of them does not.
   const kinds = Object.entries({ ...world.faults, ...common.faults });
   const faults = Array.from({ length: dice.span(3, 12) }, () => dice.pick(kinds));

@@ -3,7 +3,7 @@ import type { Pod } from "../../kubernetes/objects.ts";
 import { isTerminating } from "../../kubernetes/pod-state.ts";
 import { type Answer, valueOf } from "../answer.ts";
 import { probe } from "../probe.ts";
-import { containerRuns, serverRuns } from "./containers.ts";
+import { containerRuns, isRestarting, serverRuns } from "./containers.ts";
 import { isPlaceholder } from "./plan/addresses.ts";
 import type { RedisContext, Servers } from "./servers.ts";
 import type { RedisState, SentinelState } from "./snapshot.ts";
@@ -14,7 +14,7 @@ const stragglerMs = 75;
 /** Past this age a blank sentinel hurries nobody, so that a slow server is not passed over for ever. */
 const newSentinelSeconds = 15;
 /** A pod on a lost node stays terminating, and must not slow down every pass. */
-const leavingMs = 500;
+const doubtfulMs = 500;
 
 export interface Answers {
   redis: Record<string, Answer<RedisState>>;
@@ -47,15 +47,22 @@ export async function askServers(
     ...askEach("sentinel", answers.sentinel, (pod) => servers.readSentinel(pod)),
     ...askEach("redis", answers.redis, (pod) => servers.readRedis(pod)),
   ];
-  // Charts fail over as a master's pod terminates, and it runs on meanwhile. Its silence is no news.
-  const leaving = pods.redis
-    .filter((pod) => isTerminating(pod) && containerRuns(pod, portOf(context.spec, "redis")))
+  const doubtful = pods.redis
+    .filter((pod) => mayRunUnannounced(pod, portOf(context.spec, "redis")))
     .map(async ({ metadata: { name } }) => {
-      const answer = await probe(context, () => servers.readRedis(name), leavingMs);
+      const answer = await probe(context, () => servers.readRedis(name), doubtfulMs);
       if (answer.kind === "answered") answers.redis[name] = answer;
     });
-  await Promise.race([Promise.all([...asking, ...leaving]), hurried]);
+  await Promise.race([Promise.all([...asking, ...doubtful]), hurried]);
   return structuredClone(answers);
+}
+
+/**
+ * Charts fail over as a master's pod terminates, and it runs on meanwhile. And the kubelet reports a restarted
+ * container up to a second late. Either may be a master that takes writes, but its silence is no news.
+ */
+function mayRunUnannounced(pod: Pod, port: number): boolean {
+  return isTerminating(pod) ? containerRuns(pod, port) : isRestarting(pod, port);
 }
 
 export function statesIn<State>(answers: Record<string, Answer<State>>): State[] {

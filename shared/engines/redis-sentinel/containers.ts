@@ -20,6 +20,13 @@ export function containerHasStopped(pod: Pod, port: number): boolean {
   return containers.length > 0 && containers.every(({ state }) => state.terminated ?? state.waiting);
 }
 
+/** Its container has just ended, and the kubelet is starting the next. */
+export function isRestarting(pod: Pod, port: number): boolean {
+  return (
+    isLive(pod) && !containerRuns(pod, port) && containersOf(pod, port).some(({ state }) => state.terminated)
+  );
+}
+
 /** It changes whenever the server's container restarts. */
 export function containerIdOf(pod: Pod, port: number): string | undefined {
   const ids = containersOf(pod, port).flatMap(({ containerID }) => containerID ?? []);

@@ -1,6 +1,7 @@
 import { remember } from "../../reconcile/actions.ts";
 import type { Finding, Plan, Repair } from "../../reconcile/plan.ts";
 import { seconds } from "../../spec/duration.ts";
+import { isRestarting } from "./containers.ts";
 import { fateOfOldMaster } from "./plan/absent.ts";
 import { classify, isFromFiles } from "./plan/classify.ts";
 import { clearFinishedSentinels } from "./plan/finished.ts";
@@ -17,6 +18,7 @@ import { keepWhole } from "./plan/upkeep.ts";
 import { type Redis, type View, viewOf } from "./plan/view.ts";
 import { isWritable } from "./plan/writable.ts";
 import type { Memory, RedisSnapshot } from "./snapshot.ts";
+import { portOf } from "./spec.ts";
 
 /** A server that refuses, or that the pass did not wait for, is most likely about to answer. */
 const startingServerMs = 200;
@@ -182,13 +184,14 @@ function dropIntent({ cluster, memory }: View): Repair {
 }
 
 function lookAgainAtUnknown(
-  { seen, redis, sentinels }: View,
+  { seen, spec, redis, sentinels }: View,
   planned: number | undefined,
 ): number | undefined {
   const answers = [
     ...redis.unknown.map(({ metadata }) => seen.redis.answers[metadata.name]),
     ...sentinels.unknown.map(({ metadata }) => seen.sentinel.answers[metadata.name]),
   ];
+  if (redis.stopped.some((pod) => isRestarting(pod, portOf(spec, "redis")))) return startingServerMs;
   if (answers.some((answer) => !answer || (answer.kind === "unreachable" && answer.cause === "refused"))) {
     return startingServerMs;
   }

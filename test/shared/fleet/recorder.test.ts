@@ -152,3 +152,18 @@ test("a deleted cluster loses its row", async () => {
 
   expect(await site.fleet.cluster(site.key)).toBeUndefined();
 });
+
+test("a pass that ends after a later one does not put its older status back", async () => {
+  const site = recordedSite();
+  const result = await site.pass();
+  site.advance(1000);
+  site.plans(broken());
+  await site.recordedPass();
+  const latest = await site.cluster();
+  site.advance(1000);
+
+  const request = { id: "slow", key: site.key, concerns: [], triggers: [], deadline: 0, tookMs: 2000 };
+  await fleetRecorder(site.fleet, { now: site.now })({ ...request, result });
+
+  expect((await site.cluster()).health).toBe(latest.health);
+});

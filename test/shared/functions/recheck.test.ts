@@ -54,8 +54,10 @@ test("a repair late in a chain is followed up promptly, and the chain still ends
   await deliver(runtime, [newEvent("cluster-changed", key, { reason: "Recheck", hops: hopLimit })]);
   expect(sent).toMatchObject([{ delayMs: 1000, event: { data: { hops: 1 } } }]);
 
-  for (const { event } of sent) if (sent.length < 100) await deliver(runtime, [event]);
-  expect(sent).toHaveLength(breaker.repairs + hopLimit - 1);
+  // The last one is for the breaker's page, two minutes later.
+  for (const { event, delayMs } of sent)
+    if (sent.length < 100 && delayMs! < 60_000) await deliver(runtime, [event]);
+  expect(sent).toHaveLength(breaker.repairs + hopLimit);
 });
 
 test.each([{}, { process: "one", resumes: true }])(

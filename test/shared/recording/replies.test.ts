@@ -56,11 +56,14 @@ const stages: Record<string, (say: typeof talkative) => Promise<Staged>> = {
     const text = `login with ${password} failed`;
     const own = { uuid: "u", endpoint: "db-0:3306", started: 1, recoveryUser: null, received: null };
     const flags = { certifying: 0, superReadOnly: 1, offlineMode: 0, metadata: 0, lastAgreed: null };
-    const state = [{ ...own, ...flags, applierError: text, recoveryError: text }];
+    const more = { commitsWait: 0, readOnly: 0, replicates: 0, clusterSetChannel: 0, skipsReplicaStart: 0 };
+    const state = [
+      { ...own, ...flags, ...more, utc: "2026-01-01 00:00:00", applierError: text, recoveryError: text },
+    ];
     const rows = (sql: string) => {
       if (sql.includes("clone_status")) return [{ state: "Failed", ended: null, error: text }];
-      if (sql.includes("error_log"))
-        return [[{ code: "MY-1", text }], [{ hasTables: 1, pluginWentOffline: 0 }]];
+      if (sql.includes("error_log")) return [[{ code: "MY-1", text }], [{ pluginWentOffline: 0 }]];
+      if (sql.includes("hasTables")) return [{ hasTables: 1 }];
       return [[], [], [{ name: "other", value: planted }], state, [{ executed: "", purged: "" }]];
     };
     const client = { query: async (sql: string) => say(rows(sql)) } as SqlClient;

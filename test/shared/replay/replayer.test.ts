@@ -101,7 +101,10 @@ test("a plan that throws is a difference, and a snapshot that cannot be read is 
 
 describe("--set", () => {
   test("a lower limit shows what would have been deleted, and leaves other clusters alone", () => {
-    const results = replayAll([...redis, ...retention], setting("spec.retention.revisionHistoryLimit=1"));
+    const results = replayAll(
+      [...redis, ...retention],
+      setting("spec.retention.revisionHistoryLimit=1", "spec.retention.gracePeriod=0s"),
+    );
     const deletes = results
       .flat()
       .flatMap(({ what, recorded, replayed }) =>

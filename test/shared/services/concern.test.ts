@@ -42,7 +42,7 @@ function site(selector: Selector = { matchLabels: labels }, clients: Partial<Wan
     const bound = { name: "services", concern, spec: {}, memoryKey: "services" } as const;
     const { plan, context, snapshot } = await examine(bound, access, {}, Date.now);
     const hands = { concern, context, kubernetes, remember: async () => undefined, now: () => 0 };
-    await apply(plan.repairs, { ...hands, deadline: Infinity });
+    await apply(plan.repairs, { ...hands, confirmSpec: async () => undefined, deadline: Infinity });
     return { ...plan, snapshot, codes: plan.findings.map(({ code }) => code) };
   }
   const made = (name: string) => kubernetes.all(services).find(({ metadata }) => metadata.name === name);

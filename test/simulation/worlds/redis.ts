@@ -63,7 +63,10 @@ export function redisWorld(stage: Stage): World {
       surviving: () => copies().flatMap((keys) => [...keys]),
       served: () => site.redis(site.masters()[0]!).data,
       isStranded: (write) => truth.stranded.has(String(write)),
-      isHidden: (write) => truth.stranded.get(String(write))?.look === "too late",
+      isHidden(write) {
+        const stranded = truth.stranded.get(String(write));
+        return stranded !== undefined && (stranded.look === "too late" || stage.wipedAt > -Infinity);
+      },
     },
     // A copy holds a write that the master lacks, and only a person may give that up.
     needsPerson: () =>

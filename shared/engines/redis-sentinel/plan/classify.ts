@@ -62,7 +62,8 @@ function byMasters(view: View): State {
 /** A fresh Redis is a master too, so an empty one needs more than its own word. */
 function emptyMaster(view: View): Redis | undefined {
   const followed = view.masters.find((master) => linkedReplicas(view, master).length > 0);
-  if (followed) return followed;
+  const known = followed ?? view.masters.find(({ runId }) => runId === view.memory.data?.master.runId);
+  if (known) return known;
   const [only, ...others] = view.masters;
   const nobodyObjects =
     view.watchers.length === 0 &&

@@ -84,10 +84,10 @@ function rollOf<State>(
   for (const pod of group.pods.filter(isLive).toSorted(byOrdinal)) {
     const { name } = pod.metadata;
     const answer = group.answers[name];
-    if (!serverRuns(pod, port)) roll.stopped.push(pod);
-    else if (answer?.kind === "answered" && isReliable(answer.value))
+    if (answer?.kind === "answered" && isReliable(answer.value))
       roll.known.push({ ...answer.value, name, pod });
-    else roll.unknown.push(pod);
+    else if (serverRuns(pod, port)) roll.unknown.push(pod);
+    else roll.stopped.push(pod);
   }
   return roll;
 }

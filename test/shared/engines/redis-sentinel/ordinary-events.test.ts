@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { TimedOut } from "../../../../shared/errors.ts";
-import { statefulSets } from "../../../../shared/kubernetes/resources.ts";
+import { pods, statefulSets } from "../../../../shared/kubernetes/resources.ts";
 import { parseRedis, redisQuestions } from "../../../../shared/engines/redis-sentinel/replies.ts";
 import { redisReply } from "../../../models/redis.ts";
-import { redisNames, type RedisSite, sentinelNames } from "../../../models/redis-site.ts";
+import { redisNames, type RedisSite, redisSite, sentinelNames } from "../../../models/redis-site.ts";
 import {
   act,
   expectWhole,
@@ -197,4 +197,27 @@ test("in observe mode, a master that would be cut off counts as taking writes", 
   await heal(site, 130);
 
   expect(site.findingCodes()).not.toContain("WritesDown");
+});
+
+test("pods that start one after another as blank masters are no loss", async () => {
+  const site = redisSite();
+  for (const name of [...redisNames, ...sentinelNames]) site.stop(name, unschedulable);
+
+  for (const name of ["redis-1", "redis-2", "redis-0"]) {
+    site.start(name, standalone);
+    await heal(site, 2);
+  }
+  for (const name of sentinelNames) site.start(name);
+  await heal(site);
+
+  expect([site.masters(), site.findingCodes()]).toEqual([["redis-1"], []]);
+});
+
+test("a restarted master is cut off before the kubelet reports that it runs", async () => {
+  const site = await formed();
+  site.restart("redis-0", standalone);
+  const containerStatuses = [{ name: "server", state: { terminated: { exitCode: 137 } } }];
+  site.kubernetes.put(pods, { metadata: { name: "redis-0" }, status: { containerStatuses } });
+
+  expect((await act(site))[0]).toBe("fence redis-0");
 });
