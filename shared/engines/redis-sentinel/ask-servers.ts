@@ -13,8 +13,8 @@ import { type Part, portOf } from "./spec.ts";
 const stragglerMs = 75;
 /** Past this age a blank sentinel hurries nobody, so that a slow server is not passed over for ever. */
 const newSentinelSeconds = 15;
-/** A pod on a lost node stays terminating, and must not slow down every pass. */
-const doubtfulMs = 500;
+/** How long a server that may not run at all gets once the others have answered. A refusal can take a second to come. */
+const doubtfulMs = 20;
 
 export interface Answers {
   redis: Record<string, Answer<RedisState>>;
@@ -50,10 +50,11 @@ export async function askServers(
   const doubtful = pods.redis
     .filter((pod) => mayRunUnannounced(pod, portOf(context.spec, "redis")))
     .map(async ({ metadata: { name } }) => {
-      const answer = await probe(context, () => servers.readRedis(name), doubtfulMs);
+      const answer = await probe(context, () => servers.readRedis(name));
       if (answer.kind === "answered") answers.redis[name] = answer;
     });
-  await Promise.race([Promise.all([...asking, ...doubtful]), hurried]);
+  await Promise.race([Promise.all(asking), hurried]);
+  if (doubtful.length > 0) await Promise.race([Promise.all(doubtful), sleep(doubtfulMs)]);
   return structuredClone(answers);
 }
 
