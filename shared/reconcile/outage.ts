@@ -1,5 +1,6 @@
-import { elapsed, soonest } from "../spec/duration.ts";
+import { elapsed, later, soonest } from "../spec/duration.ts";
 import type { ClusterStatus, ConcernStatus, StandingFinding } from "../spec/status.ts";
+import type { Trigger } from "./journal.ts";
 import { isCriticalFault } from "./losses.ts";
 import { type Finding, pageAfterMs, type Plan } from "./plan.ts";
 
@@ -12,9 +13,18 @@ export function unwritableSince(
   plan: Plan,
   last: ConcernStatus | undefined,
   now: string,
+  triggers: Trigger[],
 ): string | undefined {
-  if (plan.writable === false) return last?.unwritableSince ?? now;
+  if (plan.writable === false) return last?.unwritableSince ?? beganAt(triggers, now);
   return plan.writable || plan.ready ? undefined : last?.unwritableSince;
+}
+
+/** An event is retried while Reknit cannot look, so it tells how long the outage may have gone unseen. */
+function beganAt(triggers: Trigger[], now: string): string {
+  const ages = triggers.map(({ time = now }) => elapsed(time, now));
+  // An older one was redriven by hand, or has a wrong clock behind it.
+  const unseenMs = Math.max(0, ...ages.filter((age) => age <= 2 * pageAfterMs));
+  return later(now, -unseenMs);
 }
 
 /** The page for an outage that has lasted. It also takes over from a page that would end while writes still fail. */

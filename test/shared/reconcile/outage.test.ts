@@ -108,3 +108,13 @@ test.each([
 
   expect(site.attention()).toBe(reason);
 });
+
+test("an outage is timed from its event, if Reknit could not look until much later", async () => {
+  const site = outage();
+  const time = new Date(site.now()).toISOString();
+  site.advance(110_000);
+
+  const { pageDueMs } = await site.pass({ triggers: [{ id: "1", type: "member-changed", time }] });
+
+  expect(pageDueMs).toBe(10_000);
+});

@@ -155,7 +155,8 @@ function dataLost(trusted: Member[], situation: Situation): Doubt | undefined {
   const empty = trusted.filter((member) => !intact.includes(member));
   const message = `Not starting a group, because most of its last members have lost their data, and the latest writes may be gone. Empty or out of date: ${namesOf(empty)}. Restore their volumes or a backup. ${override}`;
   return {
-    finding: critical("DataLost", message),
+    // A member with no pod goes uncounted while the StatefulSets cannot be listed.
+    finding: (situation.seen.statefulSetsUnknown ? criticalIfItLasts : critical)("DataLost", message),
     risk: "The group starts without the writes that were on the lost volumes.",
   };
 }

@@ -35,9 +35,11 @@ function crown(truth: Truth, stage: Stage, heir: RedisProcess) {
   if (heir === master) return;
   const running = redisesOf(site);
   const reigns = master && !master.upstream && (running.includes(master) || cutOff.has(master));
-  if (reigns && master.data.size > 0)
-    stage.foul("one master", "the last master still runs, and takes writes");
   const followed = site.network.replicasOf(heir).length > 0;
+  // A chart's script may have made a master, and given it replicas, with no help from Reknit.
+  if (reigns && master.data.size > 0 && !(followed && truth.boots === "like a chart"))
+    stage.foul("one master", "the last master still runs, and takes writes");
+
   if (heir.data.size === 0 && !followed && running.some(({ data }) => data.size > 0))
     stage.foul("data is kept", "an empty node is made the master, while another holds data");
   truth.master = heir;
