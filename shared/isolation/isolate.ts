@@ -63,7 +63,7 @@ async function hasReturned(turn: Guarded): Promise<boolean> {
   // Cleared first, or the events below could be dropped as the others were.
   await troubles.change(key.site, () => undefined);
   turn.log.info(`Site ${key.site} answers again`, { site: key.site });
-  if (!("error" in found)) await wake(turn.queue, found, "SiteReturned");
+  if (!("error" in found)) await wake(turn.queue, found, "SiteReturned", claimed.since);
   return true;
 }
 

@@ -35,11 +35,12 @@ export async function answers(site: Site): Promise<boolean> {
   );
 }
 
-export async function wake(queue: Queue, keys: ClusterKey[], reason: string): Promise<void> {
+/** `since` is when Reknit lost sight of them, from which an outage that it now finds is timed. */
+export async function wake(queue: Queue, keys: ClusterKey[], reason: string, since?: number): Promise<void> {
   for (let from = 0; from < keys.length; from += sentAtOnce) {
     const events = keys
       .slice(from, from + sentAtOnce)
-      .map((key) => newEvent("cluster-changed", key, { reason }));
+      .map((key) => newEvent("cluster-changed", key, { reason }, since));
     const refused = await queue.send(events);
     if (refused.length > 0) throw new Error(`The queue refused ${refused.length} events.`);
   }

@@ -33,7 +33,8 @@ export async function sweepSite(row: SiteRow, site: Site, known: Known, sweep: S
   const { name } = row;
   const now = new Date(sweep.now()).toISOString();
   const isSilent = viewOfSite({ ...row, failing: false }, now).state !== "ok";
-  const isDown = known.trouble?.state === "down";
+  const downSince = known.trouble?.state === "down" ? known.trouble.since : undefined;
+  const isDown = downSince !== undefined;
   const standsBy = sweep.standsBy?.(name);
   const seemsWell = ![isSilent, isDown, row.failing, standsBy].includes(true);
   if (seemsWell && (!sweep.probesSites || (await answers(site)))) return allClear(name, known, sweep);
@@ -52,17 +53,19 @@ export async function sweepSite(row: SiteRow, site: Site, known: Known, sweep: S
   // With no cluster, a forwarder has nothing to say.
   if (isSilent && clusters.length > 0) await silent(row, sweep);
   else await allClear(name, known, sweep);
-  if (isSilent || isDown) await wake(sweep.queue, clusters, "Sweep");
+  if (isSilent || isDown) await wake(sweep.queue, clusters, "Sweep", downSince);
 }
 
 async function unreachable(row: SiteRow, error: unknown, { trouble }: Known, sweep: Sweep): Promise<void> {
   const site = row.name;
   const cause = messageOf(error);
   // A retry is on its way to a site that is known to be down. Were its time put off, it would be dropped as too early.
+  // None is on its way yet if the sweep is the first to know, so the next event must not be dropped.
+  const found = { ...down(undefined, site, cause, sweep.now()), nextTry: sweep.now() };
   if (isOutage(error))
     await sweep
       .records("trouble", troubleSchema)
-      .change(site, (last) => (last?.state === "down" ? last : down(last, site, cause, sweep.now())));
+      .change(site, (last) => (last?.state === "down" ? last : found));
   const noticed = trouble?.state === "down" ? trouble.since : sweep.now();
   const since = await keepVigil({ site, state: "unreachable", since: noticed }, sweep);
   if (isBeingInstalled(row, sweep) || !isDue(since, milliseconds(sweep.config.unreachableAfter), sweep))
