@@ -1,6 +1,6 @@
 import type { Fork, Memory } from "../snapshot.ts";
 import { copyOf, forksBeside, standingForks } from "./forks.ts";
-import { type LiveGroup, liveGroups } from "./groups.ts";
+import { type LiveGroup, liveGroups, stillLists } from "./groups.ts";
 import type { Roster } from "./roster.ts";
 
 /** Brings the memory up to date with what was seen. `group` is given only if it is the one and only. */
@@ -74,12 +74,22 @@ function splitRecord(
     return {
       sides: sides.toSorted((a, b) => (a.join() < b.join() ? -1 : 1)),
       copies,
-      confirmed: past !== undefined,
+      confirmed: past !== undefined && (past.confirmed || !hasStaleView(groups)),
     };
   }
   if (!past || past.confirmed) return past;
-  const together = past.sides.flat().every((pod) => groups[0]?.members.some((member) => member.pod === pod));
-  return together ? undefined : { ...past, confirmed: true };
+  // A member that the group has expelled is in ERROR once it learns of that, and could commit nothing meanwhile.
+  const expelled = roster.members.filter(({ state }) => state === "ERROR");
+  const ofOneGroup = [...(groups[0]?.members ?? []), ...expelled].map(({ pod }) => pod);
+  const wasNoSplit = groups.length > 0 && past.sides.flat().every((pod) => ofOneGroup.includes(pod));
+  return wasNoSplit ? undefined : { ...past, confirmed: true };
+}
+
+/** Members that wake from a freeze or a cut still list the one that has expelled them, and so seem to have a majority. */
+function hasStaleView(groups: LiveGroup[]): boolean {
+  return groups.some((group) =>
+    groups.some((other) => other !== group && other.members.some((member) => stillLists(group, member))),
+  );
 }
 
 function formedRecord({ view, members }: LiveGroup, past: Memory["formed"]): Memory["formed"] {
