@@ -14,7 +14,8 @@ export function watchOutages(world: World, stage: Stage) {
   let outage: { since: number; countedMs: number; wasPaged?: boolean } | undefined;
   let [lastTime, lastPage] = [Date.now(), stage.page];
   // A loss is kept in the status, and its page goes with that.
-  const wentWithStatus = (page: string) => page === "DataLost" && stage.wipedAt > -Infinity;
+  const hasEnded = (page?: string) =>
+    page && !stage.page && !(page === "DataLost" && stage.wipedAt > -Infinity);
 
   return () => {
     const now = Date.now();
@@ -25,7 +26,7 @@ export function watchOutages(world: World, stage: Stage) {
 
     // An earlier fault's page may end before Reknit has had a look at this one.
     const knows = outage.wasPaged || stage.lastLook > outage.since;
-    if (pageBefore && !stage.page && knows && !wentWithStatus(pageBefore))
+    if (hasEnded(pageBefore) && knows)
       stage.foul("broken means told", `the page ${pageBefore} resolves while writes fail`);
     outage.wasPaged ||= Boolean(stage.page && !pageBefore);
 

@@ -54,7 +54,12 @@ export async function observe(context: RedisContext, servers: Servers): Promise<
 function lastMasterServes({ memory }: RedisContext, answers: Answers): boolean {
   const last = memory?.master;
   if (!last) return hasWorkingMaster(answers);
-  return statesIn(answers.redis).some(({ runId, upstream }) => runId === last.runId && !upstream);
+  const isMissed = statesIn(answers.sentinel).some(
+    ({ group }) => group && !isPlaceholder(group.master) && group.master.health !== "up",
+  );
+  return (
+    !isMissed && statesIn(answers.redis).some(({ runId, upstream }) => runId === last.runId && !upstream)
+  );
 }
 
 async function readPodServices({ kubernetes, cluster }: RedisContext): Promise<Seen["podServices"]> {

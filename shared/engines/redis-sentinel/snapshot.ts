@@ -151,7 +151,7 @@ export const memorySchema = z.object({
     .optional(),
   data: dataSchema.optional(),
   kept: z.array(keptSchema).optional(),
-  /** The run ids of servers whose data may be replaced by the master's, until it has been. */
+  /** The copies that may be replaced by the master's, as run id and history, until they have been. */
   givenUp: z.array(z.string()).optional(),
   /** For a sentinel that has lost its group when all of its peers have too. */
   settings: settingsSchema.optional(),

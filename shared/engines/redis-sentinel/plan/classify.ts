@@ -13,7 +13,7 @@ import { settleIntent } from "./intent.ts";
 import { failoverIsOverdue, withoutMaster } from "./masterless.ts";
 import type { State, Takeover } from "./states.ts";
 import { mayReachStrangers } from "./strangers.ts";
-import { linkedReplicas, namesOf, type Redis, type View, watchersOf } from "./view.ts";
+import { linkedReplicas, namesOf, type Redis, type View, type Watcher, watchersOf } from "./view.ts";
 
 /** The first match wins. Stale masters have been cut off already, so they count as replicas here. */
 export function classify(view: View): State {
@@ -91,7 +91,11 @@ function doubtAbout(view: View, master: Redis): string | undefined {
 /** A Redis that starts as a master from its own file succeeds the last one no sooner than a promoted replica would. */
 function riskOfAdopting(view: View, master: Redis): string[] {
   const last = view.memory.master;
-  if (last?.runId === master.runId || master.attachedReplicas > 0) return [];
+  // The remembered master is no safer if the sentinels have moved on to one that is out of sight.
+  const isSeen = ({ group }: Watcher): boolean =>
+    view.redis.known.some(({ name }) => name === view.redisAt(group.master));
+  const isUnchallenged = last?.runId === master.runId && view.watchers.every(isSeen);
+  if (isUnchallenged || master.attachedReplicas > 0) return [];
   const fate = fateOfOldMaster(view);
   if (fate.kind === "unproven") return [`There may be two masters afterwards: ${fate.evidence}.`];
   // Sentinel may have failed over since Reknit last looked, and a restarted Redis remembers nothing of that.

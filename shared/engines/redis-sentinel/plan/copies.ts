@@ -16,8 +16,19 @@ import { linkedReplicas, namesOf, type Redis, type View } from "./view.ts";
 export const fewWrites = 100;
 const fewBytes = 16_384;
 
-export function isGivenUp({ memory }: View, { runId }: Redis): boolean {
-  return [...(memory.givenUp ?? []), ...(memory.intent?.followers ?? [])].includes(runId);
+/** A server that has been promoted since is on a new history, and may hold writes that nobody gave up. */
+export function copyId({ runId, replid }: Redis): string {
+  return `${runId}/${replid}`;
+}
+
+export function isGivenUp({ memory }: View, server: Redis): boolean {
+  const agreed = memory.intent?.followers.includes(server.runId) === true && server.upstream !== undefined;
+  return agreed || (memory.givenUp ?? []).includes(copyId(server));
+}
+
+/** Whether the data that it had before its last sync had been given up. */
+export function wasGivenUp({ memory }: View, { runId }: Redis): boolean {
+  return (memory.givenUp ?? []).some((id) => id.startsWith(`${runId}/`));
 }
 
 export function isKept({ memory }: View, { name }: Redis): boolean {
@@ -54,8 +65,8 @@ export function keptOf(view: View, server: Redis, master?: Redis): Kept {
   if (bytes) return { ...process, holds: `about ${bytes} bytes of writes`, few: bytes <= fewBytes };
   const writes = hasSynced(server) ? undefined : server.writes;
   if (writes) return { ...process, holds: `about ${writes} writes`, few: writes <= fewWrites };
-  const wasMaster = view.memory.data?.formerMaster?.pod === server.name;
-  return { ...process, holds: `${server.keys} keys of unknown history`, few: wasMaster && writes === 0 };
+
+  return { ...process, holds: `${server.keys} keys of unknown history`, few: writes === 0 };
 }
 
 /** Once clients write to an empty master, the data that another server has kept can no longer just be promoted. */

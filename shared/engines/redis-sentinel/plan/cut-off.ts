@@ -1,7 +1,7 @@
 import type { Loss } from "../../../reconcile/plan.ts";
 import type { Data } from "../snapshot.ts";
 import { unseenPods } from "./absent.ts";
-import { fewWrites, isGivenUp, isKept } from "./copies.ts";
+import { fewWrites, isGivenUp, isKept, wasGivenUp } from "./copies.ts";
 import { settingsFor } from "./election.ts";
 import { bytesAhead, loadedWithoutHistory } from "./history.ts";
 import type { Redis, View } from "./view.ts";
@@ -60,7 +60,7 @@ export function unseenCutOffLoss(view: View, former: Data["formerMaster"], maste
   if (!former.mayHaveRunOn) return server && overwrittenFileLoss(view, server, master, former.replid);
   if (server?.runId === former.runId) {
     // It goes on from where it was, with no full sync, only if it took nothing more.
-    if (!server.upstream?.linked || server.forkedFrom || wasIdle(former, server) || isGivenUp(view, server))
+    if (!server.upstream?.linked || server.forkedFrom || wasIdle(former, server) || wasGivenUp(view, server))
       return undefined;
   } else if (unseenPods(view).some(({ metadata }) => metadata.name === former.pod)) return undefined;
   const message = `Sentinel replaced ${former.pod} with ${master.name} while it may still have been running. Any writes that it had not replicated by then, or took afterwards, are lost.`;

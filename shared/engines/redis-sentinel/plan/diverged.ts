@@ -2,7 +2,7 @@ import { remember, targetOf } from "../../../reconcile/actions.ts";
 import type { Finding, Loss, Repair } from "../../../reconcile/plan.ts";
 import { expectedPodNames } from "../../group.ts";
 import type { Memory } from "../snapshot.ts";
-import { isGivenUp, isKept, keptOf, wouldLoseData } from "./copies.ts";
+import { copyId, isGivenUp, isKept, keptOf, wouldLoseData } from "./copies.ts";
 import { bytesAhead, covers, hasSynced } from "./history.ts";
 import { mayPass } from "./holds.ts";
 import { cutOffLoss, wasCutOff } from "./cut-off.ts";
@@ -82,7 +82,7 @@ function memoryOfOthers(
   const kept = [...before, ...added.map((server) => keptOf(view, server, master))];
   const givenUp = others
     .filter((server) => server.keys > 0 && (isGivenUp(view, server) || cutOff.includes(server)))
-    .map(({ runId }) => runId);
+    .map(copyId);
   return {
     ...view.memory,
     intent: undefined,
@@ -112,7 +112,7 @@ function discard(view: View, master: Redis, diverged: Redis[]): Repair[] {
   if (diverged.length === 0) return [];
   const names = namesOf(diverged);
   const runIds = diverged.map(({ runId }) => runId);
-  const memory = { ...view.memory, givenUp: [...(view.memory.givenUp ?? []), ...runIds] };
+  const memory = { ...view.memory, givenUp: [...(view.memory.givenUp ?? []), ...diverged.map(copyId)] };
   return [
     {
       id: "discard",

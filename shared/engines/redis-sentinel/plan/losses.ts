@@ -1,7 +1,7 @@
 import type { Loss } from "../../../reconcile/plan.ts";
 import { elapsed, seconds } from "../../../spec/duration.ts";
 import type { Data, Position } from "../snapshot.ts";
-import { fewWrites, isGivenUp } from "./copies.ts";
+import { fewWrites, wasGivenUp } from "./copies.ts";
 import { unseenCutOffLoss, wasIdle } from "./cut-off.ts";
 import { forksOf, hasSynced, lineageOf, loadedWithoutHistory } from "./history.ts";
 import { linkedReplicas, namesOf, type Redis, type View } from "./view.ts";
@@ -131,7 +131,8 @@ function overwrittenBy(view: View, last: Data, master: Redis): Redis[] {
   if (hasSynced(master) || view.memory.master?.runId === master.runId) return [];
   return linkedReplicas(view, master).filter(
     ({ runId, forkedFrom }) =>
-      forkedFrom?.replid !== last.replid && last.replicas.some((replica) => replica.runId === runId),
+      forkedFrom?.replid !== last.replid &&
+      last.replicas.some((replica) => replica.runId === runId && replica.linked),
   );
 }
 
@@ -193,7 +194,7 @@ export function lossesOfKept(view: View, master: Redis): Loss[] {
     if (!server || (server.keys > 0 && !linked.includes(server))) return [];
     const message = `${pod} no longer holds its copy, with ${holds} that the master may lack.`;
     return [
-      { id: `kept/${runId}`, severity: few || isGivenUp(view, server) ? "warning" : "critical", message },
+      { id: `kept/${runId}`, severity: few || wasGivenUp(view, server) ? "warning" : "critical", message },
     ];
   });
 }

@@ -4,7 +4,7 @@ import type { Command } from "../commands.ts";
 import type { Memory } from "../snapshot.ts";
 import { formerMasters, missingWithClaims } from "./absent.ts";
 import { formatAddress } from "./addresses.ts";
-import { isKept, wouldLoseData } from "./copies.ts";
+import { copyId, isGivenUp, isKept, wouldLoseData } from "./copies.ts";
 import { winningEpoch } from "./election.ts";
 import type { Takeover } from "./states.ts";
 import { hasGroupToKeep, memoryOf, monitor, processOf, replicate, toRedis } from "./steps.ts";
@@ -15,14 +15,16 @@ export function takeOver(view: View, takeover: Takeover): Repair {
   const { cluster, memory } = view;
   const { target, risks } = takeover;
   const followers = followersOf(view, takeover);
-  const givenUp = followers.filter((server) => wouldLoseData(view, server, target)).map(({ runId }) => runId);
+  const givenUp = followers.filter(
+    (server) => wouldLoseData(view, server, target) || isGivenUp(view, server),
+  );
   const weighed = [...view.replicas, ...followers].filter(({ keys }) => keys > 0);
   const histories = [...new Set(weighed.map(({ replid }) => replid))];
   const intent = {
     target: processOf(target),
     followed: target.upstream && formatAddress(target.upstream),
     oldMaster: memory.intent?.oldMaster ?? formerMasters(view)[0],
-    followers: [...(memory.intent?.followers ?? []), ...givenUp],
+    followers: givenUp.map(({ runId }) => runId),
     ...(histories.length > 0 && { histories }),
   };
   const settled = memoryAfter(view, takeover, givenUp);
@@ -53,9 +55,9 @@ export function takeOver(view: View, takeover: Takeover): Repair {
   };
 }
 
-function memoryAfter(view: View, { target, provisional, cause }: Takeover, newlyGivenUp: string[]): Memory {
+function memoryAfter(view: View, { target, provisional, cause }: Takeover, replaced: Redis[]): Memory {
   const memory = memoryOf(view, target);
-  const givenUp = [...(memory.givenUp ?? []), ...(view.memory.intent?.followers ?? []), ...newlyGivenUp];
+  const givenUp = [...new Set([...(memory.givenUp ?? []), ...replaced.map(copyId)])];
   const promoted = cause === "form" || cause === "promote";
   return {
     ...memory,

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { TimedOut } from "../../../../shared/errors.ts";
+import { promote } from "../../../models/redis.ts";
 import { type RedisSiteOptions, redisNames, redisSite, sentinelNames } from "../../../models/redis-site.ts";
 import {
   act,
@@ -238,4 +239,24 @@ test("a stray master that took a write is not adopted while the replicas cannot 
 
   expect(await act(site)).toEqual(["fence redis-0"]);
   expect(site.masters()).toEqual([]);
+});
+
+test("a replaced master is not brought back unasked while its successor may run on a silent node", async () => {
+  const site = await formed();
+  site.network.failOver(site.group("sentinel-a"));
+  site.setNode("redis-1", false);
+  site.stop("redis-1");
+
+  expect(await act(site)).toEqual([]);
+});
+
+test("data that was given up is no licence to discard what the same server takes later", async () => {
+  const site = await formed();
+  site.network.failOver(site.group("sentinel-a"));
+  site.write("redis-0", "late");
+  await act(site);
+  promote(site.redis("redis-0"), site.network);
+  site.write("redis-0", "newer");
+
+  expect(await act(site)).not.toContain("replicate redis-0");
 });
