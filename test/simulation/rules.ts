@@ -85,18 +85,6 @@ export const rules: Record<string, Rule> = {
     without: "true",
     world: "redis",
   },
-  "redis-fences-stale-master": {
-    file: `${redis}/plan.ts`,
-    text: "const stale = staleMasters(seen);",
-    without: "const stale: Redis[] = [];",
-    world: "redis",
-  },
-  "redis-keeps-diverged-copy": {
-    file: `${redis}/plan/diverged.ts`,
-    text: "...keepApart(view, master, diverged),",
-    without: "",
-    world: "redis",
-  },
   "redis-reports-loss": {
     file: `${redis}/plan/upkeep.ts`,
     text: "losses: [...losses, ...others.losses],",

@@ -81,7 +81,8 @@ function leftToOthers(view: View): State | undefined {
 
 function successor(view: View, risks: string[]): State {
   const withKeys = view.replicas.filter(({ keys }) => keys > 0);
-  const hasDeleted = (replica: Redis): boolean => withKeys.some((older) => covers(view, replica, older));
+  const hasDeleted = (replica: Redis): boolean =>
+    hasSynced(replica) && withKeys.some((older) => covers(view, replica, older));
   const withData = view.replicas.filter((replica) => replica.keys > 0 || hasDeleted(replica));
   const holders = withData.length > 0 ? withData : view.replicas.filter(hasSynced);
   const target = bestCopy(view, holders);
