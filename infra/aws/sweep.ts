@@ -27,7 +27,8 @@ export function alertsSecret(stack: string): Text {
 /** Enough to note an alert or a site's outage. It reaches no sink, and none of their keys. */
 export function raiseAlerts(stack: string): Statement[] {
   return [
-    allowOnItems("NoteTrouble", change, stack, ["alert", "trouble"]),
+    // Only a query finds the alerts for the losses of a cluster that has been deleted.
+    allowOnItems("NoteTrouble", [...change, "dynamodb:Query"], stack, ["alert", "trouble"]),
     allow("AskForDelivery", ["sqs:SendMessage"], [nudges]),
   ];
 }

@@ -109,7 +109,9 @@ function isSideBranch(view: View, server: Redis, holders: Redis[]): boolean {
     return true;
   if (isKept(view, server)) return true;
   // Offsets go on growing through a failover, so a history that Reknit missed would have a higher one.
-  return !isOfMain(server) && holders.some((other) => isOfMain(other) && other.offset > server.offset);
+  // The offset of a server that loaded an append-only file counts from its start, and shows nothing.
+  const isBehind = (other: Redis): boolean => server.appendOnly === true || other.offset > server.offset;
+  return !isOfMain(server) && holders.some((other) => isOfMain(other) && isBehind(other));
 
   function isOfMain(copy: Redis): boolean {
     return hasSynced(copy) || (isUnwritten(copy) && isOfLineage(view, copy));

@@ -247,7 +247,12 @@ describe("with no proof of history, both copies are kept", () => {
 
   test("of a master that restarted from an append-only file, however many keys it has", async () => {
     const site = await formed({ volumes: true });
-    site.restart("redis-0", { ...standalone, data: new Set(["a", "b", "c", "x"]), appendOnly: true });
+    site.restart("redis-0", {
+      ...standalone,
+      data: new Set(["a", "b", "c", "x"]),
+      appendOnly: true,
+      offset: 9999,
+    });
 
     await act(site);
     await heal(site);
