@@ -95,6 +95,11 @@ export type Plan<Memory = unknown> = Omit<z.infer<typeof planSchema>, "repairs" 
  */
 export const pageAfterMs = 120_000;
 
+/** The finding for a fault that may pass by itself. It pages only once it has lasted. */
+export function mayPass(code: string, message: string): Finding {
+  return { code, severity: "warning", message, criticalAfterMs: pageAfterMs };
+}
+
 export function actionsOf({ repairs }: Pick<Plan, "repairs">): Action[] {
   return repairs.flatMap((repair) => repair.actions);
 }

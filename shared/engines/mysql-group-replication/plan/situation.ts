@@ -1,4 +1,4 @@
-import { type Finding, pageAfterMs, type Repair } from "../../../reconcile/plan.ts";
+import { type Finding, mayPass, type Repair } from "../../../reconcile/plan.ts";
 import { soonest } from "../../../spec/duration.ts";
 import type { Command, Witness } from "../commands.ts";
 import { isInGroup } from "../server.ts";
@@ -31,7 +31,7 @@ export function warning(code: string, message: string, about?: Member): Finding 
 
 /** For a fault that may pass with no person's help, as when a pod comes back or an operator acts. */
 export function criticalIfItLasts(code: string, message: string, about?: Pick<Member, "target">): Finding {
-  return { code, severity: "warning", message, target: about?.target, criticalAfterMs: pageAfterMs };
+  return { ...mayPass(code, message), target: about?.target };
 }
 
 export function critical(code: string, message: string, about?: Member): Finding {

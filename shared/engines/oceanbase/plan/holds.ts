@@ -1,17 +1,12 @@
-import type { Finding } from "../../../reconcile/plan.ts";
+import { type Finding, mayPass } from "../../../reconcile/plan.ts";
 import type { Attempt, Memory, OceanbaseSnapshot, Row } from "../snapshot.ts";
 import type { Witness } from "./classify.ts";
-import { criticalIfItLasts } from "./pod-findings.ts";
 import type { Server } from "./servers.ts";
 
-// Why Reknit holds back, for each state in which it does.
+// Why Reknit holds back, for each state in which it does. Some may pass: a restart looks the same for a while,
+// and so does a bootstrap that goes on to succeed.
 
 const critical = (code: string, message: string): Finding => ({ code, severity: "critical", message });
-
-/** A restart looks the same for a while, and so does a bootstrap that goes on to succeed. */
-function mayPass(code: string, message: string): Finding {
-  return criticalIfItLasts(critical(code, message));
-}
 
 export function split([a, b]: [Witness, Witness]): Finding {
   return critical(

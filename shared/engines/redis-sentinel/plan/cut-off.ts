@@ -4,7 +4,7 @@ import { unseenPods } from "./absent.ts";
 import { fewWrites, isGivenUp, isKept, wasGivenUp } from "./copies.ts";
 import { settingsFor } from "./election.ts";
 import { bytesAhead, loadedWithoutHistory } from "./history.ts";
-import type { Redis, View } from "./view.ts";
+import { follows, type Redis, type View } from "./view.ts";
 
 // A master that Sentinel replaces while it runs goes on taking writes. Those are the only ones that may be discarded.
 
@@ -18,8 +18,7 @@ export function wasCutOff(view: View, server: Redis, master: Redis): boolean {
   if (!server.upstream) return true;
   const former = view.memory.data?.formerMaster;
   if (!former?.mayHaveRunOn || former.replid !== server.replid) return false;
-  if (former.pod === server.name)
-    return former.runId === server.runId || view.redisAt(server.upstream) === master.name;
+  if (former.pod === server.name) return former.runId === server.runId || follows(view, server, master);
   // A replica went on copying it until Sentinel moved the replica. A dead master's replicas lost their link earlier.
   const { linked, downSeconds = Infinity } = server.upstream;
   const stillRuns = [...view.redis.known, ...view.leaving].some(({ runId }) => runId === former.runId);
@@ -69,8 +68,12 @@ export function unseenCutOffLoss(view: View, former: Data["formerMaster"], maste
 
 /** A chart starts a former master as a replica. Its append-only file cannot show whether the sync costs anything. */
 function overwrittenFileLoss(view: View, server: Redis, master: Redis, replid: string): Loss | undefined {
-  const follows = server.upstream !== undefined && view.redisAt(server.upstream) === master.name;
-  if (!follows || !server.appendOnly || !loadedWithoutHistory(server) || isKept(view, server))
+  if (
+    !follows(view, server, master) ||
+    !server.appendOnly ||
+    !loadedWithoutHistory(server) ||
+    isKept(view, server)
+  )
     return undefined;
   const message = `${server.name} came back from its append-only file as a replica of ${master.name}. Any last writes that it had not replicated as the master are lost.`;
   return { id: `cut-off/${replid}`, severity: "warning", message };

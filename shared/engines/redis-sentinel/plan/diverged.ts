@@ -1,14 +1,13 @@
 import { remember, targetOf } from "../../../reconcile/actions.ts";
-import type { Finding, Loss, Repair } from "../../../reconcile/plan.ts";
+import { type Finding, type Loss, type Repair, mayPass } from "../../../reconcile/plan.ts";
 import { expectedPodNames } from "../../group.ts";
 import type { Memory } from "../snapshot.ts";
 import { copyId, isGivenUp, isKept, keptOf, wouldLoseData } from "./copies.ts";
 import { bytesAhead, covers, hasSynced } from "./history.ts";
-import { mayPass } from "./holds.ts";
 import { cutOffLoss, wasCutOff } from "./cut-off.ts";
 import { lossesOfKept } from "./losses.ts";
 import { describeFollowing, fence, forgetReplicas, replicate } from "./steps.ts";
-import { linkedReplicas, namesOf, type Redis, type View } from "./view.ts";
+import { follows, linkedReplicas, namesOf, type Redis, type View } from "./view.ts";
 
 // What becomes of each Redis that is not in sync with the master.
 
@@ -27,10 +26,6 @@ interface Outcome {
   repairs: Repair[];
   losses: Loss[];
   memory: Memory;
-}
-
-function follows(view: View, { upstream }: Redis, master: Redis): boolean {
-  return upstream !== undefined && view.redisAt(upstream) === master.name;
 }
 
 function fateOf(view: View, server: Redis, master: Redis): Fate {

@@ -1,14 +1,9 @@
 import { describePod } from "../../../kubernetes/pod-state.ts";
-import { type Finding, pageAfterMs } from "../../../reconcile/plan.ts";
+import { type Finding, mayPass } from "../../../reconcile/plan.ts";
 import { sentinelsNeeded } from "./election.ts";
 import { namesOf, type Redis, runningCount, type View } from "./view.ts";
 
 // Why Reknit changes no Redis and no sentinel.
-
-/** A fault that may pass by itself pages only once it has lasted. */
-export function mayPass(code: string, message: string): Finding {
-  return { code, severity: "warning", message, criticalAfterMs: pageAfterMs };
-}
 
 export function wrongGroup(view: View, sentinel: string, name: string): Finding {
   const message = `Changing nothing: sentinel ${sentinel} monitors the group "${name}", not "${view.spec.masterName}", and two groups would each fail over by themselves. Set spec.redisSentinel.masterName to "${name}".`;

@@ -1,4 +1,4 @@
-import type { Finding, Repair } from "../../../reconcile/plan.ts";
+import { type Finding, type Repair, mayPass } from "../../../reconcile/plan.ts";
 import { portOf } from "../spec.ts";
 import { missingWithData } from "./absent.ts";
 import { holdsData, isKept, keptOf, wasInSync, wouldLoseData } from "./copies.ts";
@@ -12,9 +12,8 @@ import {
   loadedWithoutHistory,
   offsetIn,
 } from "./history.ts";
-import { mayPass } from "./holds.ts";
 import { fence } from "./steps.ts";
-import { linkedReplicas, type Redis, type View, withRedis } from "./view.ts";
+import { follows, linkedReplicas, type Redis, type View, withRedis } from "./view.ts";
 
 // A Redis starts as a master unless it is told otherwise, and sentinels and replicas know only its address. So one
 // that returns empty or stale takes the clients' writes, and overwrites the replicas a few seconds later.
@@ -76,8 +75,7 @@ function mayLackAbsentData(view: View, master: Redis): boolean {
   // A replica that does not answer Reknit has asked it for a sync, and no other shows that the sync is harmless.
   const feedsUnseen =
     view.redis.unknown.length > 0 &&
-    master.attachedReplicas >
-      view.replicas.filter(({ upstream }) => view.redisAt(upstream) === master.name).length &&
+    master.attachedReplicas > view.replicas.filter((replica) => follows(view, replica, master)).length &&
     !view.replicas.some((replica) => wasInSync(view, replica) && covers(view, master, replica));
   return !isInLastMastersPod(view, master) || !looksWhole || feedsUnseen;
 }
@@ -100,11 +98,9 @@ function isInLastMastersPod({ memory }: View, { name }: Redis): boolean {
 export function afterFencing(view: View, stale: Redis[]): View {
   if (stale.length === 0) return view;
   const upstream = { host: "127.0.0.1", port: portOf(view.spec, "redis"), linked: false, promotable: true };
-  const follows = (server: Redis): boolean =>
-    stale.some(({ name }) => server.upstream && view.redisAt(server.upstream) === name);
   const known = view.redis.known.map((server) => {
     if (stale.includes(server)) return { ...server, upstream };
-    return server.upstream?.linked && follows(server)
+    return server.upstream?.linked && stale.some((master) => follows(view, server, master))
       ? { ...server, upstream: { ...server.upstream, linked: false, downSeconds: 0 } }
       : server;
   });

@@ -1,8 +1,7 @@
-import type { Finding, Repair } from "../../../reconcile/plan.ts";
+import { type Finding, type Repair, mayPass } from "../../../reconcile/plan.ts";
 import { elapsed, seconds } from "../../../spec/duration.ts";
 import type { Command } from "../commands.ts";
 import { formatAddress } from "./addresses.ts";
-import { mayPass } from "./holds.ts";
 import { toSentinel } from "./steps.ts";
 import { isForeign, type View, type Watcher } from "./view.ts";
 

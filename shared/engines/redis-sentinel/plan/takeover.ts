@@ -8,7 +8,7 @@ import { copyId, isGivenUp, isKept, wouldLoseData } from "./copies.ts";
 import { winningEpoch } from "./election.ts";
 import type { Takeover } from "./states.ts";
 import { hasGroupToKeep, memoryOf, monitor, processOf, replicate, toRedis } from "./steps.ts";
-import type { Redis, View } from "./view.ts";
+import { follows, type Redis, type View } from "./view.ts";
 
 /** The replicas are moved before the sentinels, so that none is left to sync with whatever returns at the old address. */
 export function takeOver(view: View, takeover: Takeover): Repair {
@@ -32,7 +32,7 @@ export function takeOver(view: View, takeover: Takeover): Repair {
   const commands: Command[] = [
     ...(target.upstream ? [promote(view, takeover)] : []),
     ...followers
-      .filter(({ upstream }) => !upstream || view.redisAt(upstream) !== target.name)
+      .filter((follower) => !follows(view, follower, target))
       .map((follower) => replicate(view, follower, target)),
     ...view.sentinels.known.map((sentinel) =>
       monitor(view, sentinel, target, { epoch: hasGroupToKeep(sentinel) ? epoch : undefined }),

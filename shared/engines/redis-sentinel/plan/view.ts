@@ -100,8 +100,13 @@ export function runningCount({ known, unknown }: Roll<unknown>): number {
   return known.length + unknown.length;
 }
 
-export function linkedReplicas(view: View, master: Redis): Replica[] {
-  return view.replicas.filter(({ upstream }) => upstream.linked && view.redisAt(upstream) === master.name);
+/** Whether it is pointed at this master, linked or not. */
+export function follows(view: View, { upstream }: Redis, master: Pick<Redis, "name">): boolean {
+  return upstream !== undefined && view.redisAt(upstream) === master.name;
+}
+
+export function linkedReplicas(view: View, master: Pick<Redis, "name">): Replica[] {
+  return view.replicas.filter((replica) => replica.upstream.linked && follows(view, replica, master));
 }
 
 export function watchersOf(view: View, master: Redis): Watcher[] {

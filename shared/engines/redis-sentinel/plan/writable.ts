@@ -1,8 +1,7 @@
 import { targetOf } from "../../../reconcile/actions.ts";
-import type { Finding } from "../../../reconcile/plan.ts";
+import { type Finding, mayPass } from "../../../reconcile/plan.ts";
 import type { RedisState } from "../snapshot.ts";
 import { sentinelsNeeded } from "./election.ts";
-import { mayPass } from "./holds.ts";
 import { linkedReplicas, type Redis, runningCount, type View, watchersOf } from "./view.ts";
 
 /** Whether most sentinels, or the role label, lead a client to a master that takes its write. */
@@ -30,10 +29,7 @@ function servesUnseen(view: View, name: string): boolean {
   const inContact = view.watchers.filter(
     ({ group }) => group.master.health === "up" && view.redisAt(group.master) === name,
   );
-  return (
-    inContact.length * 2 > runningCount(view.sentinels) &&
-    view.replicas.some(({ upstream }) => upstream.linked && view.redisAt(upstream) === name)
-  );
+  return inContact.length * 2 > runningCount(view.sentinels) && linkedReplicas(view, { name }).length > 0;
 }
 
 const refusals: Record<NonNullable<RedisState["refusesWrites"]>, string> = {
