@@ -37,7 +37,17 @@ export function kubernetesModel(defaultNamespace = "shop", now: () => number = D
   const objects = new Map<string, RawObject>();
   let version = 0;
 
-  const stored = ({ kind }: Resource) => [...objects.values()].filter((object) => object.kind === kind);
+  /** The objects of each kind, and the same by name, until one of that kind changes. */
+  const kinds = new Map<unknown, { all: RawObject[]; byName?: RawObject[] }>();
+  function ofKind({ kind }: Resource) {
+    if (!kinds.has(kind))
+      kinds.set(kind, { all: [...objects.values()].filter((each) => each.kind === kind) });
+    return kinds.get(kind)!;
+  }
+  const sorted = (resource: Resource) =>
+    (ofKind(resource).byName ??= ofKind(resource).all.toSorted((a, b) =>
+      a.metadata.name!.localeCompare(b.metadata.name!),
+    ));
   const scope = ({ kind }: Resource, namespace = defaultNamespace) =>
     ["Node", "PersistentVolume"].includes(kind) ? undefined : namespace;
 
@@ -59,6 +69,7 @@ export function kubernetesModel(defaultNamespace = "shop", now: () => number = D
     };
     const saved = JSON.parse(JSON.stringify({ ...object, kind: resource.kind, metadata }));
     objects.set(path, saved);
+    kinds.delete(resource.kind);
     model.watch?.({ type: old ? "MODIFIED" : "ADDED", object: saved });
     return saved;
   }
@@ -73,6 +84,7 @@ export function kubernetesModel(defaultNamespace = "shop", now: () => number = D
   function drop(path: string) {
     const object = objects.get(path);
     objects.delete(path);
+    kinds.delete(object?.kind);
     if (object) model.watch?.({ type: "DELETED", object });
   }
 
@@ -101,7 +113,7 @@ export function kubernetesModel(defaultNamespace = "shop", now: () => number = D
       save(resource, mergePatch(objects.get(pathOf(resource, scope(resource, namespace), name)), object));
     },
     remove: (resource, name, namespace) => drop(pathOf(resource, scope(resource, namespace), name)),
-    all: (resource) => stored(resource).map((object) => read(resource, object)),
+    all: (resource) => ofKind(resource).all.map((object) => read(resource, object)),
 
     async get(resource, { namespace, name }) {
       await model.before?.({ verb: "get", kind: resource.kind, name });
@@ -110,7 +122,7 @@ export function kubernetesModel(defaultNamespace = "shop", now: () => number = D
     },
     async list(resource, { namespace, selector, fields = {} }) {
       await model.before?.({ verb: "list", kind: resource.kind });
-      return stored(resource)
+      return sorted(resource)
         .filter(({ metadata }) => namespace === undefined || metadata.namespace === namespace)
         .filter(({ metadata }) => !selector || matches(selector, metadata.labels ?? {}))
         .filter((object) =>
@@ -119,7 +131,6 @@ export function kubernetesModel(defaultNamespace = "shop", now: () => number = D
               path.split(".").reduce((at, key) => Object(at)[key], object as unknown) === value,
           ),
         )
-        .toSorted((a, b) => a.metadata.name!.localeCompare(b.metadata.name!))
         .map((object) => read(resource, object));
     },
     create(resource, namespace, object) {

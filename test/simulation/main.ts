@@ -46,6 +46,7 @@ async function runSeeds() {
       const run = await job(seed, options.trace);
       summary.add(seed, run);
       if (options.trace) console.log(run.trace.join("\n"));
+      else if (run.broken) console.error(`Seed ${seed} breaks "${run.broken.invariant}": ${run.broken.how}`);
       if (totals.ran % 2000 === 0) console.error(`${totals.ran} seeds have run, and ${totals.failed} failed`);
     }
   }

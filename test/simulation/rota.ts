@@ -14,4 +14,6 @@ const rota = [
 
 export type WorldName = (typeof rota)[number];
 export const worldNames = [...new Set(rota)];
+/** In these seeds, which are Redis's, faults strike only the database. Reknit then has no excuse for losing a race. */
+export const sparesReknit = (seed: number) => seed % rota.length === 9;
 export const worldOf = (seed: number) => rota[seed % rota.length]!;

@@ -85,6 +85,12 @@ export const rules: Record<string, Rule> = {
     without: "true",
     world: "redis",
   },
+  "redis-fences-stale-master": {
+    file: `${redis}/plan.ts`,
+    text: "...stale.map(fenceStale),",
+    without: "",
+    world: "redis",
+  },
   "redis-reports-loss": {
     file: `${redis}/plan/upkeep.ts`,
     text: "losses: [...losses, ...others.losses],",

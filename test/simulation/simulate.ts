@@ -5,7 +5,7 @@ import { watchWrites, type WriteWatch } from "./durability.ts";
 import { commonFaults } from "./faults.ts";
 import { watchOutages, watchPages } from "./liveness.ts";
 import { startReknit } from "./reknit.ts";
-import { worldOf } from "./rota.ts";
+import { sparesReknit, worldOf } from "./rota.ts";
 import { newStage, type Stage, type World } from "./stage.ts";
 import { cassandraWorld } from "./worlds/cassandra.ts";
 import { mysqlWorld } from "./worlds/mysql.ts";
@@ -29,7 +29,7 @@ const standingMs = 40_000;
 
 /** One cluster's life: a storm of faults, then calm. The same seed gives the same trace. */
 export async function simulate(seed: number) {
-  const stage = newStage(diceFor(seed));
+  const stage = newStage(diceFor(seed), sparesReknit(seed));
   resetClock(stage.dice);
   const world = worlds[worldOf(seed)](stage);
   const { site } = world;
@@ -61,7 +61,7 @@ async function live(world: World, stage: Stage, isPageUndecided: () => boolean) 
   const writes = watchWrites(world, stage);
   stage.destroying = (move) => writes.excuse(move);
   // A few kinds of fault, repeated, reach states that an even mix of all of them does not.
-  const kinds = Object.entries({ ...world.faults, ...common.faults });
+  const kinds = Object.entries({ ...world.faults, ...(!stage.sparesReknit && common.faults) });
   const faults = Array.from({ length: dice.span(3, 12) }, () => dice.pick(kinds));
   let ambushesLeft = 3;
 

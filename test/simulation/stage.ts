@@ -53,9 +53,10 @@ export type Invariant =
   | "the models hold";
 
 /** What the parts of one run share. */
-export function newStage(dice: Dice) {
+export function newStage(dice: Dice, sparesReknit = false) {
   const stage = {
     dice,
+    sparesReknit,
     trace: [] as string[],
     /** How often each fault and action came up. */
     tally: new Map<string, number>(),

@@ -29,7 +29,7 @@ const keepAway = new Set<Trouble>([
 ]);
 
 export function weatherOf(stage: Stage) {
-  const chosen = new Set(troubles.filter(() => stage.dice.chance(0.5)));
+  const chosen = new Set(troubles.filter(() => !stage.sparesReknit && stage.dice.chance(0.5)));
   return (trouble: Trouble, where: string, times = 1) => {
     if (!stage.stormy || !chosen.has(trouble) || !stage.dice.chance(odds[trouble] * times)) return false;
     stage.note("trouble", `${trouble}: ${where}`);
@@ -58,7 +58,10 @@ export function newWire(name: string, stage: Stage, strikes: Weather) {
     }
     const stalls =
       mayStall && strikes("function stalled past its lease", where, what === "journal plan" ? 30 : 1);
+    // A stalled check fails, so it prolongs any fault that Reknit has yet to see the end of.
+    if (stalls) stage.unfinished += 1;
     await sleep(stalls ? leaseMs + 2000 : dice.span(1, 20));
+    if (stalls) stage.unfinished -= 1;
     if (wire.dead) return never();
     if (strikes("call failed", where)) throw new Error("connection reset");
 

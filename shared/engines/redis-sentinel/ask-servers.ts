@@ -55,7 +55,8 @@ export async function askServers(
     });
   await Promise.race([Promise.all(asking), hurried]);
   if (doubtful.length > 0) await Promise.race([Promise.all(doubtful), sleep(doubtfulMs)]);
-  return structuredClone(answers);
+  // A copy, since a server that was not waited for may still answer.
+  return { redis: { ...answers.redis }, sentinel: { ...answers.sentinel } };
 }
 
 /**

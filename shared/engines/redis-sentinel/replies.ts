@@ -4,6 +4,8 @@ import type { Reply } from "./client.ts";
 import type { Contact, Monitored, RedisState, SentinelState } from "./snapshot.ts";
 
 const number = z.coerce.number();
+const text = z.string();
+const idReplySchema = z.object({ value: text });
 
 /** RESP2 gives a map as a flat list of names and values. */
 const fieldsSchema = z
@@ -42,11 +44,9 @@ const redisInfoSchema = processInfoSchema.extend({
 /** INFO has some 200 fields, and to keep them all would be a fifteenth of a pass. */
 const readFields = [...Object.keys(redisInfoSchema.shape), "db\\d+", "sentinel_masters", "sentinel_tilt"];
 const readLine = new RegExp(`^(${readFields.join("|")}):(.*)$`, "gm");
-const infoSchema = z
-  .string()
-  .transform((text) =>
-    Object.fromEntries(Array.from(text.matchAll(readLine), ([, name = "", value = ""]) => [name, value])),
-  );
+const infoSchema = text.transform((info) =>
+  Object.fromEntries(Array.from(info.matchAll(readLine), ([, name = "", value = ""]) => [name, value])),
+);
 
 const configSchema = fieldsSchema.pipe(
   z.object({
@@ -132,7 +132,7 @@ export function parseRedis([infoReply, stats, ping, ...configReplies]: Reply[], 
     announces: announced ? { host: announced, port: config["replica-announce-port"] || port } : undefined,
     hasReplicated: received === undefined ? undefined : received > 0,
     changes: info.rdb_changes_since_last_save,
-    writes: writesOf(info, z.string().parse(valueOf(stats))),
+    writes: writesOf(info, text.parse(valueOf(stats))),
     appendOnly: info.aof_enabled === "1" || undefined,
     refusesWrites: whyWritesFail(info, config, ping),
     syncsAtOnce: whySyncsAtOnce(config),
@@ -205,7 +205,7 @@ export function parseSentinel(
     uptimeSeconds: info.uptime_in_seconds,
     tilt: fields["sentinel_tilt"] === "1",
     // MYID is new in Redis 6.2.
-    id: z.object({ value: z.string() }).safeParse(id).data?.value,
+    id: idReplySchema.safeParse(id).data?.value,
     group: own && { ...monitoredOf(own), replicas: contactsIn(replicas), peers: contactsIn(peers) },
     otherGroups: groups
       .filter((group) => group !== own)

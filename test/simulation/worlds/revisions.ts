@@ -77,7 +77,8 @@ export function emqxWorld(stage: Stage): World {
           .toSorted()
           .join() &&
       // A revision whose handover Reknit did not see is kept for a person to delete.
-      (world.isWhole() || site.status().findings!.some(({ message }) => message.includes("only copy"))),
+      (world.isWhole() ||
+        (site.status().findings ?? []).some(({ message }) => message.includes("only copy"))),
   };
 }
 

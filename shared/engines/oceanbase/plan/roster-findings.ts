@@ -64,5 +64,9 @@ function withoutPod(row: Row): Finding {
           `has no pod. Reknit deletes it once it is inactive and a replacement serves. To shrink the zone instead: ALTER SYSTEM DELETE SERVER '${name}'.`,
         ];
   const message = `Server ${name} of zone ${row.zone} ${text}`;
-  return { code, severity: "warning", message, target: { kind: "OceanBaseServer", name } };
+  const target = { kind: "OceanBaseServer", name };
+  // Moving a server's units can take hours. A replacement takes minutes, and Reknit deletes nothing if it has
+  // never seen how many servers the zone should have.
+  const criticalAfterMs = row.state === "deleting" ? undefined : minutes(15);
+  return { code, severity: "warning", message, target, criticalAfterMs };
 }
