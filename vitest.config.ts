@@ -1,5 +1,5 @@
 import { defineConfig } from "vitest/config";
-import { SlowestFirst } from "./test/lab/harness/sequencer.ts";
+import { SlowestFirst } from "./test/e2e/harness/sequencer.ts";
 
 // No test may reach a real AWS account, or ask the instance metadata service for keys.
 const env = {
@@ -20,7 +20,7 @@ export default defineConfig({
           name: "unit",
           env,
           include: ["test/**/*.test.ts"],
-          exclude: ["test/lab/**"],
+          exclude: ["test/e2e/**"],
           maxWorkers: "100%",
           testTimeout: 120_000,
           hookTimeout: 120_000,
@@ -30,8 +30,8 @@ export default defineConfig({
         test: {
           name: "lab",
           env: { ...env, POWERTOOLS_METRICS_DISABLED: "true" },
-          include: ["test/lab/**/*.test.ts"],
-          globalSetup: ["test/lab/harness/setup.ts"],
+          include: ["test/e2e/**/*.test.ts"],
+          globalSetup: ["test/e2e/harness/setup.ts"],
           // Lab tests mostly wait, each in a namespace of its own.
           maxWorkers: 3,
           sequence: { groupOrder: 1 },

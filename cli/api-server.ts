@@ -1,4 +1,4 @@
-import { hasStatus, messageOf } from "../shared/errors.ts";
+import { hasStatus, messageOf } from "../shared/base/errors.ts";
 import { type KubeconfigServer, serverFromKubeconfig } from "../shared/kubernetes/kubeconfig.ts";
 import { pathOf, statefulClusters } from "../shared/kubernetes/resources.ts";
 import { request } from "../shared/kubernetes/transport.ts";

@@ -12,7 +12,7 @@ export function crdCommand(): Command {
 }
 
 async function printCrd({ output }: { output: "yaml" | "json" }): Promise<void> {
-  const { statefulClusterCrd } = await import("../shared/spec/crd.ts");
+  const { statefulClusterCrd } = await import("../shared/engines/crd.ts");
   const { structured } = await import("./output/structured.ts");
   process.stdout.write(structured(output, statefulClusterCrd()));
 }

@@ -1,4 +1,4 @@
-import { messageOf } from "../shared/errors.ts";
+import { messageOf } from "../shared/base/errors.ts";
 
 /** For a promise's `catch`: says what could not be done, why, and what may help. */
 export function cannot(deed: string, advice?: string): (error: unknown) => never {

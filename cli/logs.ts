@@ -1,4 +1,4 @@
-import type { Log, LogFields } from "../shared/log.ts";
+import type { Log, LogFields } from "../shared/base/log.ts";
 import { printable } from "./output/printable.ts";
 
 type Level = keyof Log;

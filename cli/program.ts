@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { Command, CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
-import { messageOf } from "../shared/errors.ts";
+import { messageOf } from "../shared/base/errors.ts";
 import { exitCodes, withExamples } from "./command.ts";
 import { printable } from "./output/printable.ts";
 

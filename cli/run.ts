@@ -1,7 +1,7 @@
 import { Command, Option } from "commander";
 import * as z from "zod";
 import type { ObjectRef } from "../shared/kubernetes/api.ts";
-import { dnsLabelSchema, objectNameSchema } from "../shared/spec/names.ts";
+import { dnsLabelSchema, objectNameSchema } from "../shared/model/names.ts";
 import { withExamples } from "./command.ts";
 import { parsedBy, parseName, repeated } from "./flags/parsers.ts";
 import { type ListenAddress, listenSchema, type WatchFlags, withWatchFlags } from "./flags/watch.ts";

@@ -1,5 +1,5 @@
-import type { DiscoverySource } from "../shared/discover/discover.ts";
-import { hasStatus, KubernetesError } from "../shared/errors.ts";
+import { hasStatus, KubernetesError } from "../shared/base/errors.ts";
+import type { DiscoverySource } from "../shared/inspect/discover/discover.ts";
 import type { Kubernetes } from "../shared/kubernetes/api.ts";
 import { kubernetesClient } from "../shared/kubernetes/client.ts";
 import { secrets } from "../shared/kubernetes/resources.ts";
@@ -23,8 +23,8 @@ export async function inScope<Result>(
 
 async function filesScope(files: string[], { namespace }: ScopeFlags): Promise<Scope> {
   const [{ readDump }, { readTextFiles }] = await Promise.all([
-    import("../shared/files/dump.ts"),
-    import("../shared/files/text.ts"),
+    import("../shared/inspect/files/dump.ts"),
+    import("../shared/base/files/text.ts"),
   ]);
   const where = namespace === undefined ? "in the files" : `in namespace ${namespace} of the files`;
   return { ...(await readDump(readTextFiles(files), namespace)), namespace, where };

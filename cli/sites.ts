@@ -1,5 +1,5 @@
 import { Argument, Command, Option } from "commander";
-import { eksNameSchema, serverUrlSchema, siteRoleSchema } from "../shared/sites/record.ts";
+import { eksNameSchema, serverUrlSchema, siteRoleSchema } from "../shared/adapters/aws/sites/record.ts";
 import { withExamples } from "./command.ts";
 import { withKubeconfigFlags } from "./flags/kubeconfig.ts";
 import { distinct, parsedBy, parseName } from "./flags/parsers.ts";

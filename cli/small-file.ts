@@ -1,4 +1,4 @@
-import { readTextFiles } from "../shared/files/text.ts";
+import { readTextFiles } from "../shared/base/files/text.ts";
 
 /** A small file, or `-`, however it was saved. */
 export async function readOneFile(path: string): Promise<string> {

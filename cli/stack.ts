@@ -1,8 +1,8 @@
 import { ResourceNotFoundException } from "@aws-sdk/client-dynamodb";
-import type { AwsConnection } from "../shared/aws/clients.ts";
-import { dynamoClient, type Table } from "../shared/aws/table.ts";
-import type { SiteRecord } from "../shared/sites/record.ts";
-import { type SiteRegistry, siteRegistry } from "../shared/sites/registry.ts";
+import type { AwsConnection } from "../shared/adapters/aws/clients.ts";
+import type { SiteRecord } from "../shared/adapters/aws/sites/record.ts";
+import { type SiteRegistry, siteRegistry } from "../shared/adapters/aws/sites/registry.ts";
+import { dynamoClient, type Table } from "../shared/adapters/aws/table.ts";
 import type { StackFlags } from "./flags/stack.ts";
 
 export interface Stack {

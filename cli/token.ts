@@ -1,6 +1,6 @@
 import { Argument, Command, Option } from "commander";
-import { longestLifeMs, roleSchema, tokenIdSchema, tokenNameSchema } from "../shared/access/token.ts";
-import { milliseconds } from "../shared/spec/duration.ts";
+import { milliseconds } from "../shared/base/duration.ts";
+import { longestLifeMs, roleSchema, tokenIdSchema, tokenNameSchema } from "../shared/fleet/access/token.ts";
 import { withExamples } from "./command.ts";
 import { distinct, parsedBy, parseDuration, parseName } from "./flags/parsers.ts";
 import { stackCommand, type StackFlags } from "./flags/stack.ts";

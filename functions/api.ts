@@ -1,5 +1,5 @@
 import { handle } from "hono/aws-lambda";
-import { lambdaStack } from "../shared/aws/lambda.ts";
+import { lambdaStack } from "../shared/adapters/aws/lambda.ts";
 import { createApp } from "./api/app.ts";
 import { awsDependencies } from "./api/aws.ts";
 

@@ -1,4 +1,4 @@
-import { lambdaRuntime } from "../shared/aws/lambda.ts";
-import { reconcileOn } from "../shared/functions/handler.ts";
+import { lambdaRuntime } from "../shared/adapters/aws/lambda.ts";
+import { reconcileOn } from "../shared/runtime/handler.ts";
 
 export const handler = reconcileOn("statefulset-replaced", lambdaRuntime());

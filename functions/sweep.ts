@@ -1,4 +1,4 @@
-import { lambdaStack } from "../shared/aws/lambda.ts";
-import { sweepHandler } from "../shared/sweep/aws.ts";
+import { lambdaStack } from "../shared/adapters/aws/lambda.ts";
+import { sweepHandler } from "../shared/adapters/aws/sweep.ts";
 
 export const handler = sweepHandler(lambdaStack());

@@ -1,6 +1,6 @@
-import { standingOf } from "../../shared/diagnose/standing.ts";
+import { standingOf } from "../../shared/inspect/diagnose/standing.ts";
+import type { StoredLoss } from "../../shared/model/status.ts";
 import { acknowledgement, lossFinding, standingLosses } from "../../shared/reconcile/losses.ts";
-import type { StoredLoss } from "../../shared/spec/status.ts";
 import { changeSpec, readCluster } from "../clusters.ts";
 import { findingList, headline } from "../output/parts.ts";
 import { page } from "../output/screen.ts";

@@ -1,4 +1,4 @@
-import { counted } from "../../shared/timeline/wording.ts";
+import { counted } from "../../shared/inspect/timeline/wording.ts";
 import { exitCodes } from "../command.ts";
 import type { ScopeFlags } from "../flags/scope.ts";
 import { line, page, remark } from "../output/screen.ts";

@@ -1,8 +1,8 @@
-import { noticeOf } from "../../shared/alerts/alert.ts";
-import type { AlertsConfig, Sink } from "../../shared/alerts/config.ts";
-import { readAlertsFile } from "../../shared/alerts/config-file.ts";
-import { storeAlerts, storedAlerts } from "../../shared/alerts/secret.ts";
-import { sendNotice } from "../../shared/alerts/send.ts";
+import { storeAlerts, storedAlerts } from "../../shared/adapters/aws/alerts-secret.ts";
+import { noticeOf } from "../../shared/fleet/alerts/alert.ts";
+import { readAlertsFile } from "../../shared/fleet/alerts/config-file.ts";
+import type { AlertsConfig, Sink } from "../../shared/fleet/alerts/config.ts";
+import { sendNotice } from "../../shared/fleet/alerts/send.ts";
 import type { StackFlags } from "../flags/stack.ts";
 import { page } from "../output/screen.ts";
 import { print } from "../output/structured.ts";

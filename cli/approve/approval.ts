@@ -1,5 +1,5 @@
-import { assertPlansRun, planToApprove } from "../../shared/diagnose/approvable.ts";
-import { type Standing, standingOf, type WaitingPlan } from "../../shared/diagnose/standing.ts";
+import { assertPlansRun, planToApprove } from "../../shared/inspect/diagnose/approvable.ts";
+import { type Standing, standingOf, type WaitingPlan } from "../../shared/inspect/diagnose/standing.ts";
 import { changeSpec, readCluster } from "../clusters.ts";
 import { findingList, headline, pendingPlanList } from "../output/parts.ts";
 import { page, type Screen } from "../output/screen.ts";

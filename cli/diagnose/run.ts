@@ -1,5 +1,5 @@
-import { diagnoseSite } from "../../shared/diagnose/diagnose-site.ts";
-import { couldNotBeChecked, hasSomethingToReport } from "../../shared/diagnose/diagnosis.ts";
+import { diagnoseSite } from "../../shared/inspect/diagnose/diagnose-site.ts";
+import { couldNotBeChecked, hasSomethingToReport } from "../../shared/inspect/diagnose/diagnosis.ts";
 import { exitCodes } from "../command.ts";
 import type { ScopeFlags } from "../flags/scope.ts";
 import { diagnosisPage } from "../output/diagnosis.ts";

@@ -1,5 +1,5 @@
-import { discover } from "../../shared/discover/discover.ts";
-import { undescribed } from "../../shared/discover/undescribed.ts";
+import { discover } from "../../shared/inspect/discover/discover.ts";
+import { undescribed } from "../../shared/inspect/discover/undescribed.ts";
 import type { ScopeFlags } from "../flags/scope.ts";
 import { manifests } from "../output/discovery.ts";
 import { remark, screenOf } from "../output/screen.ts";

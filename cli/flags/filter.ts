@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import * as z from "zod";
-import { functionNames, routes } from "../../shared/events/event.ts";
-import type { Filter } from "../../shared/replay/filter.ts";
-import { durationSchema, milliseconds } from "../../shared/spec/duration.ts";
-import { type ClusterKey, clusterKeySchema } from "../../shared/spec/names.ts";
+import { durationSchema, milliseconds } from "../../shared/base/duration.ts";
+import type { Filter } from "../../shared/inspect/replay/filter.ts";
+import { functionNames, routes } from "../../shared/model/event.ts";
+import { type ClusterKey, clusterKeySchema } from "../../shared/model/names.ts";
 import { parseName, repeated } from "./parsers.ts";
 
 export type ClusterPattern = Pick<ClusterKey, "name"> & Partial<ClusterKey>;

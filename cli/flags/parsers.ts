@@ -1,7 +1,7 @@
 import { InvalidArgumentError } from "commander";
 import * as z from "zod";
-import { durationSchema, milliseconds } from "../../shared/spec/duration.ts";
-import { dnsLabelSchema } from "../../shared/spec/names.ts";
+import { durationSchema, milliseconds } from "../../shared/base/duration.ts";
+import { dnsLabelSchema } from "../../shared/model/names.ts";
 
 /** A flag's parser. A bad value becomes a usage error that names the flag. */
 export function parsedBy<Value>(schema: z.ZodType<Value>): (text: string) => Value {

@@ -1,7 +1,7 @@
 import { collectDefaultMetrics, Registry } from "prom-client";
-import { startForwarder } from "../../infra/forwarder/forwarder.ts";
-import { serveHealth } from "../../infra/forwarder/health.ts";
-import { sqsClient, sqsQueue } from "../../shared/aws/queue.ts";
+import { sqsClient, sqsQueue } from "../../shared/adapters/aws/queue.ts";
+import { startForwarder } from "../../shared/forwarder/forwarder.ts";
+import { serveHealth } from "../../shared/forwarder/health.ts";
 import { openSite } from "../api-server.ts";
 import { regionIn } from "../flags/queue.ts";
 import type { WatchFlags } from "../flags/watch.ts";

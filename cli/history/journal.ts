@@ -1,7 +1,7 @@
-import type { Entry } from "../../shared/recording/format.ts";
-import { type Filter, passesFilter } from "../../shared/replay/filter.ts";
-import type { Step } from "../../shared/timeline/step.ts";
-import { stepsOf, timeline } from "../../shared/timeline/timeline.ts";
+import type { Entry } from "../../shared/inspect/recording/format.ts";
+import { type Filter, passesFilter } from "../../shared/inspect/replay/filter.ts";
+import type { Step } from "../../shared/inspect/timeline/step.ts";
+import { stepsOf, timeline } from "../../shared/inspect/timeline/timeline.ts";
 import { type ClusterPattern, type FilterFlags, filterOf } from "../flags/filter.ts";
 import type { KubeconfigFlags } from "../flags/kubeconfig.ts";
 import type { ServerFlags } from "../flags/server.ts";

@@ -1,11 +1,11 @@
 import * as z from "zod";
 import { coreEvents, statefulClusters } from "../../shared/kubernetes/resources.ts";
 import { readCluster } from "../clusters.ts";
+import { type ClusterPattern, filterOf } from "../flags/filter.ts";
 import { page, remark, screenOf } from "../output/screen.ts";
 import { print } from "../output/structured.ts";
 import { table } from "../output/table.ts";
 import { inLiveScope } from "../scope.ts";
-import { type ClusterPattern, filterOf } from "../flags/filter.ts";
 import type { HistoryFlags } from "./journal.ts";
 
 const noticeSchema = z

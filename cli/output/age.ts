@@ -1,4 +1,4 @@
-import { inOneUnit } from "../../shared/spec/duration.ts";
+import { inOneUnit } from "../../shared/base/duration.ts";
 
 /** "45s", "90s", "12m", "47h" or "3d". Undefined if the time is not known. */
 export function age(since: string | undefined, now: number): string | undefined {

@@ -3,8 +3,8 @@ import {
   type Diagnosis,
   isFault,
   type PlannedAction,
-} from "../../shared/diagnose/diagnosis.ts";
-import { counted } from "../../shared/timeline/wording.ts";
+} from "../../shared/inspect/diagnose/diagnosis.ts";
+import { counted } from "../../shared/inspect/timeline/wording.ts";
 import { actionList, findingList, headline, indent, memberTable } from "./parts.ts";
 import { line, page, type Screen } from "./screen.ts";
 

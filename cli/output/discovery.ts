@@ -1,4 +1,4 @@
-import type { Discovered } from "../../shared/discover/discover.ts";
+import type { Discovered } from "../../shared/inspect/discover/discover.ts";
 import { statefulClusters } from "../../shared/kubernetes/resources.ts";
 import { paint, type Screen } from "./screen.ts";
 import { structured, type StructuredFormat } from "./structured.ts";

@@ -1,5 +1,5 @@
-import { isFault } from "../../shared/diagnose/diagnosis.ts";
-import type { Standing } from "../../shared/diagnose/standing.ts";
+import { isFault } from "../../shared/inspect/diagnose/diagnosis.ts";
+import type { Standing } from "../../shared/inspect/diagnose/standing.ts";
 import { age } from "./age.ts";
 import { findingList, headline, indent, memberTable, pendingPlanList, stateSpan } from "./parts.ts";
 import { line, page, type Screen } from "./screen.ts";

@@ -1,4 +1,4 @@
-import type { Finding, Member } from "../../shared/reconcile/plan.ts";
+import type { Finding, Member } from "../../shared/model/plan.ts";
 import type { Style } from "./screen.ts";
 
 export const severityStyles: Record<Finding["severity"], Style> = {

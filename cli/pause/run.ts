@@ -1,6 +1,6 @@
 import pMap from "p-map";
-import { standingOf } from "../../shared/diagnose/standing.ts";
-import { messageOf } from "../../shared/errors.ts";
+import { messageOf } from "../../shared/base/errors.ts";
+import { standingOf } from "../../shared/inspect/diagnose/standing.ts";
 import { untilPauseHolds } from "../../shared/reconcile/pause.ts";
 import { changeSpec, readClusters } from "../clusters.ts";
 import { exitCodes } from "../command.ts";

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { startForwarder } from "../../infra/forwarder/forwarder.ts";
-import { type ClusterEvent, newEvent } from "../../shared/events/event.ts";
-import { startRecorder } from "../../shared/recording/recorder.ts";
-import type { ClusterKey } from "../../shared/spec/names.ts";
-import { counted } from "../../shared/timeline/wording.ts";
+import { startForwarder } from "../../shared/forwarder/forwarder.ts";
+import { startRecorder } from "../../shared/inspect/recording/recorder.ts";
+import { counted } from "../../shared/inspect/timeline/wording.ts";
+import { type ClusterEvent, newEvent } from "../../shared/model/event.ts";
+import type { ClusterKey } from "../../shared/model/names.ts";
 import { loadKubeconfig } from "../api-server.ts";
 import { readClusters } from "../clusters.ts";
 import { exitCodes } from "../command.ts";

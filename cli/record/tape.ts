@@ -1,5 +1,5 @@
-import { fileJournal } from "../../shared/embedded/journal.ts";
-import type { Entry } from "../../shared/recording/format.ts";
+import { fileJournal } from "../../shared/adapters/local/journal.ts";
+import type { Entry } from "../../shared/inspect/recording/format.ts";
 import { cannot } from "../failure.ts";
 import { printable } from "../output/printable.ts";
 

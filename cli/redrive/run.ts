@@ -1,4 +1,4 @@
-import { patient } from "../../shared/aws/clients.ts";
+import { patient } from "../../shared/adapters/aws/clients.ts";
 import {
   type DeadLetter,
   type DeadLetters,
@@ -6,13 +6,13 @@ import {
   listDeadLetters,
   redriveDeadLetters,
   type Redriven,
-} from "../../shared/aws/dead-letters.ts";
-import { sqsClient } from "../../shared/aws/queue.ts";
-import { functionNames, keyOf, routes } from "../../shared/events/event.ts";
-import { othersIn } from "../../shared/events/resync.ts";
-import { type Filter, isOfCluster } from "../../shared/replay/filter.ts";
-import { formatKey } from "../../shared/spec/names.ts";
-import { counted } from "../../shared/timeline/wording.ts";
+} from "../../shared/adapters/aws/dead-letters.ts";
+import { sqsClient } from "../../shared/adapters/aws/queue.ts";
+import { type Filter, isOfCluster } from "../../shared/inspect/replay/filter.ts";
+import { counted } from "../../shared/inspect/timeline/wording.ts";
+import { functionNames, keyOf, routes } from "../../shared/model/event.ts";
+import { formatKey } from "../../shared/model/names.ts";
+import { othersIn } from "../../shared/model/resync.ts";
 import { exitCodes } from "../command.ts";
 import { cannot } from "../failure.ts";
 import { type FilterFlags, filterOf } from "../flags/filter.ts";

@@ -1,12 +1,12 @@
 import * as z from "zod";
-import { type ClusterEvent, eventSchema } from "../../shared/events/event.ts";
-import { othersIn } from "../../shared/events/resync.ts";
-import { BadFile, parseAt, type Place } from "../../shared/files/bad-file.ts";
-import { contentsOf } from "../../shared/files/objects.ts";
-import { readTextFiles } from "../../shared/files/text.ts";
-import { parseEntry, type PlacedEntry } from "../../shared/recording/format.ts";
-import { type PlacedValue, type Reading, readJsonFile } from "../../shared/recording/json-file.ts";
-import { eventEntry } from "../../shared/recording/picture.ts";
+import { BadFile, parseAt, type Place } from "../../shared/base/bad-file.ts";
+import { readTextFiles } from "../../shared/base/files/text.ts";
+import { contentsOf } from "../../shared/inspect/files/objects.ts";
+import { parseEntry, type PlacedEntry } from "../../shared/inspect/recording/format.ts";
+import { type PlacedValue, type Reading, readJsonFile } from "../../shared/inspect/recording/json-file.ts";
+import { eventEntry } from "../../shared/inspect/recording/picture.ts";
+import { type ClusterEvent, eventSchema } from "../../shared/model/event.ts";
+import { othersIn } from "../../shared/model/resync.ts";
 import { type WatchOptions, watchReader, type WatchReader } from "./watch.ts";
 
 const batchSchema = z.object({ Records: z.array(z.object({ body: z.string() })) });

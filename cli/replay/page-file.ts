@@ -1,7 +1,7 @@
 import { access, constants, stat, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
-import { replayPage } from "../../shared/timeline/page.ts";
-import { differs, type Step, type Tally } from "../../shared/timeline/step.ts";
+import { replayPage } from "../../shared/inspect/timeline/page.ts";
+import { differs, type Step, type Tally } from "../../shared/inspect/timeline/step.ts";
 import { cannot } from "../failure.ts";
 
 /** Of passes that differ, and again of all other steps. A browser is slow beyond that. */

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import type { Step } from "../../shared/timeline/step.ts";
+import type { Step } from "../../shared/inspect/timeline/step.ts";
 import { printable } from "../output/printable.ts";
 import { line, screenOf, type Span } from "../output/screen.ts";
 import { type Format, structured } from "../output/structured.ts";

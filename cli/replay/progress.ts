@@ -1,6 +1,6 @@
 import { stat } from "node:fs/promises";
-import type { Tally } from "../../shared/timeline/step.ts";
-import { counted } from "../../shared/timeline/wording.ts";
+import type { Tally } from "../../shared/inspect/timeline/step.ts";
+import { counted } from "../../shared/inspect/timeline/wording.ts";
 
 const quietMs = 500;
 const redrawMs = 100;

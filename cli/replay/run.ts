@@ -1,10 +1,10 @@
-import type { PlacedEntry } from "../../shared/recording/format.ts";
-import { type Filter, passesFilter } from "../../shared/replay/filter.ts";
-import { replayer } from "../../shared/replay/replayer.ts";
-import { parseSetting } from "../../shared/replay/settings.ts";
-import { differs, emptyTally, type Step, tallied, type Tally } from "../../shared/timeline/step.ts";
-import { timeline } from "../../shared/timeline/timeline.ts";
-import { counted, verdictOf } from "../../shared/timeline/wording.ts";
+import type { PlacedEntry } from "../../shared/inspect/recording/format.ts";
+import { type Filter, passesFilter } from "../../shared/inspect/replay/filter.ts";
+import { replayer } from "../../shared/inspect/replay/replayer.ts";
+import { parseSetting } from "../../shared/inspect/replay/settings.ts";
+import { differs, emptyTally, type Step, tallied, type Tally } from "../../shared/inspect/timeline/step.ts";
+import { timeline } from "../../shared/inspect/timeline/timeline.ts";
+import { counted, verdictOf } from "../../shared/inspect/timeline/wording.ts";
 import { type FilterFlags, filterOf } from "../flags/filter.ts";
 import { regionIn } from "../flags/queue.ts";
 import { remark, type Span, warn } from "../output/screen.ts";
@@ -113,7 +113,7 @@ async function openEntries(
 
 async function openSender({ queueUrlPrefix: urlPrefix, rate, type }: ReplayFlags): Promise<Sender> {
   if (!urlPrefix) throw new Error("--send needs --queue-url-prefix, or REKNIT_QUEUE_URL_PREFIX.");
-  const { sqsClient, sqsQueue } = await import("../../shared/aws/queue.ts");
+  const { sqsClient, sqsQueue } = await import("../../shared/adapters/aws/queue.ts");
   const queue = sqsQueue({ client: sqsClient({ region: regionIn(urlPrefix) }), urlPrefix });
   return sender({ queue, perSecond: rate, types: type });
 }

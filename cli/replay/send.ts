@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../../shared/errors.ts";
-import { type ClusterEvent, eventSchema } from "../../shared/events/event.ts";
-import type { Queue } from "../../shared/events/queue.ts";
-import { formatKey } from "../../shared/spec/names.ts";
-import { newsReader } from "../../shared/timeline/news.ts";
-import type { Step } from "../../shared/timeline/step.ts";
-import { counted } from "../../shared/timeline/wording.ts";
+import { messageOf } from "../../shared/base/errors.ts";
+import { newsReader } from "../../shared/inspect/timeline/news.ts";
+import type { Step } from "../../shared/inspect/timeline/step.ts";
+import { counted } from "../../shared/inspect/timeline/wording.ts";
+import { type ClusterEvent, eventSchema } from "../../shared/model/event.ts";
+import { formatKey } from "../../shared/model/names.ts";
+import type { Queue } from "../../shared/model/queue.ts";
 
 export interface Sender {
   /** Sends the step's events that no earlier step had. */

@@ -1,10 +1,10 @@
-import { dynamoJournal } from "../../shared/aws/journal.ts";
-import { dynamoClient } from "../../shared/aws/table.ts";
-import type { JournalQuery, ReadableJournal } from "../../shared/reconcile/journal.ts";
-import type { Entry, PlacedEntry } from "../../shared/recording/format.ts";
-import type { Filter } from "../../shared/replay/filter.ts";
-import { type ClusterKey, clusterKeySchema, formatKey } from "../../shared/spec/names.ts";
-import { outcomeWithinMs } from "../../shared/timeline/timeline.ts";
+import { dynamoJournal } from "../../shared/adapters/aws/journal.ts";
+import { dynamoClient } from "../../shared/adapters/aws/table.ts";
+import type { Entry, PlacedEntry } from "../../shared/inspect/recording/format.ts";
+import type { Filter } from "../../shared/inspect/replay/filter.ts";
+import { outcomeWithinMs } from "../../shared/inspect/timeline/timeline.ts";
+import type { JournalQuery, ReadableJournal } from "../../shared/model/journal.ts";
+import { type ClusterKey, clusterKeySchema, formatKey } from "../../shared/model/names.ts";
 import { cannot } from "../failure.ts";
 
 /** A time range of the DynamoDB journal, a page at a time, one cluster after another. */

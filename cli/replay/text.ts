@@ -1,8 +1,5 @@
-import type { Trigger } from "../../shared/reconcile/journal.ts";
-import type { Finding, Member } from "../../shared/reconcile/plan.ts";
-import { formatKey } from "../../shared/spec/names.ts";
-import { type MemberChange, type News, newsReader } from "../../shared/timeline/news.ts";
-import type { Difference, PassStep, Step, StepAction } from "../../shared/timeline/step.ts";
+import { type MemberChange, type News, newsReader } from "../../shared/inspect/timeline/news.ts";
+import type { Difference, PassStep, Step, StepAction } from "../../shared/inspect/timeline/step.ts";
 import {
   causeOf,
   changeInWords,
@@ -14,7 +11,10 @@ import {
   type Tone,
   toneOf,
   worthTelling,
-} from "../../shared/timeline/wording.ts";
+} from "../../shared/inspect/timeline/wording.ts";
+import type { Trigger } from "../../shared/model/journal.ts";
+import { formatKey } from "../../shared/model/names.ts";
+import type { Finding, Member } from "../../shared/model/plan.ts";
 import { line, type Screen, type Span, type Style } from "../output/screen.ts";
 import { healthStyles, severityStyles } from "../output/styles.ts";
 

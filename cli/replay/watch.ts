@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { toDotPath } from "zod/v4/core";
-import { Classifier, type Hint } from "../../infra/forwarder/classifier/classifier.ts";
-import { type ClusterEvent, eventSchema, newEvent } from "../../shared/events/event.ts";
-import { BadFile, parseAt, type Place } from "../../shared/files/bad-file.ts";
+import { BadFile, parseAt, type Place } from "../../shared/base/bad-file.ts";
+import { Classifier, type Hint } from "../../shared/forwarder/classifier/classifier.ts";
+import { type ClusterEvent, eventSchema, newEvent } from "../../shared/model/event.ts";
 import { workloadClassifier } from "./workloads.ts";
 
 const timeSchema = z.string().transform(Date.parse).pipe(z.number()).default(0).catch(0);

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { Classifier, type Hint } from "../../infra/forwarder/classifier/classifier.ts";
-import type { Engine, WatchedPods } from "../../shared/engines/engine.ts";
+import type { Engine, WatchedPods } from "../../shared/engine-kit/engine.ts";
+import { Classifier, type Hint } from "../../shared/forwarder/classifier/classifier.ts";
 import { type Metadata, metadataSchema } from "../../shared/kubernetes/objects.ts";
 
 const label = "reknit.dev/workload";

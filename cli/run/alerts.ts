@@ -1,9 +1,9 @@
-import { type AlertsConfig, noSinks, takes } from "../../shared/alerts/config.ts";
-import { readAlertsFile } from "../../shared/alerts/config-file.ts";
-import { messageOf } from "../../shared/errors.ts";
-import type { Log } from "../../shared/log.ts";
-import { fileRecords, memoryRecords } from "../../shared/records/memory.ts";
-import type { RecordStore } from "../../shared/records/records.ts";
+import { messageOf } from "../../shared/base/errors.ts";
+import type { Log } from "../../shared/base/log.ts";
+import { readAlertsFile } from "../../shared/fleet/alerts/config-file.ts";
+import { type AlertsConfig, noSinks, takes } from "../../shared/fleet/alerts/config.ts";
+import { fileRecords, memoryRecords } from "../../shared/fleet/records/memory.ts";
+import type { RecordStore } from "../../shared/fleet/records/records.ts";
 import { cannot } from "../failure.ts";
 
 export interface AlertFlags {

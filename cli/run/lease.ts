@@ -1,14 +1,14 @@
 import { Gauge, type Registry } from "prom-client";
-import type { Alerts } from "../../shared/alerts/alerts.ts";
-import { type SoleActor, soleActor, type SoleActorOptions } from "../../shared/embedded/sole-actor.ts";
-import type { Queue } from "../../shared/events/queue.ts";
+import { type SoleActor, soleActor, type SoleActorOptions } from "../../shared/adapters/local/sole-actor.ts";
+import type { Alerts } from "../../shared/fleet/alerts/alerts.ts";
+import { checkPermissions } from "../../shared/fleet/sites/check.ts";
 import type { FleetStore } from "../../shared/fleet/store.ts";
 import { kubernetesClient } from "../../shared/kubernetes/client.ts";
 import type { KubeconfigServer } from "../../shared/kubernetes/kubeconfig.ts";
 import { namespaceLeaseName, namespaceLeasePermissions } from "../../shared/kubernetes/permissions.ts";
 import { processIdentity } from "../../shared/kubernetes/process-identity.ts";
-import { checkPermissions } from "../../shared/sites/check.ts";
-import type { ClusterKey } from "../../shared/spec/names.ts";
+import type { ClusterKey } from "../../shared/model/names.ts";
+import type { Queue } from "../../shared/model/queue.ts";
 
 interface Options extends Pick<SoleActorOptions, "ref" | "inUse" | "log" | "pages"> {
   server: KubeconfigServer;

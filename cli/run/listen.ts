@@ -7,8 +7,8 @@ import { join } from "node:path";
 import { getRequestListener } from "@hono/node-server";
 import { createApp } from "../../functions/api/app.ts";
 import type { ApiDependencies } from "../../functions/api/dependencies.ts";
-import { memoryTokens } from "../../shared/access/memory.ts";
-import { createToken, longestLifeMs } from "../../shared/access/token.ts";
+import { memoryTokens } from "../../shared/adapters/local/access-tokens.ts";
+import { createToken, longestLifeMs } from "../../shared/fleet/access/token.ts";
 import { cannot } from "../failure.ts";
 import type { ListenAddress } from "../flags/watch.ts";
 

@@ -1,25 +1,25 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Registry } from "prom-client";
-import { type Forwarder, startForwarder } from "../../infra/forwarder/forwarder.ts";
-import type { Alerts } from "../../shared/alerts/alerts.ts";
-import { alerting } from "../../shared/alerts/attention.ts";
-import { embeddedHome } from "../../shared/embedded/home.ts";
-import { messageOf } from "../../shared/errors.ts";
-import type { Queue } from "../../shared/events/queue.ts";
+import { localBackend } from "../../shared/adapters/local/backend.ts";
+import { prometheusMeter } from "../../shared/adapters/local/prometheus.ts";
+import { messageOf } from "../../shared/base/errors.ts";
+import type { Log } from "../../shared/base/log.ts";
+import type { Alerts } from "../../shared/fleet/alerts/alerts.ts";
+import { alerting } from "../../shared/fleet/alerts/attention.ts";
 import { fleetRecorder } from "../../shared/fleet/recorder.ts";
+import type { RecordStore } from "../../shared/fleet/records/records.ts";
+import { onlySite } from "../../shared/fleet/sites/site.ts";
 import type { FleetStore } from "../../shared/fleet/store.ts";
-import { allHandlers } from "../../shared/functions/handler.ts";
-import type { Runtime } from "../../shared/functions/runtime.ts";
-import { onlySite } from "../../shared/functions/sites.ts";
+import { type Forwarder, startForwarder } from "../../shared/forwarder/forwarder.ts";
 import type { ObjectRef } from "../../shared/kubernetes/api.ts";
 import type { KubeconfigServer } from "../../shared/kubernetes/kubeconfig.ts";
-import type { Log } from "../../shared/log.ts";
-import { metered } from "../../shared/metrics/meter.ts";
-import { prometheusMeter } from "../../shared/metrics/prometheus.ts";
-import type { Journal } from "../../shared/reconcile/journal.ts";
-import type { RecordStore } from "../../shared/records/records.ts";
-import type { WatchFlags } from "../flags/watch.ts";
+import type { Journal } from "../../shared/model/journal.ts";
+import type { Queue } from "../../shared/model/queue.ts";
+import { allHandlers } from "../../shared/runtime/handler.ts";
+import { metered } from "../../shared/runtime/meter.ts";
+import type { Runtime } from "../../shared/runtime/runtime.ts";
 import { tryListing } from "../api-server.ts";
+import type { WatchFlags } from "../flags/watch.ts";
 import { actAlone, assertMayHoldLeases } from "./lease.ts";
 
 const retryMs = 10_000;
@@ -55,7 +55,7 @@ export interface RunningSite extends Target {
 /** Each site has its own queue and Leases, so that one that hangs or floods holds up no other. */
 export function startSite(options: SiteOptions): RunningSite {
   const { site, server, fleet, log, metrics, namespace: namespaces, resync: resyncMs } = options;
-  const home = embeddedHome(log, options.journal);
+  const home = localBackend(log, options.journal);
   const { queue } = home;
   let forwarder: Forwarder | undefined;
   const inUse = (): Set<string> => new Set(forwarder?.clusters().map(({ namespace }) => namespace));

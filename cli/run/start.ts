@@ -1,19 +1,19 @@
 import { collectDefaultMetrics, Registry } from "prom-client";
-import { serveHealth } from "../../infra/forwarder/health.ts";
-import { fileJournal } from "../../shared/embedded/journal.ts";
-import { recentJournal } from "../../shared/embedded/recent-journal.ts";
-import { keyOf } from "../../shared/events/event.ts";
-import type { Queue } from "../../shared/events/queue.ts";
-import { memoryFleet } from "../../shared/fleet/memory.ts";
-import { Refused, type Site, siteAt } from "../../shared/functions/sites.ts";
-import type { Journal } from "../../shared/reconcile/journal.ts";
-import { startSweeping } from "../../shared/sweep/embedded.ts";
+import { memoryFleet } from "../../shared/adapters/local/fleet.ts";
+import { fileJournal } from "../../shared/adapters/local/journal.ts";
+import { recentJournal } from "../../shared/adapters/local/recent-journal.ts";
+import { startSweeping } from "../../shared/adapters/local/sweep.ts";
+import { Refused, type Site, siteAt } from "../../shared/fleet/sites/site.ts";
+import { serveHealth } from "../../shared/forwarder/health.ts";
+import { keyOf } from "../../shared/model/event.ts";
+import type { Journal } from "../../shared/model/journal.ts";
+import type { Queue } from "../../shared/model/queue.ts";
 import { cannot } from "../failure.ts";
 import type { ListenAddress } from "../flags/watch.ts";
 import { type AlertFlags, openAlerts } from "./alerts.ts";
 import type { Listening, Served } from "./listen.ts";
-import { type RunningSite, type SiteOptions, startSite, type Target } from "./site.ts";
 import { registriesBySite } from "./site-metrics.ts";
+import { type RunningSite, type SiteOptions, startSite, type Target } from "./site.ts";
 
 export interface RunOptions extends AlertFlags, Pick<SiteOptions, "namespace" | "resync" | "lease" | "log"> {
   targets: Target[];

@@ -1,4 +1,4 @@
-import { dnsLabelSchema } from "../../shared/spec/names.ts";
+import { dnsLabelSchema } from "../../shared/model/names.ts";
 import { loadKubeconfig, openSite } from "../api-server.ts";
 import type { Target } from "./site.ts";
 

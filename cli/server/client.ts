@@ -3,7 +3,7 @@ import { withQuery } from "../../functions/api/pages/paths.ts";
 import { problemSchema } from "../../functions/api/problem.ts";
 import { worstFirst } from "../../shared/fleet/lists.ts";
 import { type ClusterView, clusterViewSchema } from "../../shared/fleet/views.ts";
-import { formatKey } from "../../shared/spec/names.ts";
+import { formatKey } from "../../shared/model/names.ts";
 import { cannot } from "../failure.ts";
 import type { ClusterPattern } from "../flags/filter.ts";
 import type { ServerFlags } from "../flags/server.ts";

@@ -1,10 +1,10 @@
-import { clusterKeySchema, formatKey } from "../../shared/spec/names.ts";
-import { eventsOf } from "../../shared/timeline/news.ts";
-import { stepSchema } from "../../shared/timeline/schema.ts";
-import type { Step } from "../../shared/timeline/step.ts";
+import { eventsOf } from "../../shared/inspect/timeline/news.ts";
+import { stepSchema } from "../../shared/inspect/timeline/schema.ts";
+import type { Step } from "../../shared/inspect/timeline/step.ts";
+import { clusterKeySchema, formatKey } from "../../shared/model/names.ts";
 import { type ClusterPattern, type FilterFlags, filterOf } from "../flags/filter.ts";
-import { apiClient, clustersLike } from "./client.ts";
 import type { ServerFlags } from "../flags/server.ts";
+import { apiClient, clustersLike } from "./client.ts";
 
 /** Oldest first. A cluster that is named in full need no longer exist. */
 export async function latestAtServer(

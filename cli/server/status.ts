@@ -1,5 +1,5 @@
 import type { ClusterView } from "../../shared/fleet/views.ts";
-import { formatKey } from "../../shared/spec/names.ts";
+import { formatKey } from "../../shared/model/names.ts";
 import { type ClusterPattern, type FilterFlags, parseCluster } from "../flags/filter.ts";
 import type { ServerFlags } from "../flags/server.ts";
 import { apiClient, clustersLike } from "./client.ts";

@@ -1,11 +1,11 @@
 import { GetRoleCommand, GetUserCommand, IAMClient } from "@aws-sdk/client-iam";
 import { GetCallerIdentityCommand, STSClient } from "@aws-sdk/client-sts";
-import { type AwsConnection, impatient } from "../../shared/aws/clients.ts";
-import { sqsClient } from "../../shared/aws/queue.ts";
-import { messageOf } from "../../shared/errors.ts";
-import { type Principal, uniqueIdSchema } from "../../shared/sites/record.ts";
-import { principalArn } from "./flags.ts";
+import { type AwsConnection, impatient } from "../../shared/adapters/aws/clients.ts";
+import { sqsClient } from "../../shared/adapters/aws/queue.ts";
+import { type Principal, uniqueIdSchema } from "../../shared/adapters/aws/sites/record.ts";
+import { messageOf } from "../../shared/base/errors.ts";
 import type { Stack } from "../stack.ts";
+import { principalArn } from "./flags.ts";
 
 /** SQS reports a sender by its unique id, so an ARN is looked up once, here. */
 export async function resolvePrincipal(given: string, connection: AwsConnection): Promise<Principal> {

@@ -1,10 +1,14 @@
-import { awsTime } from "../../shared/aws/clock.ts";
-import { deleteSecret } from "../../shared/aws/secrets.ts";
-import { dynamoFleet } from "../../shared/fleet/dynamo.ts";
+import { awsTime } from "../../shared/adapters/aws/clock.ts";
+import { dynamoFleet } from "../../shared/adapters/aws/fleet.ts";
+import { deleteSecret } from "../../shared/adapters/aws/secrets.ts";
+import { addressOf, certificatesIn } from "../../shared/adapters/aws/sites/address.ts";
+import {
+  serverUrlSchema,
+  type SiteCredentials,
+  type SiteRecord,
+} from "../../shared/adapters/aws/sites/record.ts";
+import { secretNameOf } from "../../shared/adapters/aws/sites/stored-token.ts";
 import { expectSite } from "../../shared/fleet/store.ts";
-import { addressOf, certificatesIn } from "../../shared/sites/address.ts";
-import { serverUrlSchema, type SiteCredentials, type SiteRecord } from "../../shared/sites/record.ts";
-import { secretNameOf } from "../../shared/sites/stored-token.ts";
 import { loadKubeconfig } from "../api-server.ts";
 import type { KubeconfigFlags } from "../flags/kubeconfig.ts";
 import { siteCommandLine, type StackFlags } from "../flags/stack.ts";

@@ -1,7 +1,7 @@
-import { hasStatus } from "../../shared/errors.ts";
-import { checkSite, type Need, type SiteCheck } from "../../shared/sites/check.ts";
-import type { SiteRecord } from "../../shared/sites/record.ts";
-import { awsTokens, siteServer } from "../../shared/sites/server.ts";
+import type { SiteRecord } from "../../shared/adapters/aws/sites/record.ts";
+import { awsTokens, siteServer } from "../../shared/adapters/aws/sites/server.ts";
+import { hasStatus } from "../../shared/base/errors.ts";
+import { checkSite, type Need, type SiteCheck } from "../../shared/fleet/sites/check.ts";
 import { exitCodes } from "../command.ts";
 import { cannot, reasonOf } from "../failure.ts";
 import { siteCommandLine, type StackFlags } from "../flags/stack.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { uniqueIdSchema } from "../../shared/sites/record.ts";
+import { uniqueIdSchema } from "../../shared/adapters/aws/sites/record.ts";
 
 export const principalArn =
   /^arn:aws[a-z-]*:iam::(?<account>\d{12}):(?<kind>role|user)\/([!-~]+\/)?(?<name>[\w+=,.@-]+)$/;

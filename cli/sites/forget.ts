@@ -1,11 +1,11 @@
-import { withdrawSite } from "../../shared/access/dynamo.ts";
-import { alertsIn } from "../../shared/alerts/alerts.ts";
-import type { Table } from "../../shared/aws/table.ts";
-import { dynamoFleet } from "../../shared/fleet/dynamo.ts";
-import { troubleSchema } from "../../shared/isolation/trouble.ts";
-import { silent } from "../../shared/log.ts";
-import { dynamoRecords } from "../../shared/records/dynamo.ts";
-import { vigilSchema } from "../../shared/sweep/site.ts";
+import { withdrawSite } from "../../shared/adapters/aws/access-tokens.ts";
+import { dynamoFleet } from "../../shared/adapters/aws/fleet.ts";
+import { dynamoRecords } from "../../shared/adapters/aws/records.ts";
+import type { Table } from "../../shared/adapters/aws/table.ts";
+import { silent } from "../../shared/base/log.ts";
+import { alertsIn } from "../../shared/fleet/alerts/alerts.ts";
+import { troubleSchema } from "../../shared/fleet/sites/outage.ts";
+import { vigilSchema } from "../../shared/fleet/sweep/site.ts";
 
 /** Clears what the table keeps under a site's name, so that a later site of that name inherits none of it. */
 export async function forgetSite(table: Table, name: string): Promise<void> {

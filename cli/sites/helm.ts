@@ -1,4 +1,4 @@
-import type { SiteRecord } from "../../shared/sites/record.ts";
+import type { SiteRecord } from "../../shared/adapters/aws/sites/record.ts";
 
 export interface Install {
   region: string;

@@ -1,4 +1,4 @@
-import type { SiteRecord } from "../../shared/sites/record.ts";
+import type { SiteRecord } from "../../shared/adapters/aws/sites/record.ts";
 import type { StackFlags } from "../flags/stack.ts";
 import { page, remark } from "../output/screen.ts";
 import { print } from "../output/structured.ts";

@@ -1,6 +1,6 @@
-import { deleteSecret } from "../../shared/aws/secrets.ts";
-import { messageOf } from "../../shared/errors.ts";
-import { siteCacheMs } from "../../shared/sites/admission.ts";
+import { deleteSecret } from "../../shared/adapters/aws/secrets.ts";
+import { siteCacheMs } from "../../shared/adapters/aws/sites/admission.ts";
+import { messageOf } from "../../shared/base/errors.ts";
 import type { StackFlags } from "../flags/stack.ts";
 import { page } from "../output/screen.ts";
 import { print } from "../output/structured.ts";

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
-import { writeSecret } from "../../shared/aws/secrets.ts";
+import { writeSecret } from "../../shared/adapters/aws/secrets.ts";
+import { addressOf } from "../../shared/adapters/aws/sites/address.ts";
+import type { SiteRecord } from "../../shared/adapters/aws/sites/record.ts";
+import { tokenSchema } from "../../shared/adapters/aws/sites/stored-token.ts";
 import { kubernetesClient } from "../../shared/kubernetes/client.ts";
 import { secrets } from "../../shared/kubernetes/resources.ts";
-import { addressOf } from "../../shared/sites/address.ts";
-import type { SiteRecord } from "../../shared/sites/record.ts";
-import { tokenSchema } from "../../shared/sites/stored-token.ts";
 import { loadKubeconfig } from "../api-server.ts";
 import type { KubeconfigFlags } from "../flags/kubeconfig.ts";
 import type { StackFlags } from "../flags/stack.ts";

@@ -1,4 +1,4 @@
-import { needsALook, standingOf } from "../../shared/diagnose/standing.ts";
+import { needsALook, standingOf } from "../../shared/inspect/diagnose/standing.ts";
 import { readClusters } from "../clusters.ts";
 import { exitCodes } from "../command.ts";
 import type { ScopeFlags } from "../flags/scope.ts";

@@ -1,4 +1,4 @@
-import { dynamoTokens } from "../../shared/access/dynamo.ts";
+import { dynamoTokens } from "../../shared/adapters/aws/access-tokens.ts";
 import {
   createToken,
   mostSites,
@@ -6,7 +6,7 @@ import {
   type Role,
   stateOf,
   type TokenRecord,
-} from "../../shared/access/token.ts";
+} from "../../shared/fleet/access/token.ts";
 import type { StackFlags } from "../flags/stack.ts";
 import { page, remark } from "../output/screen.ts";
 import { print } from "../output/structured.ts";

@@ -1,8 +1,12 @@
-import { dynamoTokens } from "../../shared/access/dynamo.ts";
-import { type DeadLetter, type DeadLetters, listDeadLetters } from "../../shared/aws/dead-letters.ts";
-import type { LambdaStack } from "../../shared/aws/lambda.ts";
-import { keyOf } from "../../shared/events/event.ts";
-import { predates, Refused } from "../../shared/functions/sites.ts";
+import { dynamoTokens } from "../../shared/adapters/aws/access-tokens.ts";
+import {
+  type DeadLetter,
+  type DeadLetters,
+  listDeadLetters,
+} from "../../shared/adapters/aws/dead-letters.ts";
+import type { LambdaStack } from "../../shared/adapters/aws/lambda.ts";
+import { predates, Refused } from "../../shared/fleet/sites/site.ts";
+import { keyOf } from "../../shared/model/event.ts";
 import type { ApiDependencies } from "./dependencies.ts";
 
 /** From each queue. A letter is hidden from `reknit redrive` while it is being read. */

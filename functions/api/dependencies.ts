@@ -1,10 +1,10 @@
-import type { TokenStore } from "../../shared/access/token.ts";
-import type { DeadLetter, DeadLetters } from "../../shared/aws/dead-letters.ts";
-import type { Queue } from "../../shared/events/queue.ts";
+import type { DeadLetter, DeadLetters } from "../../shared/adapters/aws/dead-letters.ts";
+import type { Log } from "../../shared/base/log.ts";
+import type { TokenStore } from "../../shared/fleet/access/token.ts";
+import type { Site } from "../../shared/fleet/sites/site.ts";
 import type { FleetStore } from "../../shared/fleet/store.ts";
-import type { Site } from "../../shared/functions/sites.ts";
-import type { Log } from "../../shared/log.ts";
-import type { ReadableJournal } from "../../shared/reconcile/journal.ts";
+import type { ReadableJournal } from "../../shared/model/journal.ts";
+import type { Queue } from "../../shared/model/queue.ts";
 
 /** What the API stands on, in either home. */
 export interface ApiDependencies {

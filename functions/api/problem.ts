@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { type ClusterKey, formatKey } from "../../shared/spec/names.ts";
+import { type ClusterKey, formatKey } from "../../shared/model/names.ts";
 
 const statuses = {
   BadRequest: 400,

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { healthSchema } from "../../shared/fleet/rows.ts";
-import { findingSchema } from "../../shared/reconcile/plan.ts";
-import { dnsLabelSchema } from "../../shared/spec/names.ts";
+import { dnsLabelSchema } from "../../shared/model/names.ts";
+import { findingSchema } from "../../shared/model/plan.ts";
 import { Problem } from "./problem.ts";
 
 export const limits = { pageSize: 100, bodyBytes: 16_384 };

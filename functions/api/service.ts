@@ -1,4 +1,4 @@
-import type { Caller } from "../../shared/access/token.ts";
+import type { Caller } from "../../shared/fleet/access/token.ts";
 import type { ApiDependencies } from "./dependencies.ts";
 import { type Changes, changes } from "./service/changes.ts";
 import { type FleetReads, fleetReads } from "./service/fleet.ts";

@@ -2,7 +2,7 @@ import { createHmac } from "node:crypto";
 import type { Context, MiddlewareHandler } from "hono";
 import { deleteCookie, getCookie, setCookie } from "hono/cookie";
 import { timingSafeEqual } from "hono/utils/buffer";
-import { type Caller, callerOf } from "../../shared/access/token.ts";
+import { type Caller, callerOf } from "../../shared/fleet/access/token.ts";
 import type { ApiDependencies } from "./dependencies.ts";
 import { Problem } from "./problem.ts";
 import { type Service, serviceFor } from "./service.ts";

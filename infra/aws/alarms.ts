@@ -1,5 +1,5 @@
-import type { FunctionName } from "../../shared/events/event.ts";
-import { visibilityMs } from "../../shared/functions/limits.ts";
+import type { FunctionName } from "../../shared/model/event.ts";
+import { visibilityMs } from "../../shared/model/limits.ts";
 import { attribute, logicalId, type Resources, type Text } from "./cloudformation.ts";
 import { deadLettersId, queueId } from "./queues.ts";
 import type { Settings } from "./settings.ts";

@@ -1,4 +1,4 @@
-import { functionNames } from "../../shared/events/event.ts";
+import { functionNames } from "../../shared/model/event.ts";
 import type { StackFunction } from "./functions.ts";
 import { allow, allowOnItems, deadLettersArn, queueArn, reachSites, readFleet } from "./permissions.ts";
 import type { Settings } from "./settings.ts";

@@ -1,4 +1,4 @@
-import { type FunctionName, functionNames, routes } from "../../shared/events/event.ts";
+import { type FunctionName, functionNames, routes } from "../../shared/model/event.ts";
 import { apiFunction } from "./api.ts";
 import type { Resources } from "./cloudformation.ts";
 import { allow, allowOnItems, deadLettersArn, queueArn, reachSites, type Statement } from "./permissions.ts";

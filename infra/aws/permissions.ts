@@ -1,4 +1,4 @@
-import type { FunctionName } from "../../shared/events/event.ts";
+import type { FunctionName } from "../../shared/model/event.ts";
 import { arn, attribute, sub, type Text } from "./cloudformation.ts";
 import { deadLettersId, queueId } from "./queues.ts";
 

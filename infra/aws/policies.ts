@@ -1,4 +1,4 @@
-import { functionNames } from "../../shared/events/event.ts";
+import { functionNames } from "../../shared/model/event.ts";
 import { arn, type Resource, type Resources, sub } from "./cloudformation.ts";
 import {
   allow,

@@ -1,5 +1,5 @@
-import type { FunctionName } from "../../shared/events/event.ts";
-import { maxReceives, visibilityMs } from "../../shared/functions/limits.ts";
+import type { FunctionName } from "../../shared/model/event.ts";
+import { maxReceives, visibilityMs } from "../../shared/model/limits.ts";
 import { attribute, logicalId, type Resource, type Resources, sub, type Text } from "./cloudformation.ts";
 
 const day = 86_400;

@@ -1,6 +1,6 @@
-import { tableDefinition } from "../../shared/aws/table.ts";
-import { type FunctionName, functionNames } from "../../shared/events/event.ts";
-import { timeoutMs } from "../../shared/functions/limits.ts";
+import { tableDefinition } from "../../shared/adapters/aws/table.ts";
+import { type FunctionName, functionNames } from "../../shared/model/event.ts";
+import { timeoutMs } from "../../shared/model/limits.ts";
 import { alarmTopic, errorAlarm, queueAlarms } from "./alarms.ts";
 import { apiRateLimit } from "./api.ts";
 import { artifactOf, handlerOf } from "./bundle.ts";

@@ -1,7 +1,7 @@
-import { alertsQueue } from "../../shared/alerts/aws.ts";
-import { alertsSecretOf } from "../../shared/alerts/secret.ts";
-import { functionNames } from "../../shared/events/event.ts";
-import { sweepMs } from "../../shared/sweep/sweep.ts";
+import { alertsSecretOf } from "../../shared/adapters/aws/alerts-secret.ts";
+import { alertsQueue } from "../../shared/adapters/aws/alerts.ts";
+import { sweepMs } from "../../shared/fleet/sweep/sweep.ts";
+import { functionNames } from "../../shared/model/event.ts";
 import { arn, attribute, type Text } from "./cloudformation.ts";
 import type { StackFunction } from "./functions.ts";
 import {

@@ -1,6 +1,6 @@
+import type { Engine } from "../engine-kit/engine.ts";
 import { cassandra } from "./cassandra/engine.ts";
 import { emqx } from "./emqx/engine.ts";
-import type { Engine } from "./engine.ts";
 import { mysqlGroupReplication } from "./mysql-group-replication/engine.ts";
 import { oceanbase } from "./oceanbase/engine.ts";
 import { redisSentinel } from "./redis-sentinel/engine.ts";

@@ -1,4 +1,4 @@
-import { formatKey } from "../spec/names.ts";
+import { formatKey } from "../model/names.ts";
 import { clusterRank, everything, inOrder, siteRank, spanOf } from "./rank.ts";
 import { type ClusterRow, type Health, healthSchema } from "./rows.ts";
 import type { FleetStore } from "./store.ts";

@@ -1,4 +1,4 @@
-import { formatKey } from "../spec/names.ts";
+import { formatKey } from "../model/names.ts";
 import type { ClusterRow, Health, SiteRow } from "./rows.ts";
 import type { Stretch } from "./store.ts";
 

@@ -1,7 +1,7 @@
-import { timeoutMs } from "../functions/limits.ts";
-import type { FinishedPass } from "../functions/runtime.ts";
-import { sameJson } from "../json.ts";
-import { elapsed, later } from "../spec/duration.ts";
+import { elapsed, later } from "../base/duration.ts";
+import { sameJson } from "../base/json.ts";
+import { timeoutMs } from "../model/limits.ts";
+import type { FinishedPass } from "../reconcile/pass.ts";
 import { checkedRow, failedRow } from "./cluster-row.ts";
 import { type ClusterRow, failureOf, type SiteRow } from "./rows.ts";
 import type { FleetStore } from "./store.ts";

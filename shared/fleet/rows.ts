@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { messageOf } from "../errors.ts";
-import { concernNameSchema, findingSchema, memberSchema } from "../reconcile/plan.ts";
-import { clusterKeySchema, dnsLabelSchema } from "../spec/names.ts";
-import { policySchema } from "../spec/policy.ts";
-import { conditionSchema, pendingPlanSchema, standingFindingSchema } from "../spec/status.ts";
+import { messageOf } from "../base/errors.ts";
+import { clusterKeySchema, dnsLabelSchema } from "../model/names.ts";
+import { concernNameSchema, findingSchema, memberSchema } from "../model/plan.ts";
+import { policySchema } from "../model/policy.ts";
+import { conditionSchema, pendingPlanSchema, standingFindingSchema } from "../model/status.ts";
 
 /** Worst first. */
 export const healthSchema = z

@@ -1,4 +1,4 @@
-import type { ClusterKey } from "../spec/names.ts";
+import type { ClusterKey } from "../model/names.ts";
 import type { ClusterRow, SiteRow } from "./rows.ts";
 
 /** A stretch of the order in `rank.ts`. Neither end is included. */

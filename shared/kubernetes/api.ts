@@ -1,5 +1,5 @@
 import type { Duplex } from "node:stream";
-import type { Selector } from "../spec/selector.ts";
+import type { Selector } from "../model/selector.ts";
 import type { Resource } from "./resources.ts";
 
 export interface ObjectRef {

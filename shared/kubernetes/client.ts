@@ -1,7 +1,7 @@
 import { json } from "node:stream/consumers";
 import * as z from "zod";
-import { hasStatus } from "../errors.ts";
-import { formatSelector } from "../spec/selector.ts";
+import { hasStatus } from "../base/errors.ts";
+import { formatSelector } from "../model/selector.ts";
 import type { Kubernetes, ListQuery } from "./api.ts";
 import { podSocket } from "./pod-socket.ts";
 import { pathOf, type Resource } from "./resources.ts";

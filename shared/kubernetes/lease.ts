@@ -1,8 +1,8 @@
 import { setMaxListeners } from "node:events";
 import * as z from "zod";
-import { hasStatus, messageOf } from "../errors.ts";
-import type { Log } from "../log.ts";
-import { within } from "../reconcile/within.ts";
+import { hasStatus, messageOf } from "../base/errors.ts";
+import type { Log } from "../base/log.ts";
+import { within } from "../base/within.ts";
 import type { Kubernetes, ObjectRef } from "./api.ts";
 import { metadataSchema } from "./objects.ts";
 import { hasEnded } from "./process-identity.ts";
@@ -63,7 +63,7 @@ export interface Lease {
   settled(): Promise<void>;
   /** Stops acting and renewing, and leaves the Lease to expire. */
   abandon(): void;
-  /** Hands the Lease over at once, so call it only when all work has ended. */
+  /** ApplyContext the Lease over at once, so call it only when all work has ended. */
   release(): Promise<void>;
 }
 

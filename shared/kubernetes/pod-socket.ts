@@ -1,6 +1,6 @@
 import { Duplex } from "node:stream";
 import { type ClientOptions, WebSocket } from "ws";
-import { ConnectionRefused } from "../errors.ts";
+import { ConnectionRefused } from "../base/errors.ts";
 import type { ObjectRef } from "./api.ts";
 import { pathOf, pods } from "./resources.ts";
 import { type ApiServer, refusalOf, urlOf } from "./transport.ts";

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
-import { digest } from "../digest.ts";
+import { digest } from "../base/digest.ts";
 
 /** A name for a Lease's holder, as HOST_NONCE_PID_TABLE. The nonce tells apart two that have the same process id. */
 export function processIdentity(): string {

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { statusSchema } from "../spec/status.ts";
+import { statusSchema } from "../model/status.ts";
 import {
   claimSchema,
   coreEventSchema,

@@ -2,7 +2,7 @@ import http, { type IncomingMessage } from "node:http";
 import https, { type RequestOptions } from "node:https";
 import { text } from "node:stream/consumers";
 import * as z from "zod";
-import { KubernetesError } from "../errors.ts";
+import { KubernetesError } from "../base/errors.ts";
 import { cameByKeptConnection } from "./agent.ts";
 
 /** Where a site's API server is, and how to be let in. */

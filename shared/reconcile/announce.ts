@@ -1,10 +1,10 @@
 import type { Kubernetes } from "../kubernetes/api.ts";
 import { coreEvents, statefulClusters } from "../kubernetes/resources.ts";
-import type { ClusterStatus } from "../spec/status.ts";
-import type { ClusterRef } from "./concern.ts";
+import type { Outcome } from "../model/journal.ts";
+import type { ClusterRef } from "../model/names.ts";
+import type { Finding } from "../model/plan.ts";
+import type { ClusterStatus } from "../model/status.ts";
 import { describeAction } from "./explain.ts";
-import type { Outcome } from "./journal.ts";
-import type { Finding } from "./plan.ts";
 import { brokenSince, isSameFinding, readyCondition } from "./status.ts";
 
 const limits = { eventsPerPass: 20, messageLength: 1000 };

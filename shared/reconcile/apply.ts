@@ -1,11 +1,16 @@
-import { hasStatus, messageOf, Settled, Stale } from "../errors.ts";
+import { hasStatus, messageOf, Settled, Stale } from "../base/errors.ts";
+import { within } from "../base/within.ts";
+import {
+  type ObjectChange,
+  objectChangeSchema,
+  rememberSchema,
+  type WritableKind,
+} from "../engine-kit/actions.ts";
+import type { Concern, Context } from "../engine-kit/concern.ts";
 import type { Kubernetes } from "../kubernetes/api.ts";
 import { claims, pods, type Resource, services, statefulSets } from "../kubernetes/resources.ts";
-import { type ObjectChange, objectChangeSchema, rememberSchema, type WritableKind } from "./actions.ts";
-import type { Concern, Context } from "./concern.ts";
-import type { Outcome } from "./journal.ts";
-import type { Action, Repair } from "./plan.ts";
-import { within } from "./within.ts";
+import type { Outcome } from "../model/journal.ts";
+import type { Action, Repair } from "../model/plan.ts";
 
 /** No action starts with less time than this left, and none is awaited for longer. */
 export const actionTimeoutMs = 8000;
@@ -17,7 +22,7 @@ const resources: Record<WritableKind, Resource> = {
   PersistentVolumeClaim: claims,
 };
 
-export interface Hands {
+export interface ApplyContext {
   concern: Concern;
   context: Context;
   kubernetes: Kubernetes;
@@ -32,13 +37,17 @@ export interface Hands {
 type Result = Pick<Outcome, "result" | "detail">;
 
 /** A failure ends its own repair. A failed precondition ends them all, since the snapshot is out of date. */
-export async function apply(repairs: Repair[], hands: Hands, outOfDate: boolean = false): Promise<Outcome[]> {
+export async function apply(
+  repairs: Repair[],
+  applyContext: ApplyContext,
+  outOfDate: boolean = false,
+): Promise<Outcome[]> {
   const outcomes: Outcome[] = [];
   let stale = outOfDate;
   for (const repair of repairs) {
     let stopped: boolean = stale;
     for (const action of repair.actions) {
-      const result: Result = stopped ? { result: "skipped" } : await attempt(action, repair, hands);
+      const result: Result = stopped ? { result: "skipped" } : await attempt(action, repair, applyContext);
       const { verb, target, reason } = action;
       outcomes.push({
         repair: repair.id,
@@ -46,7 +55,7 @@ export async function apply(repairs: Repair[], hands: Hands, outOfDate: boolean 
         target,
         reason,
         ...result,
-        time: new Date(hands.now()).toISOString(),
+        time: new Date(applyContext.now()).toISOString(),
       });
       // Data is protected even if the status cannot be written.
       const goesOn = repair.protects && target.kind === "StatefulCluster" && result.result === "failed";
@@ -57,16 +66,16 @@ export async function apply(repairs: Repair[], hands: Hands, outOfDate: boolean 
   return outcomes;
 }
 
-async function attempt(action: Action, { protects }: Repair, hands: Hands): Promise<Result> {
-  const { concern, context } = hands;
+async function attempt(action: Action, { protects }: Repair, applyContext: ApplyContext): Promise<Result> {
+  const { concern, context } = applyContext;
   try {
-    const tooLate = (): boolean => hands.deadline - hands.now() < actionTimeoutMs;
+    const tooLate = (): boolean => applyContext.deadline - applyContext.now() < actionTimeoutMs;
     if (concern.confirm && !tooLate()) await within(actionTimeoutMs, concern.confirm(action, context));
-    await hands.confirmSpec().catch((error: unknown) => {
+    await applyContext.confirmSpec().catch((error: unknown) => {
       if (error instanceof Stale || !protects) throw error;
     });
     if (tooLate()) return { result: "skipped", detail: "too near the deadline" };
-    await within(actionTimeoutMs, perform(action, hands));
+    await within(actionTimeoutMs, perform(action, applyContext));
     return { result: "done" };
   } catch (error) {
     return {
@@ -76,15 +85,16 @@ async function attempt(action: Action, { protects }: Repair, hands: Hands): Prom
   }
 }
 
-function perform(action: Action, hands: Hands): Promise<void> {
-  const { concern, context } = hands;
-  if (action.target.kind === "StatefulCluster") return hands.remember(rememberSchema.parse(action).memory);
+function perform(action: Action, applyContext: ApplyContext): Promise<void> {
+  const { concern, context } = applyContext;
+  if (action.target.kind === "StatefulCluster")
+    return applyContext.remember(rememberSchema.parse(action).memory);
   if (["create", "patch", "delete"].includes(action.verb)) {
-    return changeObject(objectChangeSchema.parse(action), hands.kubernetes, context.cluster.namespace);
+    return changeObject(objectChangeSchema.parse(action), applyContext.kubernetes, context.cluster.namespace);
   }
   if (!concern.run) throw new Error(`nothing can run "${action.verb}"`);
   return concern.run(action, context).catch(async (error: unknown) => {
-    if (error instanceof Settled) await hands.remember(error.memory);
+    if (error instanceof Settled) await applyContext.remember(error.memory);
     throw error;
   });
 }

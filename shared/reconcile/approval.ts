@@ -1,6 +1,6 @@
-import { digest } from "../digest.ts";
-import type { PendingPlan } from "../spec/status.ts";
-import type { Action, Repair } from "./plan.ts";
+import { digest } from "../base/digest.ts";
+import type { Action, Repair } from "../model/plan.ts";
+import type { PendingPlan } from "../model/status.ts";
 
 /** These move from pass to pass, as wording, times or versions, while the plan stays the same. */
 const incidental = new Set(["reason", "resourceVersion", "memory", "annotations"]);

@@ -1,7 +1,7 @@
-import { elapsed, later, minutes, seconds } from "../spec/duration.ts";
-import type { Failure } from "../spec/status.ts";
-import type { Outcome } from "./journal.ts";
-import { pageAfterMs, type Plan, type Repair } from "./plan.ts";
+import { elapsed, later, minutes, seconds } from "../base/duration.ts";
+import type { Outcome } from "../model/journal.ts";
+import { pageAfterMs, type Plan, type Repair } from "../model/plan.ts";
+import type { Failure } from "../model/status.ts";
 
 /** Most failures pass at once, so the first few are retried by the very next pass. */
 const promptRetries = 2;

@@ -1,8 +1,8 @@
-import type { Engine } from "../engines/engine.ts";
-import { retentionConcern } from "../retention/concern.ts";
-import { type ClusterSpec, engineOf } from "../spec/stateful-cluster.ts";
-import type { Concern } from "./concern.ts";
-import type { ConcernName } from "./plan.ts";
+import type { Concern } from "../engine-kit/concern.ts";
+import type { Engine } from "../engine-kit/engine.ts";
+import { retentionConcern } from "../engines/retention/concern.ts";
+import { type ClusterSpec, engineOf } from "../engines/stateful-cluster.ts";
+import type { ConcernName } from "../model/plan.ts";
 
 /** A concern, bound to its part of one cluster's spec. */
 export interface BoundConcern {

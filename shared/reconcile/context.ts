@@ -1,6 +1,7 @@
 import type { Duplex } from "node:stream";
+import type { Context } from "../engine-kit/concern.ts";
 import type { Kubernetes } from "../kubernetes/api.ts";
-import type { ClusterRef, Context } from "./concern.ts";
+import type { ClusterRef } from "../model/names.ts";
 import { secretReader } from "./secrets.ts";
 
 export interface Access extends Omit<Context, "spec" | "memory"> {

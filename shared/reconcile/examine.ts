@@ -1,8 +1,8 @@
-import type { ClusterStatus } from "../spec/status.ts";
-import type { Context, Snapshot } from "./concern.ts";
+import type { Context, Snapshot } from "../engine-kit/concern.ts";
+import { type Finding, type Plan, planSchema } from "../model/plan.ts";
+import type { ClusterStatus } from "../model/status.ts";
 import type { BoundConcern } from "./concerns.ts";
 import type { Access } from "./context.ts";
-import { type Finding, type Plan, planSchema } from "./plan.ts";
 
 export interface Examination {
   context: Context;

@@ -1,10 +1,10 @@
-import type { Policy } from "../spec/policy.ts";
-import type { Failure } from "../spec/status.ts";
+import { listNames } from "../base/list-names.ts";
+import type { Hold } from "../model/journal.ts";
+import { type Action, actionsOf, type Finding, pageAfterMs, type Plan } from "../model/plan.ts";
+import { breaker, type Policy } from "../model/policy.ts";
+import type { Failure } from "../model/status.ts";
 import { hasLasted } from "./back-off.ts";
-import { breaker, type Verdict } from "./guard.ts";
-import type { Hold } from "./journal.ts";
-import { listNames } from "./list-names.ts";
-import { type Action, actionsOf, type Finding, pageAfterMs, type Plan } from "./plan.ts";
+import { type GuardResult } from "./guard.ts";
 
 const actionsNamed = 5;
 
@@ -13,15 +13,15 @@ export function describeAction({ verb, target }: Pick<Action, "verb" | "target">
 }
 
 /** One finding for each cause that held a repair back. The back-off has ActionFailed. */
-export function explainHolds({ repairs, findings }: Plan, verdict: Verdict, policy: Policy): Finding[] {
-  const causes = new Map(verdict.holds.map(({ repair, cause }) => [repair, cause]));
+export function explainHolds({ repairs, findings }: Plan, guarded: GuardResult, policy: Policy): Finding[] {
+  const causes = new Map(guarded.holds.map(({ repair, cause }) => [repair, cause]));
   // The fault behind a held repair may still pass by itself, unless the engine says that it cannot.
   const needsPersonNow = findings.some(({ severity }) => severity === "critical");
   const explained = [...new Set(causes.values())].filter((cause) => cause !== "back-off");
   return explained.map((cause) => {
     const held = repairs.filter(({ id }) => causes.get(id) === cause);
     const actions = listNames(actionsOf({ repairs: held }).map(describeAction), actionsNamed);
-    const finding = explainHold(cause, actions, verdict, policy);
+    const finding = explainHold(cause, actions, guarded, policy);
     const canWait = finding.severity === "critical" && !needsPersonNow;
     return canWait ? { ...finding, severity: "warning", criticalAfterMs: pageAfterMs } : finding;
   });
@@ -49,7 +49,7 @@ export function explainJournalFailure(cause: string, { writable, summary }: Plan
 function explainHold(
   cause: Exclude<Hold["cause"], "back-off">,
   held: string,
-  { record }: Verdict,
+  { record }: GuardResult,
   policy: Policy,
 ): Finding {
   switch (cause) {

@@ -1,15 +1,12 @@
-import { elapsed, milliseconds, minutes, soonest } from "../spec/duration.ts";
-import type { Policy } from "../spec/policy.ts";
-import type { GuardRecord } from "../spec/status.ts";
+import { elapsed, milliseconds, soonest } from "../base/duration.ts";
+import type { Hold } from "../model/journal.ts";
+import type { Repair } from "../model/plan.ts";
+import { breaker, type Policy } from "../model/policy.ts";
+import type { GuardRecord } from "../model/status.ts";
 import { propose, wasRead, withApprovedSteps } from "./approval.ts";
 import { backOffLeft } from "./back-off.ts";
-import type { Hold } from "./journal.ts";
-import type { Repair } from "./plan.ts";
 
-/** A repair that has succeeded this often on one process, in this time, is being undone. */
-export const breaker = { repairs: 3, windowMs: minutes(10) };
-
-export interface Verdict {
+export interface GuardResult {
   allowed: Repair[];
   holds: Hold[];
   /** To be stored in the status for the next pass. */
@@ -20,7 +17,7 @@ export interface Verdict {
 }
 
 /** Decides which of a plan's repairs may run now. */
-export function guard(repairs: Repair[], policy: Policy, previous: GuardRecord, now: string): Verdict {
+export function guard(repairs: Repair[], policy: Policy, previous: GuardRecord, now: string): GuardResult {
   const actAfterMs = milliseconds(policy.actAfter);
   const sinceById = new Map(previous.waiting?.map(({ repair, since }) => [repair, since]));
   const sinceOf = ({ id }: Repair): string => sinceById.get(id) ?? now;

@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { digest } from "../digest.ts";
+import { digest } from "../base/digest.ts";
 import type { StatefulCluster } from "../kubernetes/resources.ts";
-import { mostLosses, policySchema } from "../spec/policy.ts";
-import type { ClusterStatus, StandingFinding, StoredLoss } from "../spec/status.ts";
-import type { Finding, Loss, Plan } from "./plan.ts";
+import type { Finding, Loss, Plan } from "../model/plan.ts";
+import { mostLosses, policySchema } from "../model/policy.ts";
+import type { ClusterStatus, StandingFinding, StoredLoss } from "../model/status.ts";
 
 const messageLength = 1500;
 const lossKind = "Loss";

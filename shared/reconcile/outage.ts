@@ -1,8 +1,8 @@
-import { elapsed, later, soonest } from "../spec/duration.ts";
-import type { ClusterStatus, ConcernStatus, StandingFinding } from "../spec/status.ts";
-import type { Trigger } from "./journal.ts";
+import { elapsed, later, soonest } from "../base/duration.ts";
+import type { Trigger } from "../model/journal.ts";
+import { type Finding, pageAfterMs, type Plan } from "../model/plan.ts";
+import type { ClusterStatus, ConcernStatus, StandingFinding } from "../model/status.ts";
 import { isCriticalFault } from "./losses.ts";
-import { type Finding, pageAfterMs, type Plan } from "./plan.ts";
 
 const code = "WritesDown";
 /** Why Reknit itself is not healing. The page quotes these, since it may be all that a person reads. */

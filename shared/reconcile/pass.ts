@@ -1,25 +1,24 @@
-import type { Engine } from "../engines/engine.ts";
-import { messageOf } from "../errors.ts";
+import { elapsed, soonest } from "../base/duration.ts";
+import { messageOf } from "../base/errors.ts";
+import type { Log } from "../base/log.ts";
+import { within } from "../base/within.ts";
+import type { Engine } from "../engine-kit/engine.ts";
+import { type ClusterSpec, invalidSpecFinding, specSchema } from "../engines/stateful-cluster.ts";
 import type { Kubernetes } from "../kubernetes/api.ts";
 import { type StatefulCluster, statefulClusters } from "../kubernetes/resources.ts";
-import type { Log } from "../log.ts";
-import { elapsed, soonest } from "../spec/duration.ts";
-import { type ClusterKey, formatKey } from "../spec/names.ts";
-import { type ClusterSpec, invalidSpecFinding, specSchema } from "../spec/stateful-cluster.ts";
-import type { ClusterStatus } from "../spec/status.ts";
+import { heading, type Journal, journalTimeoutMs, type Trigger } from "../model/journal.ts";
+import { type ClusterKey, type ClusterRef, formatKey } from "../model/names.ts";
+import type { ConcernName } from "../model/plan.ts";
+import type { ClusterStatus } from "../model/status.ts";
 import { announce, announcements, recoveryBetween } from "./announce.ts";
-import type { ClusterRef } from "./concern.ts";
 import { concernsOf } from "./concerns.ts";
 import { openAccess } from "./context.ts";
-import { heading, type Journal, journalTimeoutMs, type Trigger } from "./journal.ts";
 import { withAcknowledged } from "./losses.ts";
 import { pageDueMs } from "./outage.ts";
-import type { ConcernName } from "./plan.ts";
 import { specCheck } from "./pause.ts";
-import { invalidSpecStatus, nextStatus } from "./status.ts";
+import { type ConcernReport, reconcileConcern } from "./reconcile-concern.ts";
 import { type StatusStore, statusStore } from "./status-store.ts";
-import { type ConcernReport, tend } from "./tend.ts";
-import { within } from "./within.ts";
+import { invalidSpecStatus, nextStatus } from "./status.ts";
 
 /** Kept back from the deadline, to write the status. */
 const reportingMs = 2000;
@@ -57,6 +56,22 @@ export interface PassResult {
   lostWrites?: boolean;
 }
 
+/** The latest event from a site's forwarder, of those that an invocation received. */
+export interface Heard {
+  forwarderVersion: string;
+  resyncMs?: number;
+  queueLagMs: number;
+}
+
+/** A pass has a result, or else an error. */
+export interface FinishedPass extends PassRequest {
+  tookMs: number;
+  result?: PassResult;
+  error?: unknown;
+  /** Left out if only Reknit's own events asked for the pass. */
+  heard?: Heard;
+}
+
 interface Pass extends PassRequest, PassDependencies {
   read: StatefulCluster;
   ref: ClusterRef;
@@ -82,12 +97,12 @@ export async function runPass(request: PassRequest, dependencies: PassDependenci
     return report(pass, [], (status, now) => invalidSpecStatus(status, invalid, { generation, now }));
   }
   const concerns = concernsOf(spec.data, pass.engines).map((bound) => bound.name);
-  const reports = await tendConcerns(pass, spec.data);
+  const reports = await reconcileConcerns(pass, spec.data);
   const update = { generation, began: new Date(began).toISOString(), concerns, reports };
   return report(pass, reports, (status, now) => nextStatus(status, { ...update, now }));
 }
 
-async function tendConcerns(pass: Pass, spec: ClusterSpec): Promise<ConcernReport[]> {
+async function reconcileConcerns(pass: Pass, spec: ClusterSpec): Promise<ConcernReport[]> {
   // The status will claim this generation, so an edited spec wakes every concern.
   const edited = pass.read.status.observedGeneration !== pass.read.metadata.generation;
   const woken = concernsOf(spec, pass.engines).filter(({ name }) => edited || pass.concerns.includes(name));
@@ -95,7 +110,7 @@ async function tendConcerns(pass: Pass, spec: ClusterSpec): Promise<ConcernRepor
   try {
     const confirmSpec = specCheck(pass.read, pass.began, pass);
     const scope = { ...pass, spec, access, confirmSpec, deadline: pass.deadline - reportingMs };
-    return await Promise.all(woken.map((bound) => tend(bound, scope)));
+    return await Promise.all(woken.map((bound) => reconcileConcern(bound, scope)));
   } finally {
     access.close();
   }

@@ -1,8 +1,8 @@
-import { Stale } from "../errors.ts";
+import { Stale } from "../base/errors.ts";
+import { within } from "../base/within.ts";
 import type { Kubernetes } from "../kubernetes/api.ts";
 import { type StatefulCluster, statefulClusters } from "../kubernetes/resources.ts";
 import { actionTimeoutMs } from "./apply.ts";
-import { within } from "./within.ts";
 
 // A pause has two halves. A pass starts no action on a spec that it read too long ago, and whoever pauses waits
 // for that long to pass. So a quick repair pays for no extra read, and no command follows a pause that has returned.

@@ -1,9 +1,9 @@
 import type { ConnectionOptions } from "node:tls";
-import { SecretMissing } from "../errors.ts";
+import { SecretMissing } from "../base/errors.ts";
+import type { Context, Credentials } from "../engine-kit/concern.ts";
 import type { Kubernetes } from "../kubernetes/api.ts";
 import { secrets } from "../kubernetes/resources.ts";
-import type { CredentialsSpec, TlsSpec } from "../spec/pod-group.ts";
-import type { Context, Credentials } from "./concern.ts";
+import type { CredentialsSpec, TlsSpec } from "../model/pod-group.ts";
 
 type SecretReader = Pick<Context, "credentials" | "tls" | "conceal" | "redact">;
 

@@ -1,8 +1,8 @@
-import { hasStatus, Stale } from "../errors.ts";
-import { sameJson } from "../json.ts";
+import { hasStatus, Stale } from "../base/errors.ts";
+import { sameJson } from "../base/json.ts";
 import type { Kubernetes } from "../kubernetes/api.ts";
 import { type StatefulCluster, statefulClusters } from "../kubernetes/resources.ts";
-import type { ClusterStatus } from "../spec/status.ts";
+import type { ClusterStatus } from "../model/status.ts";
 
 type Change = (status: ClusterStatus) => ClusterStatus;
 

@@ -1,15 +1,15 @@
-import { sameJson } from "../json.ts";
-import { elapsed } from "../spec/duration.ts";
+import { elapsed } from "../base/duration.ts";
+import { sameJson } from "../base/json.ts";
+import { type ConcernName, type Finding, pageAfterMs } from "../model/plan.ts";
 import type {
   ClusterStatus,
   ConcernStatus,
   Condition,
   GuardRecord,
   StandingFinding,
-} from "../spec/status.ts";
+} from "../model/status.ts";
 import { lossFindings } from "./losses.ts";
 import { writesDown } from "./outage.ts";
-import { type ConcernName, type Finding, pageAfterMs } from "./plan.ts";
 
 const limits = { findings: 100, messageLength: 2000 };
 const severities: Finding["severity"][] = ["critical", "warning", "info"];

@@ -1,5 +1,5 @@
-import { startLabReknit } from "../../infra/lab/aws/reknit.ts";
-import type { Sandbox } from "../../infra/lab/sandbox/sandbox.ts";
+import { startLabReknit } from "../lab/aws/reknit.ts";
+import type { Sandbox } from "../lab/sandbox/sandbox.ts";
 
 export type Stop = () => Promise<unknown>;
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { Argument, Command } from "commander";
 import { execa } from "execa";
-import { labDown, labUp } from "../../infra/lab/lab.ts";
+import { labDown, labUp } from "../lab/lab.ts";
 
 const needsLab: Record<string, boolean> = {
   "cold-import": false,

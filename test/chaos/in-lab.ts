@@ -1,10 +1,10 @@
 import { readlinkSync } from "node:fs";
 import { execa } from "execa";
-import type { Image } from "../../infra/lab/images/image.ts";
-import { importImage } from "../../infra/lab/images/import.ts";
-import { labDown, labUp } from "../../infra/lab/lab.ts";
-import { initPid } from "../../infra/lab/machine/machine.ts";
-import { stateFolder } from "../../infra/lab/paths.ts";
+import type { Image } from "../lab/images/image.ts";
+import { importImage } from "../lab/images/import.ts";
+import { labDown, labUp } from "../lab/lab.ts";
+import { initPid } from "../lab/machine/machine.ts";
+import { stateFolder } from "../lab/paths.ts";
 
 const networkOf = (pid: number | "self") => `/proc/${pid}/ns/net`;
 

@@ -1,6 +1,6 @@
 import { EventEmitter, once } from "node:events";
 import { closeSync, fstatSync, openSync, readSync, watch } from "node:fs";
-import { type JournalEntry, journalEntrySchema } from "../../shared/reconcile/journal.ts";
+import { type JournalEntry, journalEntrySchema } from "../../shared/model/journal.ts";
 
 /** Reads Reknit's journal as it grows. It keeps only the passes that acted, without their snapshots. */
 export function followJournal(file: string) {

@@ -1,10 +1,10 @@
 import { connect } from "node:net";
 import { PassThrough, Duplex, pipeline } from "node:stream";
-import { clusterFromWithin } from "../../infra/lab/machine/api-server.ts";
-import { stateFolder } from "../../infra/lab/paths.ts";
-import type { PodSummary } from "../../infra/lab/sandbox/pods.ts";
-import { portAccess } from "../../infra/lab/sandbox/ports.ts";
-import { createSandbox, type Sandbox } from "../../infra/lab/sandbox/sandbox.ts";
+import { clusterFromWithin } from "../lab/machine/api-server.ts";
+import { stateFolder } from "../lab/paths.ts";
+import type { PodSummary } from "../lab/sandbox/pods.ts";
+import { portAccess } from "../lab/sandbox/ports.ts";
+import { createSandbox, type Sandbox } from "../lab/sandbox/sandbox.ts";
 
 const freshMs = 700;
 const connectMs = 3000;

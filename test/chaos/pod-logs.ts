@@ -1,6 +1,6 @@
 import { appendFileSync, closeSync, fstatSync, mkdirSync, openSync, readdirSync, readSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { stateFolder } from "../../infra/lab/paths.ts";
+import { stateFolder } from "../lab/paths.ts";
 
 const logs = join(stateFolder, "var-log/pods");
 const everyMs = 1000;

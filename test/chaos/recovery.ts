@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "../../shared/base/errors.ts";
 import { statefulClusters } from "../../shared/kubernetes/resources.ts";
-import { messageOf } from "../../shared/errors.ts";
 import type { Platform } from "./faults/platform.ts";
 import { verdictOn } from "./judge/alerting.ts";
 import type { Ending } from "./judge/tally.ts";

@@ -4,8 +4,8 @@ import { closeSync, openSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { buildCommand } from "../../infra/build/build.ts";
-import { labSource } from "../../infra/lab/paths.ts";
-import type { Sandbox } from "../../infra/lab/sandbox/sandbox.ts";
+import { labSource } from "../lab/paths.ts";
+import type { Sandbox } from "../lab/sandbox/sandbox.ts";
 import type { Evidence } from "./evidence.ts";
 
 /** The built `reknit run`, as a process of its own. `onCrash` is told if it ends unasked. */

@@ -1,4 +1,4 @@
-import type { PodSummary } from "../../infra/lab/sandbox/pods.ts";
+import type { PodSummary } from "../lab/sandbox/pods.ts";
 import { containerOf, signalAll } from "./faults/container.ts";
 import { holds } from "./judge/processes.ts";
 import { tabulate } from "./judge/tally.ts";

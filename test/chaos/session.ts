@@ -1,5 +1,5 @@
-import type { Sandbox } from "../../infra/lab/sandbox/sandbox.ts";
-import { messageOf } from "../../shared/errors.ts";
+import { messageOf } from "../../shared/base/errors.ts";
+import type { Sandbox } from "../lab/sandbox/sandbox.ts";
 import { type Evidence, openEvidence } from "./evidence.ts";
 import { openNamespace } from "./namespace.ts";
 import { type Pager, startPager } from "./pager.ts";

@@ -1,6 +1,6 @@
-import type { PodSummary } from "../../infra/lab/sandbox/pods.ts";
-import type { Sandbox } from "../../infra/lab/sandbox/sandbox.ts";
 import { statefulClusters } from "../../shared/kubernetes/resources.ts";
+import type { PodSummary } from "../lab/sandbox/pods.ts";
+import type { Sandbox } from "../lab/sandbox/sandbox.ts";
 import type { Loss } from "./judge/losses.ts";
 import type { Span } from "./judge/outages.ts";
 import type { Engine, Role } from "./schedule.ts";

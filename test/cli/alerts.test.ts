@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { alertsCommand } from "../../cli/alerts.ts";
-import { sinkServer } from "../shared/alerts/sink-server.ts";
+import { sinkServer } from "../shared/fleet/alerts/sink-server.ts";
 import { inProcess, saved } from "./reknit.ts";
 import { stackForTest } from "./sites/command.ts";
 

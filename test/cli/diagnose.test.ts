@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { described, evicted, healthyPods } from "../shared/diagnose/sentinel-dump.ts";
+import { described, evicted, healthyPods } from "../shared/inspect/diagnose/sentinel-dump.ts";
 import { reknit } from "./reknit.ts";
 
 const listOf = (...items: object[]) => ({ input: JSON.stringify({ kind: "List", items }) });

@@ -1,8 +1,8 @@
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { redriveCommand } from "../../cli/redrive.ts";
-import { impatient } from "../../shared/aws/clients.ts";
-import { type ClusterEvent, functionOf, newEvent } from "../../shared/events/event.ts";
+import { impatient } from "../../shared/adapters/aws/clients.ts";
+import { type ClusterEvent, functionOf, newEvent } from "../../shared/model/event.ts";
 import { inProcess } from "./reknit.ts";
 import { stackForTest } from "./sites/command.ts";
 

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import type { Command } from "commander";
 import { execa, type Options } from "execa";
 import { vi } from "vitest";
-import { messageOf } from "../../shared/errors.ts";
-import { folderForTest } from "../shared/functions/homes.ts";
+import { messageOf } from "../../shared/base/errors.ts";
+import { folderForTest } from "../shared/runtime/backends.ts";
 
 /** With no kubeconfig to find, so that nothing can reach a cluster. */
 export async function reknit(args: string[], { env, input = "" }: Pick<Options, "env" | "input"> = {}) {

@@ -2,10 +2,10 @@ import { readFile } from "node:fs/promises";
 import { ReceiveMessageCommand } from "@aws-sdk/client-sqs";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { queueUrl } from "../../shared/aws/queue.ts";
-import { stepsOf } from "../../shared/timeline/timeline.ts";
-import { openAws } from "../shared/functions/homes.ts";
-import { jsonLines, redisJournal } from "../shared/replay/journals.ts";
+import { queueUrl } from "../../shared/adapters/aws/queue.ts";
+import { stepsOf } from "../../shared/inspect/timeline/timeline.ts";
+import { jsonLines, redisJournal } from "../shared/inspect/replay/journals.ts";
+import { openAws } from "../shared/runtime/backends.ts";
 import { reknit, saved } from "./reknit.ts";
 
 const entries = await redisJournal();

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { dynamoTokens } from "../../shared/access/dynamo.ts";
-import { callerOf } from "../../shared/access/token.ts";
-import { openAws } from "../shared/functions/homes.ts";
+import { dynamoTokens } from "../../shared/adapters/aws/access-tokens.ts";
+import { callerOf } from "../../shared/fleet/access/token.ts";
+import { openAws } from "../shared/runtime/backends.ts";
 import { reknit } from "./reknit.ts";
 
 test("a token is printed once, listed without its secret, and revoked", async () => {

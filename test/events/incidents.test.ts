@@ -1,7 +1,7 @@
 import { readdir } from "node:fs/promises";
 import { expect, test } from "vitest";
-import { incidents } from "../../infra/lab/record/incidents.ts";
 import { reknit } from "../cli/reknit.ts";
+import { incidents } from "../lab/record/incidents.ts";
 
 /** What Reknit must be seen to do in each. */
 const remedies = {

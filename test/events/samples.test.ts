@@ -1,18 +1,18 @@
 import { readFile } from "node:fs/promises";
 import { expect, test } from "vitest";
-import { embeddedHome } from "../../shared/embedded/home.ts";
-import { functionNames, routes } from "../../shared/events/event.ts";
-import { reconcileOn } from "../../shared/functions/handler.ts";
-import { timeoutMs } from "../../shared/functions/limits.ts";
-import { silent } from "../../shared/log.ts";
+import { localBackend } from "../../shared/adapters/local/backend.ts";
+import { silent } from "../../shared/base/log.ts";
+import { functionNames, routes } from "../../shared/model/event.ts";
+import { timeoutMs } from "../../shared/model/limits.ts";
+import { reconcileOn } from "../../shared/runtime/handler.ts";
 import { reknit } from "../cli/reknit.ts";
-import { interceptSends, rigOn } from "../shared/functions/rig.ts";
 import { broken, repair } from "../shared/reconcile/scripted.ts";
+import { interceptSends, rigOn } from "../shared/runtime/rig.ts";
 
 const sampleOf = (name: string) => `events/${name}.json`;
 
 test.each(functionNames)("%s, invoked with its sample, mends the cluster that it names", async (name) => {
-  const { site, runtime, passes } = rigOn(embeddedHome(silent));
+  const { site, runtime, passes } = rigOn(localBackend(silent));
   runtime.sites = { admit: async () => ({ connect: () => site.kubernetes }) };
   interceptSends(runtime);
   site.plans(broken(repair("mend")));

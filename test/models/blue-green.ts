@@ -1,4 +1,4 @@
-import type { Engine } from "../../shared/engines/engine.ts";
+import type { Engine } from "../../shared/engine-kit/engine.ts";
 import { claims, coreEvents, pods, type Resource, statefulSets } from "../../shared/kubernetes/resources.ts";
 import { siteModel } from "./site.ts";
 

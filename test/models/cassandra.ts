@@ -1,8 +1,8 @@
 import { Duplex, PassThrough } from "node:stream";
-import { type CqlOptions, serveCql } from "../../infra/lab/cassandra/stand-in/cql.ts";
-import type { NodeRecord, NodeState } from "../../infra/lab/cassandra/stand-in/tables.ts";
-import { ConnectionRefused } from "../../shared/errors.ts";
+import { ConnectionRefused } from "../../shared/base/errors.ts";
 import { claims, pods, services, statefulSets } from "../../shared/kubernetes/resources.ts";
+import { type CqlOptions, serveCql } from "../lab/cassandra/stand-in/cql.ts";
+import type { NodeRecord, NodeState } from "../lab/cassandra/stand-in/tables.ts";
 import { siteModel } from "./site.ts";
 
 export const uuid = (n: number) => `00000000-0000-4000-8000-${String(n).padStart(12, "0")}`;

@@ -1,8 +1,8 @@
-import { answer, type Member, type Site } from "../../infra/lab/emqx/stand-in/api.ts";
+import type { HttpReply, HttpRequest } from "../../shared/engine-kit/http.ts";
 import type { Send } from "../../shared/engines/emqx/api.ts";
 import { emqxEngine } from "../../shared/engines/emqx/engine.ts";
-import type { HttpReply, HttpRequest } from "../../shared/engines/http.ts";
 import { pods, secrets } from "../../shared/kubernetes/resources.ts";
+import { answer, type Member, type Site } from "../lab/emqx/stand-in/api.ts";
 import { blueGreen, labels, type RevisionOptions } from "./blue-green.ts";
 
 export const operatorLabels = { ...labels, "apps.emqx.io/instance": "broker" };

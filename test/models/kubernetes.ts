@@ -1,8 +1,8 @@
 import type { Duplex } from "node:stream";
-import { ConnectionRefused, KubernetesError } from "../../shared/errors.ts";
+import { ConnectionRefused, KubernetesError } from "../../shared/base/errors.ts";
 import type { Kubernetes, ObjectRef } from "../../shared/kubernetes/api.ts";
 import { pathOf, type Resource } from "../../shared/kubernetes/resources.ts";
-import { matches } from "../../shared/spec/selector.ts";
+import { matches } from "../../shared/model/selector.ts";
 
 export interface RawObject {
   metadata: { name?: string; namespace?: string; labels?: Record<string, string>; [field: string]: unknown };

@@ -1,3 +1,5 @@
+import { ConnectionRefused, TimedOut } from "../../shared/base/errors.ts";
+import { SqlError, type SqlParameter } from "../../shared/engine-kit/sql/client.ts";
 import {
   formatGtids,
   isSubset,
@@ -7,8 +9,6 @@ import {
 import { holdings } from "../../shared/engines/mysql-group-replication/server.ts";
 import type { OpenSession } from "../../shared/engines/mysql-group-replication/session.ts";
 import type { Server } from "../../shared/engines/mysql-group-replication/snapshot.ts";
-import { SqlError, type SqlParameter } from "../../shared/engines/sql/client.ts";
-import { ConnectionRefused, TimedOut } from "../../shared/errors.ts";
 
 export const groupName = "aaaaaaaa-aaaa-aaaa-aaaa-aaaaaaaaaaaa";
 

@@ -1,13 +1,13 @@
-import { createCable } from "../../infra/lab/oceanbase/stand-in/cable.ts";
-import { createObserver } from "../../infra/lab/oceanbase/stand-in/observer.ts";
-import { type Ledger, logIn } from "../../infra/lab/oceanbase/stand-in/statements.ts";
-import { type Disk, Refusal, scaledDelays, type World } from "../../infra/lab/oceanbase/stand-in/world.ts";
 import { format } from "mysql2";
+import { AccessDenied, ConnectionRefused } from "../../shared/base/errors.ts";
+import { SqlError } from "../../shared/engine-kit/sql/client.ts";
 import { oceanbaseEngine } from "../../shared/engines/oceanbase/engine.ts";
 import type { Reach } from "../../shared/engines/oceanbase/observe.ts";
-import { SqlError } from "../../shared/engines/sql/client.ts";
-import { AccessDenied, ConnectionRefused } from "../../shared/errors.ts";
 import { nodes, pods } from "../../shared/kubernetes/resources.ts";
+import { createCable } from "../lab/oceanbase/stand-in/cable.ts";
+import { createObserver } from "../lab/oceanbase/stand-in/observer.ts";
+import { type Ledger, logIn } from "../lab/oceanbase/stand-in/statements.ts";
+import { type Disk, Refusal, scaledDelays, type World } from "../lab/oceanbase/stand-in/world.ts";
 import { siteModel } from "./site.ts";
 
 export interface PodOptions {

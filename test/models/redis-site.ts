@@ -1,6 +1,6 @@
+import { ConnectionRefused } from "../../shared/base/errors.ts";
 import type { DialRedis } from "../../shared/engines/redis-sentinel/client.ts";
 import { redisSentinelEngine } from "../../shared/engines/redis-sentinel/engine.ts";
-import { ConnectionRefused } from "../../shared/errors.ts";
 import { deployments, nodes, pods, statefulSets } from "../../shared/kubernetes/resources.ts";
 import {
   type Endpoint,

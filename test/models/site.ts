@@ -1,10 +1,10 @@
-import type { Engine } from "../../shared/engines/engine.ts";
+import { silent } from "../../shared/base/log.ts";
+import type { Engine } from "../../shared/engine-kit/engine.ts";
 import { statefulClusters } from "../../shared/kubernetes/resources.ts";
-import { silent } from "../../shared/log.ts";
-import { type JournalEntry, journalEntrySchema } from "../../shared/reconcile/journal.ts";
+import { type JournalEntry, journalEntrySchema } from "../../shared/model/journal.ts";
+import { concernNameSchema } from "../../shared/model/plan.ts";
 import { acknowledgement } from "../../shared/reconcile/losses.ts";
 import { type PassRequest, runPass } from "../../shared/reconcile/pass.ts";
-import { concernNameSchema } from "../../shared/reconcile/plan.ts";
 import { kubernetesModel } from "./kubernetes.ts";
 
 /** One StatefulCluster, shop/cache, in an in-memory site where real passes run on a virtual clock. */

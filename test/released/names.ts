@@ -3,9 +3,9 @@ import * as z from "zod";
 import { subcommands } from "../../cli/subcommands.ts";
 import { valuesSchema } from "../../infra/chart/generate/values.ts";
 import { engines } from "../../shared/engines/registry.ts";
-import { memorySchema as retentionMemory } from "../../shared/retention/snapshot.ts";
-import { specSchema } from "../../shared/spec/stateful-cluster.ts";
-import { statusSchema } from "../../shared/spec/status.ts";
+import { memorySchema as retentionMemory } from "../../shared/engines/retention/snapshot.ts";
+import { specSchema } from "../../shared/engines/stateful-cluster.ts";
+import { statusSchema } from "../../shared/model/status.ts";
 import { emptyFleet } from "../functions/api/pages/example-fleet.ts";
 
 /** A place, such as a subcommand, and the names that it takes or gives. */

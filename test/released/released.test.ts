@@ -1,17 +1,17 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { PutItemCommand } from "@aws-sdk/client-dynamodb";
 import { describe, expect, test } from "vitest";
-import { parseAlerts } from "../../shared/alerts/config-file.ts";
-import { alertSchema } from "../../shared/alerts/episodes.ts";
-import { eventSchema } from "../../shared/events/event.ts";
-import { readDump } from "../../shared/files/dump.ts";
+import { specSchema } from "../../shared/engines/stateful-cluster.ts";
+import { parseAlerts } from "../../shared/fleet/alerts/config-file.ts";
+import { alertSchema } from "../../shared/fleet/alerts/episodes.ts";
+import { fileRecords } from "../../shared/fleet/records/memory.ts";
+import { readDump } from "../../shared/inspect/files/dump.ts";
+import { parseEntry } from "../../shared/inspect/recording/format.ts";
 import { statefulClusters } from "../../shared/kubernetes/resources.ts";
+import { eventSchema } from "../../shared/model/event.ts";
 import { concernsOf } from "../../shared/reconcile/concerns.ts";
-import { parseEntry } from "../../shared/recording/format.ts";
-import { fileRecords } from "../../shared/records/memory.ts";
-import { specSchema } from "../../shared/spec/stateful-cluster.ts";
 import { saved } from "../cli/reknit.ts";
-import { openAws } from "../shared/functions/homes.ts";
+import { openAws } from "../shared/runtime/backends.ts";
 import { publicNames } from "./names.ts";
 import { readersOf, withBinaries } from "./table.ts";
 

@@ -1,16 +1,16 @@
-import { dynamoTokens } from "../../shared/access/dynamo.ts";
-import { sinkStateSchema } from "../../shared/alerts/deliver.ts";
-import { alertSchema } from "../../shared/alerts/episodes.ts";
-import { dynamoJournal } from "../../shared/aws/journal.ts";
-import { dynamoLock } from "../../shared/aws/lock.ts";
-import type { Table } from "../../shared/aws/table.ts";
-import { dynamoFleet } from "../../shared/fleet/dynamo.ts";
+import { dynamoTokens } from "../../shared/adapters/aws/access-tokens.ts";
+import { dynamoFleet } from "../../shared/adapters/aws/fleet.ts";
+import { dynamoJournal } from "../../shared/adapters/aws/journal.ts";
+import { dynamoLock } from "../../shared/adapters/aws/lock.ts";
+import { dynamoRecords } from "../../shared/adapters/aws/records.ts";
+import { siteRegistry } from "../../shared/adapters/aws/sites/registry.ts";
+import type { Table } from "../../shared/adapters/aws/table.ts";
+import { sinkStateSchema } from "../../shared/fleet/alerts/deliver.ts";
+import { alertSchema } from "../../shared/fleet/alerts/episodes.ts";
 import { everything } from "../../shared/fleet/rank.ts";
-import { troubleSchema } from "../../shared/isolation/trouble.ts";
-import { dynamoRecords } from "../../shared/records/dynamo.ts";
-import { siteRegistry } from "../../shared/sites/registry.ts";
-import { vigilSchema } from "../../shared/sweep/site.ts";
-import { leaseSchema } from "../../shared/sweep/sweep.ts";
+import { troubleSchema } from "../../shared/fleet/sites/outage.ts";
+import { vigilSchema } from "../../shared/fleet/sweep/site.ts";
+import { leaseSchema } from "../../shared/fleet/sweep/sweep.ts";
 
 export const key = { site: "test", namespace: "shop", name: "cache" };
 

@@ -1,4 +1,4 @@
-import { KubernetesError } from "../../shared/errors.ts";
+import { KubernetesError } from "../../shared/base/errors.ts";
 import { statefulClusters } from "../../shared/kubernetes/resources.ts";
 import { untilPauseHolds } from "../../shared/reconcile/pause.ts";
 import type { Stage, World } from "./stage.ts";

@@ -1,7 +1,5 @@
-import { Classifier, type Hint } from "../../infra/forwarder/classifier/classifier.ts";
-import { resyncEvery } from "../../infra/forwarder/resync.ts";
-import { newEvent } from "../../shared/events/event.ts";
-import type { Queue } from "../../shared/events/queue.ts";
+import { Classifier, type Hint } from "../../shared/forwarder/classifier/classifier.ts";
+import { resyncEvery } from "../../shared/forwarder/resync.ts";
 import {
   claims,
   pods,
@@ -10,6 +8,8 @@ import {
   statefulClusters,
   statefulSets,
 } from "../../shared/kubernetes/resources.ts";
+import { newEvent } from "../../shared/model/event.ts";
+import type { Queue } from "../../shared/model/queue.ts";
 import type { Stage, World } from "./stage.ts";
 import type { Weather } from "./wire.ts";
 

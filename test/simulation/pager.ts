@@ -1,20 +1,20 @@
-import { severityOf } from "../../shared/alerts/alert.ts";
-import { alertsIn } from "../../shared/alerts/alerts.ts";
-import { alerting } from "../../shared/alerts/attention.ts";
-import { noSinks } from "../../shared/alerts/config.ts";
-import { memoryFleet } from "../../shared/fleet/memory.ts";
+import { memoryFleet } from "../../shared/adapters/local/fleet.ts";
+import { silent as log } from "../../shared/base/log.ts";
+import { severityOf } from "../../shared/fleet/alerts/alert.ts";
+import { alertsIn } from "../../shared/fleet/alerts/alerts.ts";
+import { alerting } from "../../shared/fleet/alerts/attention.ts";
+import { noSinks } from "../../shared/fleet/alerts/config.ts";
 import { fleetRecorder } from "../../shared/fleet/recorder.ts";
-import type { Site } from "../../shared/functions/sites.ts";
-import { silent as log } from "../../shared/log.ts";
-import { runSweep, sweepEveryMs, sweepMs } from "../../shared/sweep/sweep.ts";
-import type { SweepHome } from "../../shared/sweep/world.ts";
+import type { Site } from "../../shared/fleet/sites/site.ts";
+import type { SweepDependencies } from "../../shared/fleet/sweep/dependencies.ts";
+import { runSweep, sweepEveryMs, sweepMs } from "../../shared/fleet/sweep/sweep.ts";
 import { sleep } from "./clock.ts";
 import type { Stage } from "./stage.ts";
 
 /** The real alerts and sweep. `stage.page` follows the open critical alerts. Gives what must run after each pass. */
 export function startPager(
   stage: Stage,
-  { queue, records }: Pick<SweepHome, "queue" | "records">,
+  { queue, records }: Pick<SweepDependencies, "queue" | "records">,
   name: string,
   site: Site,
 ) {

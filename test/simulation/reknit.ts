@@ -1,15 +1,16 @@
-import { embeddedHome } from "../../shared/embedded/home.ts";
-import { type FunctionName, functionNames } from "../../shared/events/event.ts";
-import { type Handler, type Handlers, reconcileOn } from "../../shared/functions/handler.ts";
-import { leaseMs } from "../../shared/functions/limits.ts";
-import type { Lock } from "../../shared/functions/lock.ts";
-import type { FinishedPass, Runtime } from "../../shared/functions/runtime.ts";
+import { localBackend } from "../../shared/adapters/local/backend.ts";
+import { silent as log } from "../../shared/base/log.ts";
+import { within } from "../../shared/base/within.ts";
+import { memoryRecords } from "../../shared/fleet/records/memory.ts";
 import type { Kubernetes } from "../../shared/kubernetes/api.ts";
-import { silent as log } from "../../shared/log.ts";
-import { type Journal, type JournalEntry, journalTimeoutMs } from "../../shared/reconcile/journal.ts";
+import { type FunctionName, functionNames } from "../../shared/model/event.ts";
+import { type Journal, type JournalEntry, journalTimeoutMs } from "../../shared/model/journal.ts";
+import { leaseMs } from "../../shared/model/limits.ts";
+import type { FinishedPass } from "../../shared/reconcile/pass.ts";
 import { readyCondition } from "../../shared/reconcile/status.ts";
-import { within } from "../../shared/reconcile/within.ts";
-import { memoryRecords } from "../../shared/records/memory.ts";
+import { type Handler, type Handlers, reconcileOn } from "../../shared/runtime/handler.ts";
+import type { Lock } from "../../shared/runtime/lock.ts";
+import type { Runtime } from "../../shared/runtime/runtime.ts";
 import type { Call } from "../models/kubernetes.ts";
 import type { WriteWatch } from "./durability.ts";
 import type { CommonFaults } from "./faults.ts";
@@ -36,7 +37,7 @@ function looked({ result }: FinishedPass, { engines }: World) {
 /** Starts the real handlers, queue and lock on the world, with the alerts and the sweep. */
 export function startReknit(world: World, stage: Stage, common: CommonFaults, writeWatch: WriteWatch) {
   const strikes = weatherOf(stage);
-  const home = { ...embeddedHome(log), records: memoryRecords() };
+  const home = { ...localBackend(log), records: memoryRecords() };
   const queue = unreliable(home.queue, stage, strikes);
   const model = world.site.kubernetes;
   let invocations = 0;

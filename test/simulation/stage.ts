@@ -1,4 +1,4 @@
-import type { Engine } from "../../shared/engines/engine.ts";
+import type { Engine } from "../../shared/engine-kit/engine.ts";
 import type { Call } from "../models/kubernetes.ts";
 import type { siteModel } from "../models/site.ts";
 import { epoch, sleep } from "./clock.ts";

@@ -1,7 +1,7 @@
-import type { Engine } from "../../shared/engines/engine.ts";
-import { TimedOut } from "../../shared/errors.ts";
-import { leaseMs } from "../../shared/functions/limits.ts";
-import type { Context } from "../../shared/reconcile/concern.ts";
+import { TimedOut } from "../../shared/base/errors.ts";
+import type { Context } from "../../shared/engine-kit/concern.ts";
+import type { Engine } from "../../shared/engine-kit/engine.ts";
+import { leaseMs } from "../../shared/model/limits.ts";
 import { sleep } from "./clock.ts";
 import type { Stage } from "./stage.ts";
 

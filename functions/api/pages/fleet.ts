@@ -3,7 +3,7 @@ import { engines } from "../../../shared/engines/registry.ts";
 import { mostExamined, type Page } from "../../../shared/fleet/lists.ts";
 import { type Health, healthSchema } from "../../../shared/fleet/rows.ts";
 import { type ClusterView, isInTrouble, type SiteView } from "../../../shared/fleet/views.ts";
-import type { Html } from "../../../shared/timeline/html.ts";
+import type { Html } from "../../../shared/inspect/timeline/html.ts";
 import type { ClusterQuery } from "../queries.ts";
 import type { Service } from "../service.ts";
 import type { Screen, Visit } from "./layout.ts";

@@ -1,6 +1,6 @@
 import { html, raw } from "hono/html";
-import type { Caller } from "../../../shared/access/token.ts";
-import { type Html, pageText } from "../../../shared/timeline/html.ts";
+import type { Caller } from "../../../shared/fleet/access/token.ts";
+import { type Html, pageText } from "../../../shared/inspect/timeline/html.ts";
 import { refresher, stylesheet } from "./assets/files.ts";
 import { utc } from "./parts/time.ts";
 

@@ -1,4 +1,4 @@
-import type { ClusterKey } from "../../../shared/spec/names.ts";
+import type { ClusterKey } from "../../../shared/model/names.ts";
 
 export function clusterPath({ site, namespace, name }: ClusterKey): string {
   return `/clusters/${[site, namespace, name].map(encodeURIComponent).join("/")}`;

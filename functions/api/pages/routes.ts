@@ -1,7 +1,7 @@
 import type { Context, Hono } from "hono";
 import type * as z from "zod";
-import { messageOf } from "../../../shared/errors.ts";
-import type { ClusterKey } from "../../../shared/spec/names.ts";
+import { messageOf } from "../../../shared/base/errors.ts";
+import type { ClusterKey } from "../../../shared/model/names.ts";
 import type { ApiDependencies } from "../dependencies.ts";
 import { badInput, Problem } from "../problem.ts";
 import { clusterQuerySchema, pagingSchema } from "../queries.ts";

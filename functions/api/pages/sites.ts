@@ -1,7 +1,7 @@
 import { html } from "hono/html";
 import type { SiteView } from "../../../shared/fleet/views.ts";
-import type { Html } from "../../../shared/timeline/html.ts";
-import { lengthOfTime } from "../../../shared/timeline/wording.ts";
+import type { Html } from "../../../shared/inspect/timeline/html.ts";
+import { lengthOfTime } from "../../../shared/inspect/timeline/wording.ts";
 import type { Paging } from "../queries.ts";
 import type { Service } from "../service.ts";
 import type { Screen, Visit } from "./layout.ts";

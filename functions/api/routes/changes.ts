@@ -1,8 +1,8 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
 import * as z from "zod";
-import { changeEntrySchema } from "../../../shared/reconcile/journal.ts";
-import { clusterKeySchema } from "../../../shared/spec/names.ts";
-import { mostLosses } from "../../../shared/spec/policy.ts";
+import { changeEntrySchema } from "../../../shared/model/journal.ts";
+import { clusterKeySchema } from "../../../shared/model/names.ts";
+import { mostLosses } from "../../../shared/model/policy.ts";
 import { problemSchema } from "../problem.ts";
 import type { ApiEnv } from "../session.ts";
 import { clusterRoute, json, refusalsOfOne } from "./describe.ts";

@@ -1,9 +1,9 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
 import * as z from "zod";
-import { callerSchema } from "../../../shared/access/token.ts";
-import { eventSchema, functionNames } from "../../../shared/events/event.ts";
+import { callerSchema } from "../../../shared/fleet/access/token.ts";
 import { clusterViewSchema, siteViewSchema } from "../../../shared/fleet/views.ts";
-import { clusterKeySchema } from "../../../shared/spec/names.ts";
+import { eventSchema, functionNames } from "../../../shared/model/event.ts";
+import { clusterKeySchema } from "../../../shared/model/names.ts";
 import { clusterQuerySchema, findingQuerySchema, pagingSchema } from "../queries.ts";
 import { fleetFindingSchema } from "../service/fleet.ts";
 import type { ApiEnv } from "../session.ts";

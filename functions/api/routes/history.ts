@@ -1,7 +1,7 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
 import * as z from "zod";
-import { clusterKeySchema } from "../../../shared/spec/names.ts";
-import { stepSchema } from "../../../shared/timeline/schema.ts";
+import { stepSchema } from "../../../shared/inspect/timeline/schema.ts";
+import { clusterKeySchema } from "../../../shared/model/names.ts";
 import { historyQuerySchema, timeSchema } from "../queries.ts";
 import type { ApiEnv } from "../session.ts";
 import { clusterRoute, json, pageOf, refusals, refusalsOfOne } from "./describe.ts";

@@ -1,12 +1,12 @@
 import * as z from "zod";
-import { type Caller, hasSite } from "../../../shared/access/token.ts";
-import type { DeadLetter } from "../../../shared/aws/dead-letters.ts";
-import { isFault } from "../../../shared/diagnose/diagnosis.ts";
-import { keyOf } from "../../../shared/events/event.ts";
+import type { DeadLetter } from "../../../shared/adapters/aws/dead-letters.ts";
+import { type Caller, hasSite } from "../../../shared/fleet/access/token.ts";
 import { listClusters, listSites, type Page } from "../../../shared/fleet/lists.ts";
 import { type ClusterView, type SiteView, viewOfCluster, viewOfSite } from "../../../shared/fleet/views.ts";
-import { type ClusterKey, clusterKeySchema, dnsLabelSchema, formatKey } from "../../../shared/spec/names.ts";
-import { standingFindingSchema } from "../../../shared/spec/status.ts";
+import { isFault } from "../../../shared/inspect/diagnose/diagnosis.ts";
+import { keyOf } from "../../../shared/model/event.ts";
+import { type ClusterKey, clusterKeySchema, dnsLabelSchema, formatKey } from "../../../shared/model/names.ts";
+import { standingFindingSchema } from "../../../shared/model/status.ts";
 import type { ApiDependencies } from "../dependencies.ts";
 import { Problem, unknownCluster } from "../problem.ts";
 import { type ClusterQuery, cursorOf, type FindingQuery, type Paging, placeOf } from "../queries.ts";

@@ -1,9 +1,9 @@
-import type { Caller } from "../../../shared/access/token.ts";
+import type { Caller } from "../../../shared/fleet/access/token.ts";
 import type { Page } from "../../../shared/fleet/lists.ts";
-import type { JournalEntry, ReadableJournal } from "../../../shared/reconcile/journal.ts";
-import type { ClusterKey } from "../../../shared/spec/names.ts";
-import type { Step } from "../../../shared/timeline/step.ts";
-import { outcomeWithinMs, stepsOf } from "../../../shared/timeline/timeline.ts";
+import type { Step } from "../../../shared/inspect/timeline/step.ts";
+import { outcomeWithinMs, stepsOf } from "../../../shared/inspect/timeline/timeline.ts";
+import type { JournalEntry, ReadableJournal } from "../../../shared/model/journal.ts";
+import type { ClusterKey } from "../../../shared/model/names.ts";
 import type { ApiDependencies } from "../dependencies.ts";
 import { Problem } from "../problem.ts";
 import { cursorOf, type HistoryQuery, placeOf } from "../queries.ts";

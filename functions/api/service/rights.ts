@@ -1,6 +1,6 @@
-import { type Caller, hasRole, hasSite, type Role } from "../../../shared/access/token.ts";
-import type { WaitingPlan } from "../../../shared/diagnose/standing.ts";
-import { type ClusterKey, clusterKeySchema } from "../../../shared/spec/names.ts";
+import { type Caller, hasRole, hasSite, type Role } from "../../../shared/fleet/access/token.ts";
+import type { WaitingPlan } from "../../../shared/inspect/diagnose/standing.ts";
+import { type ClusterKey, clusterKeySchema } from "../../../shared/model/names.ts";
 import { badInput, Problem } from "../problem.ts";
 
 /** It is decided before anything is read, so a refusal does not tell whether the site exists. */

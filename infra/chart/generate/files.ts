@@ -1,12 +1,12 @@
 import * as z from "zod";
+import { statefulClusterCrd } from "../../../shared/engines/crd.ts";
+import { specSchema } from "../../../shared/engines/stateful-cluster.ts";
 import {
   leasePermissions,
   namespaceLeasePermissions,
   permissions,
   policyRuleOf,
 } from "../../../shared/kubernetes/permissions.ts";
-import { statefulClusterCrd } from "../../../shared/spec/crd.ts";
-import { specSchema } from "../../../shared/spec/stateful-cluster.ts";
 import { valuesSchema } from "./values.ts";
 
 type JsonSchema = z.core.JSONSchema.JSONSchema;

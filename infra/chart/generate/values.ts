@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { durationSchema } from "../../../shared/spec/duration.ts";
-import { dnsLabelSchema, objectNameSchema } from "../../../shared/spec/names.ts";
-import { portSchema } from "../../../shared/spec/pod-group.ts";
+import { durationSchema } from "../../../shared/base/duration.ts";
+import { dnsLabelSchema, objectNameSchema } from "../../../shared/model/names.ts";
+import { portSchema } from "../../../shared/model/pod-group.ts";
 
 /** Helm's way to leave a text out is to make it empty. */
 function emptyOr(pattern: RegExp): z.ZodString {

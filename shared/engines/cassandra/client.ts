@@ -1,5 +1,5 @@
-import type { Context } from "../../reconcile/concern.ts";
-import type { PodGroup } from "../../spec/pod-group.ts";
+import type { Context } from "../../engine-kit/concern.ts";
+import type { PodGroup } from "../../model/pod-group.ts";
 
 export interface CqlTarget extends Pick<PodGroup, "tls" | "credentials"> {
   pod: string;

@@ -7,9 +7,9 @@ import {
   serverIn,
   unusualPort,
   variable,
-} from "../../discover/clues.ts";
-import type { Layout } from "../../discover/layout.ts";
-import { plainStatefulSets } from "../../discover/plain.ts";
+} from "../../engine-kit/discovery/clues.ts";
+import type { Layout } from "../../engine-kit/discovery/layout.ts";
+import { plainStatefulSets } from "../../engine-kit/discovery/plain.ts";
 import type { cassandraSpecSchema } from "./spec.ts";
 
 type CassandraLayout = Layout<z.input<typeof cassandraSpecSchema>>;

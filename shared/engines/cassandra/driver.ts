@@ -6,8 +6,8 @@ import cassandra, { type ClientOptions } from "cassandra-driver";
 import * as clientOptions from "cassandra-driver/lib/client-options.js";
 import Connection from "cassandra-driver/lib/connection.js";
 import * as requests from "cassandra-driver/lib/requests.js";
-import { AccessDenied } from "../../errors.ts";
-import type { Context, Credentials } from "../../reconcile/concern.ts";
+import { AccessDenied } from "../../base/errors.ts";
+import type { Context, Credentials } from "../../engine-kit/concern.ts";
 import type { CqlClient, CqlTarget } from "./client.ts";
 
 const { auth, errors, types } = cassandra;

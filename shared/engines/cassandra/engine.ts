@@ -1,7 +1,8 @@
 import * as z from "zod";
-import type { Concern } from "../../reconcile/concern.ts";
-import { servicesConcern } from "../../services/concern.ts";
-import type { Engine } from "../engine.ts";
+import type { Concern } from "../../engine-kit/concern.ts";
+import type { Engine } from "../../engine-kit/engine.ts";
+import { servicesConcern } from "../services/concern.ts";
+import { finding } from "./catalogue.ts";
 import type { DialCql } from "./client.ts";
 import { dialCql } from "./dial.ts";
 import { observe } from "./observe.ts";
@@ -15,6 +16,7 @@ export function cassandraEngine(dial: DialCql): Engine<CassandraSpec> {
   const membership: Concern<CassandraSpec, Seen, Memory> = {
     seen: seenSchema,
     memory: memorySchema,
+    findings: finding,
     observe: (context) => observe(dial, context),
     plan,
   };

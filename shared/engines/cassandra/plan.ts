@@ -1,12 +1,12 @@
-import type { Finding, Plan } from "../../reconcile/plan.ts";
-import { seconds } from "../../spec/duration.ts";
-import { formatSelector } from "../../spec/selector.ts";
-import { desiredCount } from "../group.ts";
+import { seconds } from "../../base/duration.ts";
+import { desiredCount } from "../../engine-kit/group.ts";
+import type { Finding, Plan } from "../../model/plan.ts";
+import { formatSelector } from "../../model/selector.ts";
 import { type Confirmation, confirm } from "./plan/confirm.ts";
 import { traceRing } from "./plan/loss.ts";
 import { leavesNoMajority, partitionsUnchecked } from "./plan/partition.ts";
-import { nodesOf } from "./plan/ring.ts";
 import { ringFaults } from "./plan/ring-faults.ts";
+import { nodesOf } from "./plan/ring.ts";
 import { mostNodesDown, rollCall } from "./plan/roll-call.ts";
 import { planSeeds } from "./plan/seeds.ts";
 import { standingsOf } from "./plan/standing.ts";

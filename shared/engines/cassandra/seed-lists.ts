@@ -1,11 +1,11 @@
 import * as z from "zod";
+import type { Context } from "../../engine-kit/concern.ts";
+import type { Group } from "../../engine-kit/group.ts";
+import { orUnknown, unlessAbsentFromFiles } from "../../engine-kit/read-group.ts";
 import { metadataSchema } from "../../kubernetes/objects.ts";
 import { pods, services, statefulSets } from "../../kubernetes/resources.ts";
-import type { Context } from "../../reconcile/concern.ts";
-import { targetSchema } from "../../reconcile/plan.ts";
-import { matches } from "../../spec/selector.ts";
-import type { Group } from "../group.ts";
-import { orUnknown, unlessAbsentFromFiles } from "../read-group.ts";
+import { targetSchema } from "../../model/plan.ts";
+import { matches } from "../../model/selector.ts";
 import type { CassandraSpec } from "./spec.ts";
 
 /** A workload that sets CASSANDRA_SEEDS. The value stays out of the snapshot, like all of the environment. */

@@ -1,5 +1,5 @@
-import { membersOf } from "../../services/selection.ts";
-import type { Group } from "../group.ts";
+import type { Group } from "../../engine-kit/group.ts";
+import { membersOf } from "../services/selection.ts";
 import type { CassandraSpec } from "./spec.ts";
 
 /** Operators that label seeds themselves, known by a label on their pods. */

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { durationSchema } from "../../spec/duration.ts";
-import { dnsLabelSchema, labelKeySchema } from "../../spec/names.ts";
-import { podGroupSchema } from "../../spec/pod-group.ts";
+import { durationSchema } from "../../base/duration.ts";
+import { dnsLabelSchema, labelKeySchema } from "../../model/names.ts";
+import { podGroupSchema } from "../../model/pod-group.ts";
 
 const seedsSchema = z.strictObject({
   perPool: z.int().min(1).max(10).default(1).describe("How many of each pool's lowest ordinals are seeds."),

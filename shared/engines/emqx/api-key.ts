@@ -1,7 +1,7 @@
-import { SecretMissing } from "../../errors.ts";
+import { SecretMissing } from "../../base/errors.ts";
+import type { Context, Credentials } from "../../engine-kit/concern.ts";
 import type { Pod } from "../../kubernetes/objects.ts";
-import type { Context, Credentials } from "../../reconcile/concern.ts";
-import type { CredentialsSpec } from "../../spec/pod-group.ts";
+import type { CredentialsSpec } from "../../model/pod-group.ts";
 import type { EmqxSpec } from "./spec.ts";
 
 const operatorKey = "emqx-operator-controller";

@@ -1,10 +1,10 @@
 import * as z from "zod";
-import { AccessDenied } from "../../errors.ts";
-import { jsonIn } from "../../json.ts";
+import { AccessDenied } from "../../base/errors.ts";
+import { jsonIn } from "../../base/json.ts";
+import type { Context } from "../../engine-kit/concern.ts";
+import type { HttpReply, httpRequest } from "../../engine-kit/http.ts";
 import { portsOf } from "../../kubernetes/declared.ts";
 import type { Pod } from "../../kubernetes/objects.ts";
-import type { Context } from "../../reconcile/concern.ts";
-import type { HttpReply, httpRequest } from "../http.ts";
 import { authorization } from "./api-key.ts";
 import { type BrokerNode, nodeSchema } from "./snapshot.ts";
 import type { EmqxSpec } from "./spec.ts";

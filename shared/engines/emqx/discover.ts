@@ -1,7 +1,7 @@
 import type * as z from "zod";
-import { app, selectorBy, serverIn, unusualPort } from "../../discover/clues.ts";
-import type { Layout } from "../../discover/layout.ts";
-import type { Selector } from "../../spec/selector.ts";
+import { app, selectorBy, serverIn, unusualPort } from "../../engine-kit/discovery/clues.ts";
+import type { Layout } from "../../engine-kit/discovery/layout.ts";
+import type { Selector } from "../../model/selector.ts";
 import type { emqxSpecSchema } from "./spec.ts";
 
 type EmqxLayout = Layout<z.input<typeof emqxSpecSchema>>;

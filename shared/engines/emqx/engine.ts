@@ -1,7 +1,8 @@
-import type { Concern } from "../../reconcile/concern.ts";
-import type { Engine } from "../engine.ts";
-import { httpRequest } from "../http.ts";
+import type { Concern } from "../../engine-kit/concern.ts";
+import type { Engine } from "../../engine-kit/engine.ts";
+import { httpRequest } from "../../engine-kit/http.ts";
 import type { Send } from "./api.ts";
+import { actions, finding } from "./catalogue.ts";
 import { observe } from "./observe.ts";
 import { plan } from "./plan.ts";
 import { holdRevision } from "./plan/handover.ts";
@@ -13,6 +14,8 @@ export function emqxEngine(send: Send): Engine<EmqxSpec> {
   const membership: Concern<EmqxSpec, Seen, Memory> = {
     seen: seenSchema,
     memory: memorySchema,
+    findings: finding,
+    actions,
     observe: (context) => observe(send, context),
     plan,
     run: (action, context) => forceLeave(send, action, context),

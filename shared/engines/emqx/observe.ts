@@ -1,9 +1,9 @@
+import { valueOf } from "../../engine-kit/answer.ts";
+import type { Context } from "../../engine-kit/concern.ts";
+import { probe } from "../../engine-kit/probe.ts";
+import { readGroup } from "../../engine-kit/read-group.ts";
 import { isRunning, wantedPodNames } from "../../kubernetes/pod-state.ts";
 import { pods, statefulSets } from "../../kubernetes/resources.ts";
-import type { Context } from "../../reconcile/concern.ts";
-import { valueOf } from "../answer.ts";
-import { probe } from "../probe.ts";
-import { readGroup } from "../read-group.ts";
 import { brokerApi, type Send } from "./api.ts";
 import { isReplicantPod, placeOf } from "./plan/names.ts";
 import type { Seen } from "./snapshot.ts";

@@ -1,7 +1,7 @@
-import { type Finding, pageAfterMs, type Plan, type Repair } from "../../reconcile/plan.ts";
-import { seconds } from "../../spec/duration.ts";
-import { formatSelector } from "../../spec/selector.ts";
-import { unreachableFinding } from "../answer.ts";
+import { seconds } from "../../base/duration.ts";
+import { unreachableFinding } from "../../engine-kit/answer.ts";
+import { type Finding, pageAfterMs, type Plan, type Repair } from "../../model/plan.ts";
+import { formatSelector } from "../../model/selector.ts";
 import {
   membersOf,
   onlyCopyFindings,

@@ -1,6 +1,6 @@
-import { Stale } from "../../errors.ts";
-import type { Context } from "../../reconcile/concern.ts";
-import type { Action } from "../../reconcile/plan.ts";
+import { Stale } from "../../base/errors.ts";
+import type { Context } from "../../engine-kit/concern.ts";
+import type { Action } from "../../model/plan.ts";
 import { brokerApi, type Send } from "./api.ts";
 import { observe } from "./observe.ts";
 import { classify } from "./plan/state.ts";

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import type { Snapshot } from "../../reconcile/concern.ts";
-import { answerSchema } from "../answer.ts";
-import { groupSchema } from "../group.ts";
+import { answerSchema } from "../../engine-kit/answer.ts";
+import type { Snapshot } from "../../engine-kit/concern.ts";
+import { groupSchema } from "../../engine-kit/group.ts";
 import type { EmqxSpec } from "./spec.ts";
 
 /** A row of `GET /api/v5/nodes`. A stopped node has no figures, and before 5.1 no role: only cores stay listed. */

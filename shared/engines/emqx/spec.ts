@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { podGroupSchema } from "../../spec/pod-group.ts";
+import { podGroupSchema } from "../../model/pod-group.ts";
 
 export const emqxSpecSchema = z
   .strictObject({

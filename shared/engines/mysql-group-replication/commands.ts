@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { actionSchema } from "../../reconcile/plan.ts";
+import { actionSchema } from "../../model/plan.ts";
 import { memberStateSchema } from "./snapshot.ts";
 
 /** A command runs only on the process that was seen, in the state that it was seen in. */

@@ -1,7 +1,14 @@
 import type * as z from "zod";
-import { app, passwordIn, secretBehind, selectorBy, serverIn, variable } from "../../discover/clues.ts";
-import type { Layout } from "../../discover/layout.ts";
-import { plainStatefulSets } from "../../discover/plain.ts";
+import {
+  app,
+  passwordIn,
+  secretBehind,
+  selectorBy,
+  serverIn,
+  variable,
+} from "../../engine-kit/discovery/clues.ts";
+import type { Layout } from "../../engine-kit/discovery/layout.ts";
+import { plainStatefulSets } from "../../engine-kit/discovery/plain.ts";
 import type { mysqlSpecSchema } from "./spec.ts";
 
 type MysqlLayout = Layout<z.input<typeof mysqlSpecSchema>>;

@@ -1,8 +1,9 @@
-import type { Concern } from "../../reconcile/concern.ts";
-import { servicesConcern } from "../../services/concern.ts";
-import { governingServices } from "../../services/needs.ts";
-import type { Engine } from "../engine.ts";
-import { dialSql } from "../sql/dial.ts";
+import type { Concern } from "../../engine-kit/concern.ts";
+import type { Engine } from "../../engine-kit/engine.ts";
+import { dialSql } from "../../engine-kit/sql/dial.ts";
+import { servicesConcern } from "../services/concern.ts";
+import { governingServices } from "../services/needs.ts";
+import { actions, finding } from "./catalogue.ts";
 import type { Command } from "./commands.ts";
 import { observe } from "./observe.ts";
 import { plan } from "./plan.ts";
@@ -15,6 +16,8 @@ export function mysqlEngine(open: OpenSession): Engine<MysqlSpec> & { spec: type
   const membership: Concern<MysqlSpec, Seen, Memory, Command> = {
     seen: seenSchema,
     memory: memorySchema,
+    findings: finding,
+    actions,
     observe: (context) => observe(context, open),
     plan,
     run: (command, context) => run(command, context, open),

@@ -1,8 +1,8 @@
+import type { Context } from "../../engine-kit/concern.ts";
+import { probe } from "../../engine-kit/probe.ts";
+import { groupOf, orUnknown, readNodeReadiness, readPods } from "../../engine-kit/read-group.ts";
 import { isRunning } from "../../kubernetes/pod-state.ts";
 import { statefulSets } from "../../kubernetes/resources.ts";
-import type { Context } from "../../reconcile/concern.ts";
-import { probe } from "../probe.ts";
-import { groupOf, orUnknown, readNodeReadiness, readPods } from "../read-group.ts";
 import { claimsMajority, isInGroup } from "./server.ts";
 import type { OpenSession } from "./session.ts";
 import type { Seen, Server } from "./snapshot.ts";

@@ -1,5 +1,5 @@
-import type { Finding, Member as Row, Plan } from "../../reconcile/plan.ts";
-import type { Unreachable } from "../answer.ts";
+import type { Unreachable } from "../../engine-kit/answer.ts";
+import type { Finding, Member as Row, Plan } from "../../model/plan.ts";
 import { limitToClusterSet } from "./plan/cluster-set.ts";
 import { tendDiverged } from "./plan/diverged.ts";
 import { isFirstInstall } from "./plan/first-install.ts";

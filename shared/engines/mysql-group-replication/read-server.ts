@@ -1,6 +1,6 @@
 import * as z from "zod";
-import type { Context } from "../../reconcile/concern.ts";
-import { type SqlClient, SqlError, type SqlParameter } from "../sql/client.ts";
+import type { Context } from "../../engine-kit/concern.ts";
+import { type SqlClient, SqlError, type SqlParameter } from "../../engine-kit/sql/client.ts";
 import { formatGtids, parseGtids } from "./gtid-set.ts";
 import { isInGroup } from "./server.ts";
 import { activitySchema, memberStateSchema, type Server } from "./snapshot.ts";

@@ -1,6 +1,6 @@
-import { Stale } from "../../errors.ts";
-import type { Context, Credentials } from "../../reconcile/concern.ts";
-import { hasErrno, SqlError, type SqlParameter } from "../sql/client.ts";
+import { Stale } from "../../base/errors.ts";
+import type { Context, Credentials } from "../../engine-kit/concern.ts";
+import { hasErrno, SqlError, type SqlParameter } from "../../engine-kit/sql/client.ts";
 import { type Command, commandSchema, type Witness } from "./commands.ts";
 import { formatGtids, isSubset } from "./gtid-set.ts";
 import { claimsMajority, hasTablesWithoutGtids, holdings } from "./server.ts";

@@ -1,5 +1,5 @@
-import type { Context } from "../../reconcile/concern.ts";
-import type { DialSql, SqlClient } from "../sql/client.ts";
+import type { Context } from "../../engine-kit/concern.ts";
+import type { DialSql, SqlClient } from "../../engine-kit/sql/client.ts";
 import { readServer } from "./read-server.ts";
 import type { Server } from "./snapshot.ts";
 import { defaultPort, type MysqlSpec } from "./spec.ts";

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { objectNameSchema } from "../../spec/names.ts";
-import { credentialsSchema, podGroupSchema } from "../../spec/pod-group.ts";
+import { objectNameSchema } from "../../model/names.ts";
+import { credentialsSchema, podGroupSchema } from "../../model/pod-group.ts";
 
 export const defaultPort = 3306;
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { jsonIn } from "../../json.ts";
-import type { httpRequest } from "../http.ts";
+import { jsonIn } from "../../base/json.ts";
+import type { httpRequest } from "../../engine-kit/http.ts";
 import type { CommandOf } from "./commands.ts";
 import type { AgentView, OceanbaseContext } from "./snapshot.ts";
 import { sqlPortOf } from "./spec.ts";

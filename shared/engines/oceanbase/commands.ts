@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { actionSchema } from "../../reconcile/plan.ts";
-import { portSchema } from "../../spec/pod-group.ts";
+import { actionSchema } from "../../model/plan.ts";
+import { portSchema } from "../../model/pod-group.ts";
 import { memorySchema, processSchema } from "./snapshot.ts";
 import { agentSchema } from "./spec.ts";
 import { endpointSchema, wordSchema } from "./values.ts";

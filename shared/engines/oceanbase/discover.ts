@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { passwordIn, selectorBy } from "../../discover/clues.ts";
-import type { Layout } from "../../discover/layout.ts";
-import { plainStatefulSets } from "../../discover/plain.ts";
+import { passwordIn, selectorBy } from "../../engine-kit/discovery/clues.ts";
+import type { Layout } from "../../engine-kit/discovery/layout.ts";
+import { plainStatefulSets } from "../../engine-kit/discovery/plain.ts";
 import type { oceanbaseSpecSchema } from "./spec.ts";
 
 type OceanbaseLayout = Layout<z.input<typeof oceanbaseSpecSchema>>;

@@ -1,8 +1,9 @@
-import type { Concern } from "../../reconcile/concern.ts";
-import { servicesConcern } from "../../services/concern.ts";
-import type { Engine } from "../engine.ts";
-import { httpRequest } from "../http.ts";
-import { dialSql } from "../sql/dial.ts";
+import type { Concern } from "../../engine-kit/concern.ts";
+import type { Engine } from "../../engine-kit/engine.ts";
+import { httpRequest } from "../../engine-kit/http.ts";
+import { dialSql } from "../../engine-kit/sql/dial.ts";
+import { servicesConcern } from "../services/concern.ts";
+import { actions, finding } from "./catalogue.ts";
 import { observe, type Reach } from "./observe.ts";
 import { plan } from "./plan.ts";
 import { run } from "./run.ts";
@@ -28,6 +29,8 @@ export function oceanbaseEngine(reach: Reach): Engine<OceanbaseSpec> {
   const membership: Concern<OceanbaseSpec, Seen, Memory> = {
     seen: seenSchema,
     memory: memorySchema,
+    findings: finding,
+    actions,
     observe: (context) => observe(reach, context),
     plan,
     run: (command, context) => run(reach, command, context),

@@ -1,5 +1,5 @@
-import type { Finding, Plan, Repair } from "../../reconcile/plan.ts";
-import { seconds } from "../../spec/duration.ts";
+import { seconds } from "../../base/duration.ts";
+import type { Finding, Plan, Repair } from "../../model/plan.ts";
 import { bootstrap } from "./plan/bootstrap.ts";
 import { allPresent, classify, type State, votes, type Witness } from "./plan/classify.ts";
 import * as hold from "./plan/holds.ts";

@@ -1,9 +1,9 @@
-import { messageOf, Settled, Stale } from "../../errors.ts";
+import { seconds } from "../../base/duration.ts";
+import { messageOf, Settled, Stale } from "../../base/errors.ts";
+import { type SqlClient, SqlError } from "../../engine-kit/sql/client.ts";
 import { isLive } from "../../kubernetes/pod-state.ts";
 import { pods } from "../../kubernetes/resources.ts";
-import type { Action } from "../../reconcile/plan.ts";
-import { seconds } from "../../spec/duration.ts";
-import { type SqlClient, SqlError } from "../sql/client.ts";
+import type { Action } from "../../model/plan.ts";
 import { agentOf } from "./agent.ts";
 import { type Command, type CommandOf, commandSchema } from "./commands.ts";
 import { isSameProcess, processOf } from "./container.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { type DialSql, hasErrno, type SqlClient } from "../sql/client.ts";
+import { type DialSql, hasErrno, type SqlClient } from "../../engine-kit/sql/client.ts";
 import type { OceanbaseContext, Row, SqlView } from "./snapshot.ts";
 import { sqlPortOf } from "./spec.ts";
 

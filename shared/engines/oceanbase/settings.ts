@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { Stale } from "../../errors.ts";
+import { Stale } from "../../base/errors.ts";
 import { metadataSchema, type Pod } from "../../kubernetes/objects.ts";
 import { parseQuantity } from "../../kubernetes/quantity.ts";
 import { pods } from "../../kubernetes/resources.ts";

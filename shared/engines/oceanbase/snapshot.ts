@@ -1,7 +1,7 @@
 import * as z from "zod";
-import type { Context, Snapshot } from "../../reconcile/concern.ts";
-import { answerSchema } from "../answer.ts";
-import { groupSchema, nodeReadinessSchema } from "../group.ts";
+import { answerSchema } from "../../engine-kit/answer.ts";
+import type { Context, Snapshot } from "../../engine-kit/concern.ts";
+import { groupSchema, nodeReadinessSchema } from "../../engine-kit/group.ts";
 import type { OceanbaseSpec } from "./spec.ts";
 
 /** A row of the cluster's own list of its servers. */

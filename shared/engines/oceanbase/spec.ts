@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { durationSchema } from "../../spec/duration.ts";
-import { dnsLabelSchema, labelKeySchema } from "../../spec/names.ts";
-import { podGroupSchema, portSchema } from "../../spec/pod-group.ts";
+import { durationSchema } from "../../base/duration.ts";
+import { dnsLabelSchema, labelKeySchema } from "../../model/names.ts";
+import { podGroupSchema, portSchema } from "../../model/pod-group.ts";
 import { parameterNameSchema, parameterValueSchema, wordSchema } from "./values.ts";
 
 const parameterSchema = z.strictObject({

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { portSchema } from "../../spec/pod-group.ts";
+import { portSchema } from "../../model/pod-group.ts";
 
 // The agent pastes these into a shell command unescaped, so only what is inert there gets through.
 

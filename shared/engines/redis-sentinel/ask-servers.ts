@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { type Answer, valueOf } from "../../engine-kit/answer.ts";
+import { probe } from "../../engine-kit/probe.ts";
 import type { Pod } from "../../kubernetes/objects.ts";
 import { isTerminating } from "../../kubernetes/pod-state.ts";
-import { type Answer, valueOf } from "../answer.ts";
-import { probe } from "../probe.ts";
 import { containerRuns, isRestarting, serverRuns } from "./containers.ts";
 import { isPlaceholder } from "./plan/addresses.ts";
 import type { RedisContext, Servers } from "./servers.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { actionSchema } from "../../reconcile/plan.ts";
+import { actionSchema } from "../../model/plan.ts";
 import { addressSchema, processSchema, settingsSchema } from "./snapshot.ts";
 
 // A command carries what justified it, to be checked again just before it is sent. None of that is a

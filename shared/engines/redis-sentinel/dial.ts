@@ -1,5 +1,5 @@
 import pRetry from "p-retry";
-import { ConnectionRefused } from "../../errors.ts";
+import { ConnectionRefused } from "../../base/errors.ts";
 import type { DialRedis } from "./client.ts";
 
 /** A container counts as running some milliseconds before its server listens. */

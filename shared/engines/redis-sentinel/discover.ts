@@ -10,9 +10,9 @@ import {
   serversIn,
   unusualPort,
   variable,
-} from "../../discover/clues.ts";
-import type { Layout, Sighting } from "../../discover/layout.ts";
-import type { PodShape } from "../../discover/pod-shape.ts";
+} from "../../engine-kit/discovery/clues.ts";
+import type { Layout, Sighting } from "../../engine-kit/discovery/layout.ts";
+import type { PodShape } from "../../engine-kit/discovery/pod-shape.ts";
 import type { redisSpecSchema } from "./spec.ts";
 
 type Spec = z.input<typeof redisSpecSchema>;

@@ -1,9 +1,9 @@
 import type { Socket } from "node:net";
 import { connect as connectTls } from "node:tls";
 import { AbstractConnector, Redis } from "ioredis";
-import { AccessDenied } from "../../errors.ts";
-import type { Context, Credentials } from "../../reconcile/concern.ts";
-import { lossOf } from "../connection-loss.ts";
+import { AccessDenied } from "../../base/errors.ts";
+import type { Context, Credentials } from "../../engine-kit/concern.ts";
+import { lossOf } from "../../engine-kit/connection-loss.ts";
 import type { RedisClient, RedisTarget, Reply } from "./client.ts";
 
 export async function connect(context: Context, target: RedisTarget): Promise<RedisClient> {

@@ -1,5 +1,6 @@
-import type { Concern } from "../../reconcile/concern.ts";
-import type { Engine } from "../engine.ts";
+import type { Concern } from "../../engine-kit/concern.ts";
+import type { Engine } from "../../engine-kit/engine.ts";
+import { actions, finding } from "./catalogue.ts";
 import type { DialRedis } from "./client.ts";
 import { commandSchema } from "./commands.ts";
 import { dialRedis } from "./dial.ts";
@@ -14,6 +15,8 @@ export function redisSentinelEngine(dial: DialRedis): Engine<RedisSpec> {
   const membership: Concern<RedisSpec, Seen, Memory> = {
     seen: seenSchema,
     memory: memorySchema,
+    findings: finding,
+    actions,
     observe: (context) => observe(context, serversOf(context, dial)),
     plan,
     run: (command, context) => run(commandSchema.parse(command), context, serversOf(context, dial)),

@@ -1,5 +1,5 @@
 import { isIP } from "node:net";
-import { AccessDenied } from "../../errors.ts";
+import { AccessDenied } from "../../base/errors.ts";
 import type { CommandOf } from "./commands.ts";
 import { isPlaceholder, sameAddress } from "./plan/addresses.ts";
 import { valueOf } from "./replies.ts";

@@ -1,9 +1,15 @@
 import { isIP } from "node:net";
+import {
+  groupOf,
+  orUnknown,
+  readNodeReadiness,
+  readPods,
+  readWorkloads,
+} from "../../engine-kit/read-group.ts";
 import type { Pod } from "../../kubernetes/objects.ts";
 import { isFinished, withoutOrdinal } from "../../kubernetes/pod-state.ts";
 import { coreEvents, pods, services } from "../../kubernetes/resources.ts";
-import { matches } from "../../spec/selector.ts";
-import { groupOf, orUnknown, readNodeReadiness, readPods, readWorkloads } from "../read-group.ts";
+import { matches } from "../../model/selector.ts";
 import { type Answers, askServers, hasWorkingMaster, statesIn } from "./ask-servers.ts";
 import { isPlaceholder } from "./plan/addresses.ts";
 import type { RedisContext, Servers } from "./servers.ts";

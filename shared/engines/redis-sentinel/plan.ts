@@ -1,6 +1,6 @@
-import { remember } from "../../reconcile/actions.ts";
-import type { Finding, Plan, Repair } from "../../reconcile/plan.ts";
-import { seconds } from "../../spec/duration.ts";
+import { seconds } from "../../base/duration.ts";
+import { remember } from "../../engine-kit/actions.ts";
+import type { Finding, Plan, Repair } from "../../model/plan.ts";
 import { isRestarting } from "./containers.ts";
 import { fateOfOldMaster } from "./plan/absent.ts";
 import { classify, isFromFiles } from "./plan/classify.ts";

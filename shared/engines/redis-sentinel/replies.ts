@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { AccessDenied } from "../../errors.ts";
+import { AccessDenied } from "../../base/errors.ts";
 import type { Reply } from "./client.ts";
 import type { Contact, Monitored, RedisState, SentinelState } from "./snapshot.ts";
 

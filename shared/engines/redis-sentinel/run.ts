@@ -1,6 +1,6 @@
-import { Stale } from "../../errors.ts";
+import { Stale } from "../../base/errors.ts";
 import { pods } from "../../kubernetes/resources.ts";
-import { matches } from "../../spec/selector.ts";
+import { matches } from "../../model/selector.ts";
 import type { Command, CommandOf, RedisCommand, SentinelCommand } from "./commands.ts";
 import { containerRuns } from "./containers.ts";
 import { monitor } from "./monitor.ts";

@@ -1,4 +1,4 @@
-import type { Context } from "../../reconcile/concern.ts";
+import type { Context } from "../../engine-kit/concern.ts";
 import type { DialRedis, Reply } from "./client.ts";
 import { parseRedis, parseSentinel, redisQuestions, sentinelQuestions } from "./replies.ts";
 import type { Memory, RedisState, SentinelState } from "./snapshot.ts";

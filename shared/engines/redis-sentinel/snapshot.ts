@@ -1,7 +1,7 @@
 import * as z from "zod";
-import type { Snapshot } from "../../reconcile/concern.ts";
-import { answerSchema } from "../answer.ts";
-import { groupSchema, nodeReadinessSchema } from "../group.ts";
+import { answerSchema } from "../../engine-kit/answer.ts";
+import type { Snapshot } from "../../engine-kit/concern.ts";
+import { groupSchema, nodeReadinessSchema } from "../../engine-kit/group.ts";
 import type { RedisSpec } from "./spec.ts";
 
 export const addressSchema = z.object({ host: z.string(), port: z.int() });

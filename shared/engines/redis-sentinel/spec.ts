@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { labelKeySchema, labelValueSchema } from "../../spec/names.ts";
-import { credentialsSchema, podGroupSchema } from "../../spec/pod-group.ts";
+import { labelKeySchema, labelValueSchema } from "../../model/names.ts";
+import { credentialsSchema, podGroupSchema } from "../../model/pod-group.ts";
 
 const roleLabelSchema = z
   .strictObject({

@@ -5,8 +5,8 @@ import { parseArgs } from "node:util";
 import { execa } from "execa";
 import { unzipSync } from "fflate";
 import { zipFunction } from "../../../infra/aws/bundle.ts";
-import { packageStack } from "../../../infra/lab/aws/packaged.ts";
-import { functionNames } from "../../../shared/events/event.ts";
+import { functionNames } from "../../../shared/model/event.ts";
+import { packageStack } from "../../lab/aws/packaged.ts";
 import { type Figure, percentile, report } from "../report.ts";
 
 const { values: flags } = parseArgs({

@@ -1,4 +1,4 @@
-import type { Template } from "../../../infra/lab/aws/template.ts";
+import type { Template } from "../../lab/aws/template.ts";
 import { assumed, type Place, prices } from "./prices.ts";
 
 export const nothing = {

@@ -1,10 +1,10 @@
-import { startGateway } from "../../../infra/lab/aws/gateway.ts";
-import { startLocalAws } from "../../../infra/lab/aws/local-aws.ts";
-import { type Package, runPackaged } from "../../../infra/lab/aws/packaged.ts";
-import { startPoller } from "../../../infra/lab/aws/poller.ts";
-import { sqsClient } from "../../../shared/aws/queue.ts";
-import { dynamoClient } from "../../../shared/aws/table.ts";
-import { silent } from "../../../shared/log.ts";
+import { sqsClient } from "../../../shared/adapters/aws/queue.ts";
+import { dynamoClient } from "../../../shared/adapters/aws/table.ts";
+import { silent } from "../../../shared/base/log.ts";
+import { startGateway } from "../../lab/aws/gateway.ts";
+import { startLocalAws } from "../../lab/aws/local-aws.ts";
+import { type Package, runPackaged } from "../../lab/aws/packaged.ts";
+import { startPoller } from "../../lab/aws/poller.ts";
 import { nothing, type Usage } from "./bill.ts";
 import { startRelay } from "./relay.ts";
 import { dynamoUnits } from "./units.ts";

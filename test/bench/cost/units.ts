@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { rankIndexes } from "../../../shared/aws/table.ts";
+import { rankIndexes } from "../../../shared/adapters/aws/table.ts";
 
 type Item = Record<string, { S?: string; N?: string; B?: string }>;
 

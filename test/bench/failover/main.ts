@@ -2,9 +2,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";
 import { parseCount } from "../../../cli/flags/parsers.ts";
-import { redisImage } from "../../../infra/lab/images/catalog.ts";
 import { runInLab } from "../../chaos/in-lab.ts";
 import { type Session, withSession } from "../../chaos/session.ts";
+import { redisImage } from "../../lab/images/catalog.ts";
 import { rotated } from "../contenders.ts";
 import { type Figure, percentile, report } from "../report.ts";
 import { buildRig, type Contender, type Fault, type Sample } from "./rig.ts";

@@ -1,10 +1,5 @@
 import { once } from "node:events";
 import { connect } from "node:net";
-import { redisImage } from "../../../infra/lab/images/catalog.ts";
-import { redisInfo } from "../../../infra/lab/redis/ask.ts";
-import { redisPods, redisStatefulCluster } from "../../../infra/lab/redis/manifests.ts";
-import { untilWhole } from "../../../infra/lab/redis/whole.ts";
-import type { Sandbox } from "../../../infra/lab/sandbox/sandbox.ts";
 import { containerOf, signalAll } from "../../chaos/faults/container.ts";
 import { holds } from "../../chaos/judge/processes.ts";
 import { rebuildAround } from "../../chaos/redis/by-hand.ts";
@@ -12,6 +7,11 @@ import { readLedger } from "../../chaos/redis/connection.ts";
 import { blankLayout, defaultTimings } from "../../chaos/redis/layouts.ts";
 import { createWriter } from "../../chaos/redis/writer.ts";
 import { untilAdopted } from "../../chaos/subject.ts";
+import { redisImage } from "../../lab/images/catalog.ts";
+import { redisInfo } from "../../lab/redis/ask.ts";
+import { redisPods, redisStatefulCluster } from "../../lab/redis/manifests.ts";
+import { untilWhole } from "../../lab/redis/whole.ts";
+import type { Sandbox } from "../../lab/sandbox/sandbox.ts";
 import { armScript } from "./script.ts";
 
 export type Contender = "reknit" | "script" | "sentinel";

@@ -2,11 +2,11 @@
 import { type V1Pod, Watch } from "@kubernetes/client-node";
 import type { Redis } from "ioredis";
 import * as z from "zod";
-import { sentinelInfo } from "../../../infra/lab/redis/ask.ts";
-import { masterName } from "../../../infra/lab/redis/manifests.ts";
-import type { WholeCluster } from "../../../infra/lab/redis/whole.ts";
-import type { Sandbox } from "../../../infra/lab/sandbox/sandbox.ts";
 import { withRedis } from "../../chaos/redis/connection.ts";
+import { sentinelInfo } from "../../lab/redis/ask.ts";
+import { masterName } from "../../lab/redis/manifests.ts";
+import type { WholeCluster } from "../../lab/redis/whole.ts";
+import type { Sandbox } from "../../lab/sandbox/sandbox.ts";
 
 const onSentinel = <Result>(host: string, work: (redis: Redis) => Promise<Result>) =>
   withRedis({ host, port: 26379 }, work);

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { parse } from "yaml";
-import { milliseconds } from "../../../shared/spec/duration.ts";
+import { milliseconds } from "../../../shared/base/duration.ts";
 
 const values = parse(readFileSync(new URL("../../../infra/chart/values.yaml", import.meta.url), "utf8"));
 

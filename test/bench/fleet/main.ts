@@ -7,8 +7,8 @@ import { fileURLToPath } from "node:url";
 import { Command, Option } from "commander";
 import { execa } from "execa";
 import { bundleForImage } from "../../../infra/image/bundle.ts";
-import { packageStack, packageTemplate } from "../../../infra/lab/aws/packaged.ts";
-import { waiting } from "../../../infra/lab/until.ts";
+import { packageStack, packageTemplate } from "../../lab/aws/packaged.ts";
+import { waiting } from "../../lab/until.ts";
 import { type Figure, percentile, report } from "../report.ts";
 import { chartDefaults } from "./chart.ts";
 import { startSite } from "./site/site.ts";
@@ -53,7 +53,7 @@ const homes = {
     ],
   },
 };
-type Home = (typeof homes)[keyof typeof homes];
+type Backend = (typeof homes)[keyof typeof homes];
 
 function cpuMsOf(pid: number | undefined) {
   const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1]!.split(" ").slice(11);
@@ -61,7 +61,7 @@ function cpuMsOf(pid: number | undefined) {
 }
 
 /** A site with a Reknit of its own, which is frozen between its turns so that it takes nothing from the other's. */
-async function startFleet(home: Home, size: number) {
+async function startFleet(home: Backend, size: number) {
   const site = await startSite(size);
   const kubeconfig = join(built.folder, `kubeconfig-${site.port}`);
   await writeFile(kubeconfig, site.kubeconfig());
@@ -117,7 +117,7 @@ async function startFleet(home: Home, size: number) {
   };
 }
 
-async function measure(home: Home): Promise<Figure[]> {
+async function measure(home: Backend): Promise<Figure[]> {
   const fleets: Awaited<ReturnType<typeof startFleet>>[] = [];
   try {
     for (const size of [1, home.clusters]) {

@@ -5,10 +5,10 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { execa } from "execa";
 import { bundleForImage } from "../../../infra/image/bundle.ts";
-import { waiting } from "../../../infra/lab/until.ts";
-import { startApiServer } from "../../infra/forwarder/api-server.ts";
-import { crowdOfPods } from "../../infra/forwarder/crowd.ts";
-import { cluster, recorded } from "../../infra/forwarder/objects.ts";
+import { waiting } from "../../lab/until.ts";
+import { startApiServer } from "../../shared/forwarder/api-server.ts";
+import { crowdOfPods } from "../../shared/forwarder/crowd.ts";
+import { cluster, recorded } from "../../shared/forwarder/objects.ts";
 import { percentile, report } from "../report.ts";
 
 const { values: flags } = parseArgs({

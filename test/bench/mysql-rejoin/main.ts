@@ -2,16 +2,16 @@
 import { createInterface } from "node:readline";
 import { Command } from "commander";
 import pRetry from "p-retry";
-import { ask } from "../../../infra/lab/mysql/ask.ts";
-import { replacePod } from "../../../infra/lab/mysql/faults.ts";
-import { memberImage } from "../../../infra/lab/mysql/image.ts";
-import { holdFile, mysqlStatefulCluster, mysqlWorkloads } from "../../../infra/lab/mysql/manifests.ts";
-import { untilOneGroup } from "../../../infra/lab/mysql/whole.ts";
-import { createSandbox } from "../../../infra/lab/sandbox/sandbox.ts";
 import { serverFromKubeconfig } from "../../../shared/kubernetes/kubeconfig.ts";
 import { pathOf, pods } from "../../../shared/kubernetes/resources.ts";
 import { request } from "../../../shared/kubernetes/transport.ts";
-import { target } from "../../lab/harness/target.ts";
+import { target } from "../../e2e/harness/target.ts";
+import { ask } from "../../lab/mysql/ask.ts";
+import { replacePod } from "../../lab/mysql/faults.ts";
+import { memberImage } from "../../lab/mysql/image.ts";
+import { holdFile, mysqlStatefulCluster, mysqlWorkloads } from "../../lab/mysql/manifests.ts";
+import { untilOneGroup } from "../../lab/mysql/whole.ts";
+import { createSandbox } from "../../lab/sandbox/sandbox.ts";
 import { rotated, switchOnReknit } from "../contenders.ts";
 import { type Figure, percentile, report } from "../report.ts";
 

@@ -7,7 +7,7 @@ import { pipeline } from "node:stream/promises";
 import { execa } from "execa";
 import * as z from "zod";
 import { buildCommand } from "../../../infra/build/build.ts";
-import { journalEntrySchema } from "../../../shared/reconcile/journal.ts";
+import { journalEntrySchema } from "../../../shared/model/journal.ts";
 import { type Figure, report } from "../report.ts";
 
 const [recording = "events/incidents/sentinel-evicted.jsonl", count] = process.argv.slice(2);

@@ -1,7 +1,7 @@
 // Deletes a sentinel again and again, and times its replacement under each contender in turn. The lab must be up.
 import { Command } from "commander";
-import { createSandbox } from "../../../infra/lab/sandbox/sandbox.ts";
-import { target } from "../../lab/harness/target.ts";
+import { target } from "../../e2e/harness/target.ts";
+import { createSandbox } from "../../lab/sandbox/sandbox.ts";
 import { rotated, type Stop, switchOnReknit } from "../contenders.ts";
 import { type Figure, percentile, report } from "../report.ts";
 import { buildRig, type Sample } from "./rig.ts";

@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type V1Pod, Watch } from "@kubernetes/client-node";
-import { redisImage } from "../../../infra/lab/images/catalog.ts";
-import { incidentManifests, masterName, sentinelPods } from "../../../infra/lab/redis/manifests.ts";
-import { runningPods, untilWhole } from "../../../infra/lab/redis/whole.ts";
-import type { Sandbox } from "../../../infra/lab/sandbox/sandbox.ts";
+import { redisImage } from "../../lab/images/catalog.ts";
+import { incidentManifests, masterName, sentinelPods } from "../../lab/redis/manifests.ts";
+import { runningPods, untilWhole } from "../../lab/redis/whole.ts";
+import type { Sandbox } from "../../lab/sandbox/sandbox.ts";
 import { switchOnReknit } from "../contenders.ts";
 import { deployScript } from "./floor/deploy.ts";
 

@@ -1,6 +1,6 @@
-import { processesOf } from "../../../infra/lab/machine/cgroups.ts";
-import type { PodSummary } from "../../../infra/lab/sandbox/pods.ts";
-import type { Sandbox } from "../../../infra/lab/sandbox/sandbox.ts";
+import { processesOf } from "../../lab/machine/cgroups.ts";
+import type { PodSummary } from "../../lab/sandbox/pods.ts";
+import type { Sandbox } from "../../lab/sandbox/sandbox.ts";
 
 /** The pod's running container, whose processes are found through the lab's own cgroups. */
 export function containerOf(lab: Sandbox, { name }: PodSummary) {

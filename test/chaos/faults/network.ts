@@ -1,7 +1,7 @@
 import { open } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
-import { debianRoot } from "../../../infra/lab/tools.ts";
+import { debianRoot } from "../../lab/tools.ts";
 
 /** Drops packets both ways in one pod's network namespace while `work` runs. `addresses` is an nftables match. */
 export async function whileDropping(pid: number, addresses: string, work: () => Promise<unknown>) {

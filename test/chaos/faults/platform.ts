@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { clusterFromWithin, restartApiServerIn } from "../../../infra/lab/machine/api-server.ts";
-import { stateFolder } from "../../../infra/lab/paths.ts";
+import { clusterFromWithin, restartApiServerIn } from "../../lab/machine/api-server.ts";
+import { stateFolder } from "../../lab/paths.ts";
 import type { FollowedJournal } from "../journal.ts";
 import type { Reknit } from "../reknit.ts";
 import type { PlatformFault } from "../schedule.ts";

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { overfill, untilEvicted } from "../../../infra/lab/incidents/sentinel-evicted.ts";
-import { NODE_IP } from "../../../infra/lab/machine/daemons.ts";
-import type { PodSummary } from "../../../infra/lab/sandbox/pods.ts";
-import type { Sandbox } from "../../../infra/lab/sandbox/sandbox.ts";
+import { overfill, untilEvicted } from "../../lab/incidents/sentinel-evicted.ts";
+import { NODE_IP } from "../../lab/machine/daemons.ts";
+import type { PodSummary } from "../../lab/sandbox/pods.ts";
+import type { Sandbox } from "../../lab/sandbox/sandbox.ts";
 import type { PodFault } from "../schedule.ts";
 import type { Cast } from "../subject.ts";
 import { containerOf, signalAll } from "./container.ts";

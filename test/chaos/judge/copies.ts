@@ -1,4 +1,4 @@
-import type { Copy } from "../../../infra/lab/mysql/whole.ts";
+import type { Copy } from "../../lab/mysql/whole.ts";
 import type { Loss } from "./losses.ts";
 
 export class Diverged extends Error {}

@@ -1,10 +1,10 @@
-import { ask, viewFrom } from "../../../infra/lab/mysql/ask.ts";
-import { replacePod } from "../../../infra/lab/mysql/faults.ts";
-import { memberImage } from "../../../infra/lab/mysql/image.ts";
-import { memberPods, mysqlStatefulCluster, mysqlWorkloads } from "../../../infra/lab/mysql/manifests.ts";
-import { compareCopies, untilOneGroup } from "../../../infra/lab/mysql/whole.ts";
-import { createOrders, startWriter, type Writer } from "../../../infra/lab/mysql/writer.ts";
-import type { Sandbox } from "../../../infra/lab/sandbox/sandbox.ts";
+import { ask, viewFrom } from "../../lab/mysql/ask.ts";
+import { replacePod } from "../../lab/mysql/faults.ts";
+import { memberImage } from "../../lab/mysql/image.ts";
+import { memberPods, mysqlStatefulCluster, mysqlWorkloads } from "../../lab/mysql/manifests.ts";
+import { compareCopies, untilOneGroup } from "../../lab/mysql/whole.ts";
+import { createOrders, startWriter, type Writer } from "../../lab/mysql/writer.ts";
+import type { Sandbox } from "../../lab/sandbox/sandbox.ts";
 import { judgeCopies } from "../judge/copies.ts";
 import { outageClock } from "../judge/outages.ts";
 import { insistOnWrites, type Subject } from "../subject.ts";

@@ -1,6 +1,6 @@
-import { askRedis, askSentinel, redisInfo } from "../../../infra/lab/redis/ask.ts";
-import { masterName, sentinelPods } from "../../../infra/lab/redis/manifests.ts";
-import type { Sandbox } from "../../../infra/lab/sandbox/sandbox.ts";
+import { askRedis, askSentinel, redisInfo } from "../../lab/redis/ask.ts";
+import { masterName, sentinelPods } from "../../lab/redis/manifests.ts";
+import type { Sandbox } from "../../lab/sandbox/sandbox.ts";
 import type { Layout } from "./layouts.ts";
 
 interface Server {

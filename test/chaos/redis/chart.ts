@@ -1,4 +1,4 @@
-import { masterName } from "../../../infra/lab/redis/manifests.ts";
+import { masterName } from "../../lab/redis/manifests.ts";
 import { type Layout, monitorLines, noSavedData, type Timings } from "./layouts.ts";
 
 type Component = "redis" | "sentinel";

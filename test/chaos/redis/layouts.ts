@@ -1,4 +1,4 @@
-import { masterName, redisWorkloads } from "../../../infra/lab/redis/manifests.ts";
+import { masterName, redisWorkloads } from "../../lab/redis/manifests.ts";
 
 export interface Timings {
   downAfterMs: number;

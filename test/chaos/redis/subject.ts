@@ -1,7 +1,7 @@
-import { redisImage } from "../../../infra/lab/images/catalog.ts";
-import { redisStatefulCluster } from "../../../infra/lab/redis/manifests.ts";
-import { untilWhole, wholeCluster } from "../../../infra/lab/redis/whole.ts";
-import type { Sandbox } from "../../../infra/lab/sandbox/sandbox.ts";
+import { redisImage } from "../../lab/images/catalog.ts";
+import { redisStatefulCluster } from "../../lab/redis/manifests.ts";
+import { untilWhole, wholeCluster } from "../../lab/redis/whole.ts";
+import type { Sandbox } from "../../lab/sandbox/sandbox.ts";
 import type { Evidence } from "../evidence.ts";
 import { lossOf, type Write } from "../judge/losses.ts";
 import { holds, type Sighting } from "../judge/processes.ts";

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 import * as z from "zod";
-import type { Sandbox } from "../../../infra/lab/sandbox/sandbox.ts";
+import type { Sandbox } from "../../lab/sandbox/sandbox.ts";
 import { type Process, record, type Sighting } from "../judge/processes.ts";
 import { ledgerKey, persist, shortTimeouts, withRedis } from "./connection.ts";
 

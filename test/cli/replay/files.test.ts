@@ -3,10 +3,10 @@ import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { stringify } from "yaml";
 import { entriesInFiles } from "../../../cli/replay/files.ts";
-import { newEvent } from "../../../shared/events/event.ts";
-import type { Entry } from "../../../shared/recording/format.ts";
-import { type Filter, passesFilter } from "../../../shared/replay/filter.ts";
-import { jsonLines, redisJournal } from "../../shared/replay/journals.ts";
+import type { Entry } from "../../../shared/inspect/recording/format.ts";
+import { type Filter, passesFilter } from "../../../shared/inspect/replay/filter.ts";
+import { newEvent } from "../../../shared/model/event.ts";
+import { jsonLines, redisJournal } from "../../shared/inspect/replay/journals.ts";
 import { reknit, saved } from "../reknit.ts";
 
 async function read(...paths: string[]) {
@@ -66,7 +66,7 @@ test("a resync of several clusters is an event of each", async () => {
 });
 
 describe("a real watch stream of a drained sentinel", async () => {
-  const fixture = "test/infra/forwarder/fixtures/sentinel-drained.jsonl";
+  const fixture = "test/shared/forwarder/fixtures/sentinel-drained.jsonl";
   const changes = (await readFile(fixture, "utf8"))
     .trim()
     .split("\n")

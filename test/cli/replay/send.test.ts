@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { sender } from "../../../cli/replay/send.ts";
-import type { ClusterEvent } from "../../../shared/events/event.ts";
+import type { ClusterEvent } from "../../../shared/model/event.ts";
 
 const step = (id: string, reason = "Deleted") => ({
   kind: "event" as const,

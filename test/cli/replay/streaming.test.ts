@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import { Readable } from "node:stream";
 import { execa } from "execa";
 import { expect, onTestFinished, test } from "vitest";
-import { jsonLines, redisJournal } from "../../shared/replay/journals.ts";
+import { jsonLines, redisJournal } from "../../shared/inspect/replay/journals.ts";
 import { saved } from "../reknit.ts";
 
 const entries = await redisJournal();

@@ -1,6 +1,6 @@
 import { onTestFinished, vi } from "vitest";
 import { siteCommand } from "../../../cli/sites.ts";
-import { startLocalAws } from "../../../infra/lab/aws/local-aws.ts";
+import { startLocalAws } from "../../lab/aws/local-aws.ts";
 import { inProcess } from "../reknit.ts";
 
 /** A local stack that this process's environment points at, with no kubeconfig to find. */

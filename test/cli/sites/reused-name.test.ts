@@ -3,21 +3,21 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { entriesInTable } from "../../../cli/replay/table.ts";
 import { createApp } from "../../../functions/api/app.ts";
 import { awsDependencies } from "../../../functions/api/aws.ts";
-import { asFunction } from "../../../infra/lab/aws/roles.ts";
-import { dynamoTokens } from "../../../shared/access/dynamo.ts";
-import { createToken, type Grant } from "../../../shared/access/token.ts";
-import { alertsIn } from "../../../shared/alerts/alerts.ts";
-import { awsAlertsHome } from "../../../shared/alerts/aws.ts";
-import { newEvent } from "../../../shared/events/event.ts";
-import { dynamoFleet } from "../../../shared/fleet/dynamo.ts";
-import { silent } from "../../../shared/log.ts";
-import { registeredSites } from "../../../shared/sites/admission.ts";
-import { siteRegistry } from "../../../shared/sites/registry.ts";
+import { dynamoTokens } from "../../../shared/adapters/aws/access-tokens.ts";
+import { awsAlertsDependencies } from "../../../shared/adapters/aws/alerts.ts";
+import { dynamoFleet } from "../../../shared/adapters/aws/fleet.ts";
+import { registeredSites } from "../../../shared/adapters/aws/sites/admission.ts";
+import { siteRegistry } from "../../../shared/adapters/aws/sites/registry.ts";
+import { silent } from "../../../shared/base/log.ts";
+import { createToken, type Grant } from "../../../shared/fleet/access/token.ts";
+import { alertsIn } from "../../../shared/fleet/alerts/alerts.ts";
+import { newEvent } from "../../../shared/model/event.ts";
+import { asFunction } from "../../lab/aws/roles.ts";
+import { forwarderId, siteRecord } from "../../shared/adapters/aws/sites/records.ts";
 import { clusterRow } from "../../shared/fleet/rows.ts";
-import { planEntry } from "../../shared/functions/homes.ts";
-import { deliver, interceptSends, rigOn } from "../../shared/functions/rig.ts";
 import { broken, repair } from "../../shared/reconcile/scripted.ts";
-import { forwarderId, siteRecord } from "../../shared/sites/records.ts";
+import { planEntry } from "../../shared/runtime/backends.ts";
+import { deliver, interceptSends, rigOn } from "../../shared/runtime/rig.ts";
 import { site, stackForTest } from "./command.ts";
 
 const key = { site: "lyon", namespace: "shop", name: "cache" };
@@ -36,7 +36,7 @@ async function usedSite() {
     ownRoleIds: [],
   });
   const stack = { name: "reknit", table, queues, home, fleet, sites, log: silent };
-  const alerts = alertsIn(awsAlertsHome(stack));
+  const alerts = alertsIn(awsAlertsDependencies(stack));
   const grant = async (scope: Grant["sites"]) =>
     (await createToken(dynamoTokens(table), { name: "team", role: "admin", sites: scope, lifeMs: 1e6 }))
       .token;

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { revokeToken } from "../../../shared/access/token.ts";
+import { revokeToken } from "../../../shared/fleet/access/token.ts";
 import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
 import { clusterRow } from "../../shared/fleet/rows.ts";
-import { homes } from "../../shared/functions/homes.ts";
+import { homes } from "../../shared/runtime/backends.ts";
 import { apiRig, cluster } from "./rig.ts";
 
 type Rig = Awaited<ReturnType<typeof apiRig>>;

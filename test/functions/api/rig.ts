@@ -1,16 +1,16 @@
 import { createApp } from "../../../functions/api/app.ts";
 import type { ApiDependencies } from "../../../functions/api/dependencies.ts";
-import { asFunction } from "../../../infra/lab/aws/roles.ts";
-import { createToken, type Grant } from "../../../shared/access/token.ts";
-import { type ClusterEvent, newEvent } from "../../../shared/events/event.ts";
+import { createToken, type Grant } from "../../../shared/fleet/access/token.ts";
 import { fleetRecorder } from "../../../shared/fleet/recorder.ts";
-import { Refused } from "../../../shared/functions/sites.ts";
+import { Refused } from "../../../shared/fleet/sites/site.ts";
 import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
-import type { Repair } from "../../../shared/reconcile/plan.ts";
+import { type ClusterEvent, newEvent } from "../../../shared/model/event.ts";
+import type { Repair } from "../../../shared/model/plan.ts";
+import { asFunction } from "../../lab/aws/roles.ts";
 import type { KubernetesModel } from "../../models/kubernetes.ts";
 import { openStores } from "../../shared/fleet/stores.ts";
-import type { homes } from "../../shared/functions/homes.ts";
 import { broken, repair, scriptedSite } from "../../shared/reconcile/scripted.ts";
+import type { homes } from "../../shared/runtime/backends.ts";
 
 export const cluster = "/v1/clusters/test/shop/cache";
 

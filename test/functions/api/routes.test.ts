@@ -1,13 +1,13 @@
 import { describe, expect, test } from "vitest";
-import { KubernetesError } from "../../../shared/errors.ts";
+import { KubernetesError } from "../../../shared/base/errors.ts";
+import { parseEntry } from "../../../shared/inspect/recording/format.ts";
+import { timelineHtml } from "../../../shared/inspect/timeline/html.ts";
+import { stepSchema } from "../../../shared/inspect/timeline/schema.ts";
 import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
-import { parseEntry } from "../../../shared/recording/format.ts";
-import { timelineHtml } from "../../../shared/timeline/html.ts";
-import { stepSchema } from "../../../shared/timeline/schema.ts";
 import { clusterRow } from "../../shared/fleet/rows.ts";
-import { homes } from "../../shared/functions/homes.ts";
-import { gate } from "../../shared/functions/rig.ts";
 import { broken, healthy, repair } from "../../shared/reconcile/scripted.ts";
+import { homes } from "../../shared/runtime/backends.ts";
+import { gate } from "../../shared/runtime/rig.ts";
 import { apiRig, cluster } from "./rig.ts";
 
 type Rig = Awaited<ReturnType<typeof apiRig>>;

@@ -1,11 +1,11 @@
 import { BatchWriteItemCommand, type DynamoDBClient, type PutItemCommand } from "@aws-sdk/client-dynamodb";
 import { expect, test } from "vitest";
 import { createApp } from "../../../functions/api/app.ts";
-import { dynamoFleet } from "../../../shared/fleet/dynamo.ts";
+import { dynamoFleet } from "../../../shared/adapters/aws/fleet.ts";
+import type { Item } from "../../../shared/adapters/aws/table.ts";
 import type { Health } from "../../../shared/fleet/rows.ts";
-import type { Item } from "../../../shared/aws/table.ts";
 import { clusterRow } from "../../shared/fleet/rows.ts";
-import { openAws } from "../../shared/functions/homes.ts";
+import { openAws } from "../../shared/runtime/backends.ts";
 import { apiRig } from "./rig.ts";
 
 const healths: Health[] = ["critical", "degraded", "degraded", "unknown"];

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { revokeToken } from "../../../shared/access/token.ts";
+import { revokeToken } from "../../../shared/fleet/access/token.ts";
 import { apiRig, cluster } from "./rig.ts";
 
 async function browser() {

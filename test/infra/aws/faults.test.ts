@@ -7,23 +7,23 @@ import {
 } from "@aws-sdk/client-sqs";
 import { Registry } from "prom-client";
 import { describe, expect, test, type TestContext, vi } from "vitest";
-import { registerMetrics } from "../../../infra/forwarder/metrics.ts";
-import { Outbox } from "../../../infra/forwarder/outbox.ts";
-import { type AwsCall, type Fault, startGateway } from "../../../infra/lab/aws/gateway.ts";
-import { type LocalAws, startLocalAws } from "../../../infra/lab/aws/local-aws.ts";
-import { listDeadLetters } from "../../../shared/aws/dead-letters.ts";
-import { awsHome } from "../../../shared/aws/home.ts";
-import { sqsClient } from "../../../shared/aws/queue.ts";
-import { dynamoClient } from "../../../shared/aws/table.ts";
-import { type FunctionName, newEvent } from "../../../shared/events/event.ts";
-import { allHandlers } from "../../../shared/functions/handler.ts";
-import { timeoutMs, visibilityMs } from "../../../shared/functions/limits.ts";
-import type { Runtime } from "../../../shared/functions/runtime.ts";
-import { silent } from "../../../shared/log.ts";
-import { dynamoRecords } from "../../../shared/records/dynamo.ts";
-import { patiently } from "../../shared/functions/homes.ts";
-import { rigOn } from "../../shared/functions/rig.ts";
+import { awsBackend } from "../../../shared/adapters/aws/backend.ts";
+import { listDeadLetters } from "../../../shared/adapters/aws/dead-letters.ts";
+import { sqsClient } from "../../../shared/adapters/aws/queue.ts";
+import { dynamoRecords } from "../../../shared/adapters/aws/records.ts";
+import { dynamoClient } from "../../../shared/adapters/aws/table.ts";
+import { silent } from "../../../shared/base/log.ts";
+import { registerMetrics } from "../../../shared/forwarder/metrics.ts";
+import { Outbox } from "../../../shared/forwarder/outbox.ts";
+import { type FunctionName, newEvent } from "../../../shared/model/event.ts";
+import { timeoutMs, visibilityMs } from "../../../shared/model/limits.ts";
+import { allHandlers } from "../../../shared/runtime/handler.ts";
+import type { Runtime } from "../../../shared/runtime/runtime.ts";
+import { type AwsCall, type Fault, startGateway } from "../../lab/aws/gateway.ts";
+import { type LocalAws, startLocalAws } from "../../lab/aws/local-aws.ts";
 import { broken, healthy, repair } from "../../shared/reconcile/scripted.ts";
+import { patiently } from "../../shared/runtime/backends.ts";
+import { rigOn } from "../../shared/runtime/rig.ts";
 
 // Most of the time goes in the SDK's backoff and the queue's delays.
 vi.setConfig({ maxConcurrency: 12, testTimeout: 300_000 });
@@ -42,7 +42,7 @@ async function outage({ onTestFinished }: TestContext, fault: Fault, from: (call
   const connection = { endpoint: gateway.url };
   const table = { ...aws.table, client: dynamoClient(connection) };
   const home = {
-    ...awsHome({ ...aws.queues, client: sqsClient(connection) }, table),
+    ...awsBackend({ ...aws.queues, client: sqsClient(connection) }, table),
     records: dynamoRecords(table),
   };
   return { aws, home, hits: () => state.hits, end: () => void (state.over = state.hits > 0) };
@@ -171,7 +171,7 @@ describe.concurrent("a function", () => {
       const gateway = await startGateway(aws.env, () => fault);
       context.onTestFinished(() => gateway.stop().then(() => aws.stop()));
       const once = { endpoint: gateway.url, maxAttempts: 1 };
-      const { lock, queue } = awsHome(
+      const { lock, queue } = awsBackend(
         { ...aws.queues, client: sqsClient(once) },
         { ...aws.table, client: dynamoClient(once) },
       );

@@ -1,31 +1,31 @@
 import { readFileSync } from "node:fs";
-import { forgetSite } from "../../../cli/sites/forget.ts";
-import { alertsIn } from "../../../shared/alerts/alerts.ts";
-import { awsAlertsHome } from "../../../shared/alerts/aws.ts";
-import { awsTime } from "../../../shared/aws/clock.ts";
-import { silent } from "../../../shared/log.ts";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { forgetSite } from "../../../cli/sites/forget.ts";
 import { roleId } from "../../../infra/aws/roles.ts";
-import { startGateway } from "../../../infra/lab/aws/gateway.ts";
-import { type Access, accessOf, allows, statementsOf } from "../../../infra/lab/aws/iam.ts";
-import { startLocalAws } from "../../../infra/lab/aws/local-aws.ts";
-import { asFunction, stackWith } from "../../../infra/lab/aws/roles.ts";
-import { dynamoTokens } from "../../../shared/access/dynamo.ts";
-import { createToken } from "../../../shared/access/token.ts";
-import { noSinks } from "../../../shared/alerts/config.ts";
-import { storeAlerts, storedAlerts } from "../../../shared/alerts/secret.ts";
-import { redriveDeadLetters } from "../../../shared/aws/dead-letters.ts";
-import { dynamoJournal } from "../../../shared/aws/journal.ts";
-import { sqsClient, sqsQueue } from "../../../shared/aws/queue.ts";
-import { deleteSecret, writeSecret } from "../../../shared/aws/secrets.ts";
-import { dynamoClient } from "../../../shared/aws/table.ts";
-import { functionNames, newEvent } from "../../../shared/events/event.ts";
-import { dynamoFleet } from "../../../shared/fleet/dynamo.ts";
+import { dynamoTokens } from "../../../shared/adapters/aws/access-tokens.ts";
+import { storeAlerts, storedAlerts } from "../../../shared/adapters/aws/alerts-secret.ts";
+import { awsAlertsDependencies } from "../../../shared/adapters/aws/alerts.ts";
+import { awsTime } from "../../../shared/adapters/aws/clock.ts";
+import { redriveDeadLetters } from "../../../shared/adapters/aws/dead-letters.ts";
+import { dynamoFleet } from "../../../shared/adapters/aws/fleet.ts";
+import { dynamoJournal } from "../../../shared/adapters/aws/journal.ts";
+import { sqsClient, sqsQueue } from "../../../shared/adapters/aws/queue.ts";
+import { deleteSecret, writeSecret } from "../../../shared/adapters/aws/secrets.ts";
+import { siteRegistry } from "../../../shared/adapters/aws/sites/registry.ts";
+import { secretNameOf, storedToken } from "../../../shared/adapters/aws/sites/stored-token.ts";
+import { dynamoClient } from "../../../shared/adapters/aws/table.ts";
+import { silent } from "../../../shared/base/log.ts";
+import { createToken } from "../../../shared/fleet/access/token.ts";
+import { alertsIn } from "../../../shared/fleet/alerts/alerts.ts";
+import { noSinks } from "../../../shared/fleet/alerts/config.ts";
 import { expectSite } from "../../../shared/fleet/store.ts";
-import { siteRegistry } from "../../../shared/sites/registry.ts";
-import { secretNameOf, storedToken } from "../../../shared/sites/stored-token.ts";
+import { functionNames, newEvent } from "../../../shared/model/event.ts";
+import { startGateway } from "../../lab/aws/gateway.ts";
+import { type Access, accessOf, allows, statementsOf } from "../../lab/aws/iam.ts";
+import { startLocalAws } from "../../lab/aws/local-aws.ts";
+import { asFunction, stackWith } from "../../lab/aws/roles.ts";
 import { clusterRow } from "../../shared/fleet/rows.ts";
-import { openAws, planEntry } from "../../shared/functions/homes.ts";
+import { openAws, planEntry } from "../../shared/runtime/backends.ts";
 
 const template = stackWith();
 const key = { site: "paris", namespace: "shop", name: "cache" };
@@ -130,7 +130,7 @@ test("the operator's policy is enough to redrive, read the journal, and manage s
   await expectSite(dynamoFleet(table), key.site);
   await dynamoFleet(aws.table).putCluster(clusterRow("paris/shop/cache", "critical"));
   await createToken(dynamoTokens(table), { name: "team", role: "admin", sites: [key.site], lifeMs: 1e6 });
-  await alertsIn(awsAlertsHome({ ...aws, log: silent })).set(
+  await alertsIn(awsAlertsDependencies({ ...aws, log: silent })).set(
     { kind: "SiteSilent", site: key.site },
     { code: "SiteSilent", message: "Silent.", since: new Date().toISOString() },
   );

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { buildCommand } from "../../../infra/build/build.ts";
 import manifest from "../../../package.json" with { type: "json" };
-import { folderForTest } from "../../shared/functions/homes.ts";
+import { folderForTest } from "../../shared/runtime/backends.ts";
 
 const driver = /^(ioredis|mysql2|cassandra-driver)(\/|$)/;
 

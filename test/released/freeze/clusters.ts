@@ -1,11 +1,11 @@
 import { readFile } from "node:fs/promises";
-import { incidents } from "../../../infra/lab/record/incidents.ts";
-import type { Engine } from "../../../shared/engines/engine.ts";
-import { groupBy } from "../../../shared/group-by.ts";
+import { groupBy } from "../../../shared/base/group-by.ts";
+import type { Engine } from "../../../shared/engine-kit/engine.ts";
+import { engineOf, specSchema } from "../../../shared/engines/stateful-cluster.ts";
 import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
+import { type JournalEntry, journalEntrySchema } from "../../../shared/model/journal.ts";
 import { concernsOf } from "../../../shared/reconcile/concerns.ts";
-import { type JournalEntry, journalEntrySchema } from "../../../shared/reconcile/journal.ts";
-import { engineOf, specSchema } from "../../../shared/spec/stateful-cluster.ts";
+import { incidents } from "../../lab/record/incidents.ts";
 import { siteModel } from "../../models/site.ts";
 
 const size = (value: unknown) => JSON.stringify(value).length;

@@ -1,4 +1,4 @@
-import { pageAfterMs } from "../../../shared/reconcile/plan.ts";
+import { pageAfterMs } from "../../../shared/model/plan.ts";
 import type { siteModel } from "../../models/site.ts";
 
 type Site = Pick<ReturnType<typeof siteModel>, "entries" | "pass" | "advance" | "status">;

@@ -2,8 +2,8 @@ import { randomBytes } from "node:crypto";
 import { describe, expect, test } from "vitest";
 import { type ClusterQuery, listClusters, listSites } from "../../../shared/fleet/lists.ts";
 import { expectSite, type FleetStore } from "../../../shared/fleet/store.ts";
-import { formatKey } from "../../../shared/spec/names.ts";
-import { homes } from "../functions/homes.ts";
+import { formatKey } from "../../../shared/model/names.ts";
+import { homes } from "../runtime/backends.ts";
 import { clusterRow, noon } from "./rows.ts";
 import { openStores } from "./stores.ts";
 

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { memoryFleet } from "../../../shared/fleet/memory.ts";
+import { memoryFleet } from "../../../shared/adapters/local/fleet.ts";
 import { fleetRecorder } from "../../../shared/fleet/recorder.ts";
 import type { FleetStore } from "../../../shared/fleet/store.ts";
 import { viewOfCluster, viewOfSite } from "../../../shared/fleet/views.ts";
-import type { Heard } from "../../../shared/functions/runtime.ts";
 import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
+import type { Heard } from "../../../shared/reconcile/pass.ts";
 import { broken, healthy, repair, scriptedSite } from "../reconcile/scripted.ts";
 
 const resync: Heard = { forwarderVersion: "1.2.3", queueLagMs: 20, resyncMs: 60_000 };

@@ -1,9 +1,9 @@
-import { dynamoTokens } from "../../../shared/access/dynamo.ts";
-import { memoryTokens } from "../../../shared/access/memory.ts";
-import { recentJournal } from "../../../shared/embedded/recent-journal.ts";
-import { dynamoFleet } from "../../../shared/fleet/dynamo.ts";
-import { memoryFleet } from "../../../shared/fleet/memory.ts";
-import { type homes, openAws } from "../functions/homes.ts";
+import { dynamoTokens } from "../../../shared/adapters/aws/access-tokens.ts";
+import { dynamoFleet } from "../../../shared/adapters/aws/fleet.ts";
+import { memoryTokens } from "../../../shared/adapters/local/access-tokens.ts";
+import { memoryFleet } from "../../../shared/adapters/local/fleet.ts";
+import { recentJournal } from "../../../shared/adapters/local/recent-journal.ts";
+import { type homes, openAws } from "../runtime/backends.ts";
 
 export async function openStores(home: (typeof homes)[number]) {
   if (home === "embedded")

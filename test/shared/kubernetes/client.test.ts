@@ -4,7 +4,7 @@ import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { WebSocketServer } from "ws";
-import { ConnectionRefused } from "../../../shared/errors.ts";
+import { ConnectionRefused } from "../../../shared/base/errors.ts";
 import { kubernetesClient } from "../../../shared/kubernetes/client.ts";
 import { podSchema } from "../../../shared/kubernetes/objects.ts";
 import { pods } from "../../../shared/kubernetes/resources.ts";

@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { KubernetesError } from "../../../shared/errors.ts";
+import { KubernetesError } from "../../../shared/base/errors.ts";
 import type { Kubernetes } from "../../../shared/kubernetes/api.ts";
 import { campaign, leases } from "../../../shared/kubernetes/lease.ts";
 import { kubernetesModel, type KubernetesModel } from "../../models/kubernetes.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { KubernetesError } from "../../../shared/errors.ts";
-import { remember } from "../../../shared/reconcile/actions.ts";
+import { KubernetesError } from "../../../shared/base/errors.ts";
+import { remember } from "../../../shared/engine-kit/actions.ts";
 import { broken, command, healthy, repair, scriptedSite } from "./scripted.ts";
 
 const diskFull = () => Promise.reject(new Error("disk full"));

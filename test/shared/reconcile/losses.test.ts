@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { coreEvents } from "../../../shared/kubernetes/resources.ts";
-import type { Loss } from "../../../shared/reconcile/plan.ts";
+import type { Loss } from "../../../shared/model/plan.ts";
 import { broken, healthy, repair, scriptedSite } from "./scripted.ts";
 
 const loss = (id: string, severity: Loss["severity"] = "critical"): Loss => ({

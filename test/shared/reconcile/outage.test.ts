@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { unreachableFinding } from "../../../shared/engines/answer.ts";
-import { KubernetesError } from "../../../shared/errors.ts";
+import { KubernetesError } from "../../../shared/base/errors.ts";
+import { unreachableFinding } from "../../../shared/engine-kit/answer.ts";
 import { broken, healthy, repair, scriptedSite } from "./scripted.ts";
 
 const down = { ...broken(), writable: false };

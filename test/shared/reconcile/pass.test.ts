@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { KubernetesError, Stale } from "../../../shared/errors.ts";
+import { KubernetesError, Stale } from "../../../shared/base/errors.ts";
+import { deleteObject, remember } from "../../../shared/engine-kit/actions.ts";
 import { coreEvents, pods, secrets, statefulClusters } from "../../../shared/kubernetes/resources.ts";
-import { deleteObject, remember } from "../../../shared/reconcile/actions.ts";
 import { broken, command, healthy, repair, scriptedSite } from "./scripted.ts";
 
 const cluster = { namespace: "shop", name: "cache", uid: "uid-1" };

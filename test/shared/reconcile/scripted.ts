@@ -1,6 +1,6 @@
 import * as z from "zod";
-import type { Concern } from "../../../shared/reconcile/concern.ts";
-import type { Plan, Repair } from "../../../shared/reconcile/plan.ts";
+import type { Concern } from "../../../shared/engine-kit/concern.ts";
+import type { Plan, Repair } from "../../../shared/model/plan.ts";
 import { siteModel } from "../../models/site.ts";
 
 const selector = { matchLabels: { app: "cache" } };

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { groupName, mysqlModel } from "../../models/mysql.ts";
-import { redisReply, sentinelReply } from "../../models/redis.ts";
 import { redisSite } from "../../models/redis-site.ts";
+import { redisReply, sentinelReply } from "../../models/redis.ts";
 import { playMysql } from "./mysql.ts";
 import { playRedis } from "./redis.ts";
 

@@ -1,8 +1,8 @@
-import type { NodeRecord } from "../../../infra/lab/cassandra/stand-in/tables.ts";
+import { ConnectionRefused } from "../../../shared/base/errors.ts";
 import type { DialCql } from "../../../shared/engines/cassandra/client.ts";
 import { cassandraEngine } from "../../../shared/engines/cassandra/engine.ts";
-import { ConnectionRefused } from "../../../shared/errors.ts";
 import { claims, pods, services } from "../../../shared/kubernetes/resources.ts";
+import type { NodeRecord } from "../../lab/cassandra/stand-in/tables.ts";
 import { cassandraSite } from "../../models/cassandra.ts";
 import type { Stage, World } from "../stage.ts";
 import { lineOf } from "../wire.ts";

@@ -1,4 +1,4 @@
-import { timelineCss } from "../../../../shared/timeline/style.ts";
+import { timelineCss } from "../../../../shared/inspect/timeline/style.ts";
 
 /** The colours are the timeline's, so both follow the system's light or dark theme. */
 export const style = `${timelineCss}

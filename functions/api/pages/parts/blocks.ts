@@ -1,6 +1,6 @@
 import { html } from "hono/html";
-import type { Html } from "../../../../shared/timeline/html.ts";
-import type { Tone } from "../../../../shared/timeline/wording.ts";
+import type { Html } from "../../../../shared/inspect/timeline/html.ts";
+import type { Tone } from "../../../../shared/inspect/timeline/wording.ts";
 
 export function badge(tone: Tone, text: string): Html {
   return html`<span class="badge tl-${tone}">${text}</span>`;

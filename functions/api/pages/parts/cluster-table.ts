@@ -1,9 +1,9 @@
 import { html } from "hono/html";
-import { isFault } from "../../../../shared/diagnose/diagnosis.ts";
 import type { ClusterView } from "../../../../shared/fleet/views.ts";
-import { formatKey } from "../../../../shared/spec/names.ts";
-import type { Html } from "../../../../shared/timeline/html.ts";
-import { counted, lengthOfTime } from "../../../../shared/timeline/wording.ts";
+import { isFault } from "../../../../shared/inspect/diagnose/diagnosis.ts";
+import type { Html } from "../../../../shared/inspect/timeline/html.ts";
+import { counted, lengthOfTime } from "../../../../shared/inspect/timeline/wording.ts";
+import { formatKey } from "../../../../shared/model/names.ts";
 import { clusterPath } from "../paths.ts";
 import { listCard } from "./blocks.ts";
 import { healthBadge } from "./health.ts";

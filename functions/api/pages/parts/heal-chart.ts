@@ -1,7 +1,7 @@
 import { html } from "hono/html";
 import type { ClusterView } from "../../../../shared/fleet/views.ts";
-import type { Html } from "../../../../shared/timeline/html.ts";
-import { counted, lengthOfTime } from "../../../../shared/timeline/wording.ts";
+import type { Html } from "../../../../shared/inspect/timeline/html.ts";
+import { counted, lengthOfTime } from "../../../../shared/inspect/timeline/wording.ts";
 import { figures } from "./blocks.ts";
 import { utc } from "./time.ts";
 

@@ -1,7 +1,7 @@
 import type { Health } from "../../../../shared/fleet/rows.ts";
 import type { ClusterView, SiteView } from "../../../../shared/fleet/views.ts";
-import type { Html } from "../../../../shared/timeline/html.ts";
-import type { Tone } from "../../../../shared/timeline/wording.ts";
+import type { Html } from "../../../../shared/inspect/timeline/html.ts";
+import type { Tone } from "../../../../shared/inspect/timeline/wording.ts";
 import { badge } from "./blocks.ts";
 
 interface Reading {

@@ -1,7 +1,7 @@
 import { html } from "hono/html";
 import type { Page } from "../../../../shared/fleet/lists.ts";
-import { type Html, timelineHtml } from "../../../../shared/timeline/html.ts";
-import type { PassStep, Step } from "../../../../shared/timeline/step.ts";
+import { type Html, timelineHtml } from "../../../../shared/inspect/timeline/html.ts";
+import type { PassStep, Step } from "../../../../shared/inspect/timeline/step.ts";
 import { clusterPath, withQuery } from "../paths.ts";
 import { pager } from "./paging.ts";
 

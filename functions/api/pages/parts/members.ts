@@ -1,7 +1,7 @@
 import { html } from "hono/html";
-import type { Member } from "../../../../shared/reconcile/plan.ts";
-import { healthTones, type Html } from "../../../../shared/timeline/html.ts";
-import { counted } from "../../../../shared/timeline/wording.ts";
+import { healthTones, type Html } from "../../../../shared/inspect/timeline/html.ts";
+import { counted } from "../../../../shared/inspect/timeline/wording.ts";
+import type { Member } from "../../../../shared/model/plan.ts";
 import { type Box, boxHeight, isWatcher, narrowTopology, type Topology, wideTopology } from "./topology.ts";
 
 const mostDrawn = 48;

@@ -1,5 +1,5 @@
 import { html } from "hono/html";
-import type { Html } from "../../../../shared/timeline/html.ts";
+import type { Html } from "../../../../shared/inspect/timeline/html.ts";
 
 interface Paging {
   /** The cursor of this page, and that of the one after it. */

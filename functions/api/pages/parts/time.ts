@@ -1,6 +1,6 @@
 import { html } from "hono/html";
-import { elapsed, inOneUnit } from "../../../../shared/spec/duration.ts";
-import type { Html } from "../../../../shared/timeline/html.ts";
+import { elapsed, inOneUnit } from "../../../../shared/base/duration.ts";
+import type { Html } from "../../../../shared/inspect/timeline/html.ts";
 
 /** "45 s", "12 min", "47 h" or "3 d". */
 export function age(since: string, now: string): string {

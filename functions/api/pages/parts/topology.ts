@@ -1,4 +1,4 @@
-import type { Member } from "../../../../shared/reconcile/plan.ts";
+import type { Member } from "../../../../shared/model/plan.ts";
 
 export interface Box {
   member: Member;

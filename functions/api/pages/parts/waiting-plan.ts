@@ -1,7 +1,7 @@
 import { html } from "hono/html";
-import { hasRole } from "../../../../shared/access/token.ts";
-import type { WaitingPlan } from "../../../../shared/diagnose/standing.ts";
-import type { Html } from "../../../../shared/timeline/html.ts";
+import { hasRole } from "../../../../shared/fleet/access/token.ts";
+import type { WaitingPlan } from "../../../../shared/inspect/diagnose/standing.ts";
+import type { Html } from "../../../../shared/inspect/timeline/html.ts";
 import { roleToApprove } from "../../service/rights.ts";
 import { csrfField, type Visit } from "../layout.ts";
 import { age } from "./time.ts";

@@ -1,7 +1,7 @@
+import { elapsed, milliseconds } from "../../../base/duration.ts";
+import { desiredCount, type Group } from "../../../engine-kit/group.ts";
 import { isLive, isReady, isTerminating } from "../../../kubernetes/pod-state.ts";
-import type { Finding } from "../../../reconcile/plan.ts";
-import { elapsed, milliseconds } from "../../../spec/duration.ts";
-import { desiredCount, type Group } from "../../group.ts";
+import type { Finding } from "../../../model/plan.ts";
 import type { CassandraSnapshot, Memory } from "../snapshot.ts";
 import type { RingFault } from "./ring-faults.ts";
 

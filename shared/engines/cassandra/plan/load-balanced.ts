@@ -1,8 +1,8 @@
+import { deleteObject, targetOf } from "../../../engine-kit/actions.ts";
 import type { Service } from "../../../kubernetes/objects.ts";
-import { deleteObject, targetOf } from "../../../reconcile/actions.ts";
-import type { Finding, Plan, Repair } from "../../../reconcile/plan.ts";
-import type { ServicesView } from "../../../services/needs.ts";
-import { leadsTo, membersOf, selects } from "../../../services/selection.ts";
+import type { Finding, Plan, Repair } from "../../../model/plan.ts";
+import type { ServicesView } from "../../services/needs.ts";
+import { leadsTo, membersOf, selects } from "../../services/selection.ts";
 import { type CassandraSpec, cqlPort } from "../spec.ts";
 
 /** Reports each Service that load-balances CQL, and deletes those that the spec names. */

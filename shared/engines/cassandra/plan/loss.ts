@@ -1,5 +1,5 @@
-import { digest } from "../../../digest.ts";
-import type { Loss } from "../../../reconcile/plan.ts";
+import { digest } from "../../../base/digest.ts";
+import type { Loss } from "../../../model/plan.ts";
 import type { Memory } from "../snapshot.ts";
 import type { Node } from "./ring.ts";
 

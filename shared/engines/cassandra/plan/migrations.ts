@@ -1,8 +1,8 @@
-import { groupBy } from "../../../group-by.ts";
+import { groupBy } from "../../../base/group-by.ts";
+import { listNames } from "../../../base/list-names.ts";
+import { targetOf } from "../../../engine-kit/actions.ts";
 import type { StatefulSet } from "../../../kubernetes/objects.ts";
-import { targetOf } from "../../../reconcile/actions.ts";
-import { listNames } from "../../../reconcile/list-names.ts";
-import type { Finding } from "../../../reconcile/plan.ts";
+import type { Finding } from "../../../model/plan.ts";
 import type { SeedList } from "../seed-lists.ts";
 import type { Seeding } from "../seeding.ts";
 

@@ -1,6 +1,6 @@
-import { groupBy } from "../../../group-by.ts";
-import { listNames } from "../../../reconcile/list-names.ts";
-import { type Finding, pageAfterMs } from "../../../reconcile/plan.ts";
+import { groupBy } from "../../../base/group-by.ts";
+import { listNames } from "../../../base/list-names.ts";
+import { type Finding, pageAfterMs } from "../../../model/plan.ts";
 import { type Node, ownersIn } from "./ring.ts";
 
 /** Nodes that do not list each other are another fault. */

@@ -1,6 +1,6 @@
-import { groupBy } from "../../../group-by.ts";
-import { listNames } from "../../../reconcile/list-names.ts";
-import { type Finding, pageAfterMs } from "../../../reconcile/plan.ts";
+import { groupBy } from "../../../base/group-by.ts";
+import { listNames } from "../../../base/list-names.ts";
+import { type Finding, pageAfterMs } from "../../../model/plan.ts";
 import type { Peer } from "../snapshot.ts";
 import { partition } from "./partition.ts";
 import { type Node, ringsOf } from "./ring.ts";

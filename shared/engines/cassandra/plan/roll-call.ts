@@ -1,9 +1,9 @@
-import { groupBy } from "../../../group-by.ts";
+import { groupBy } from "../../../base/group-by.ts";
+import { type Answer, unreachableFinding } from "../../../engine-kit/answer.ts";
+import { expectedPodNames } from "../../../engine-kit/group.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
 import { describePod } from "../../../kubernetes/pod-state.ts";
-import type { Finding, Member } from "../../../reconcile/plan.ts";
-import { type Answer, unreachableFinding } from "../../answer.ts";
-import { expectedPodNames } from "../../group.ts";
+import type { Finding, Member } from "../../../model/plan.ts";
 import type { Seen, View } from "../snapshot.ts";
 import { hasJoined, type Node, ownersIn } from "./ring.ts";
 

@@ -1,10 +1,10 @@
-import { groupBy } from "../../../group-by.ts";
+import { groupBy } from "../../../base/group-by.ts";
+import { listNames } from "../../../base/list-names.ts";
+import { patchObject, targetOf } from "../../../engine-kit/actions.ts";
+import type { Group } from "../../../engine-kit/group.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
 import { isLive, ordinalOf, wantedPodNames, withoutOrdinal } from "../../../kubernetes/pod-state.ts";
-import { patchObject, targetOf } from "../../../reconcile/actions.ts";
-import { listNames } from "../../../reconcile/list-names.ts";
-import { type Finding, pageAfterMs, type Plan, type Repair } from "../../../reconcile/plan.ts";
-import type { Group } from "../../group.ts";
+import { type Finding, pageAfterMs, type Plan, type Repair } from "../../../model/plan.ts";
 import type { Seeding } from "../seeding.ts";
 import type { CassandraSnapshot } from "../snapshot.ts";
 import type { Standings } from "./standing.ts";

@@ -1,4 +1,4 @@
-import { governingServices, type Needs, type ServicesView } from "../../../services/needs.ts";
+import { governingServices, type Needs, type ServicesView } from "../../services/needs.ts";
 import type { SeedList } from "../seed-lists.ts";
 import { seedingOf } from "../seeding.ts";
 import { type CassandraSpec, cqlPort } from "../spec.ts";

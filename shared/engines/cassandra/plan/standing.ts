@@ -1,8 +1,8 @@
+import { minutes } from "../../../base/duration.ts";
+import { isNewlyMade } from "../../../engine-kit/newly-made.ts";
 import { claimsMountedBy } from "../../../kubernetes/declared.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
 import { isLive, isReady, wantedPodNames } from "../../../kubernetes/pod-state.ts";
-import { minutes } from "../../../spec/duration.ts";
-import { isNewlyMade } from "../../newly-made.ts";
 import type { CassandraSnapshot, Disk, Memory, Seen } from "../snapshot.ts";
 import { nodesOf, ringsOf } from "./ring.ts";
 

@@ -1,7 +1,7 @@
+import { targetOf } from "../../../engine-kit/actions.ts";
+import { expectedPodNames } from "../../../engine-kit/group.ts";
 import { describePod, isLive, isRunning, withoutOrdinal } from "../../../kubernetes/pod-state.ts";
-import { targetOf } from "../../../reconcile/actions.ts";
-import { type Finding, type Member, pageAfterMs } from "../../../reconcile/plan.ts";
-import { expectedPodNames } from "../../group.ts";
+import { type Finding, type Member, pageAfterMs } from "../../../model/plan.ts";
 import type { Memory, Seen } from "../snapshot.ts";
 import { mayBeOnlyCopy, onlyCopy } from "./handover.ts";
 import { isReplicantPod, runsOn } from "./names.ts";

@@ -1,7 +1,6 @@
-import { withoutOrdinal } from "../../../kubernetes/pod-state.ts";
+import type { Revision } from "../../../engine-kit/engine.ts";
 // A new revision's claims start empty, and are filled only if its cores join the old ones.
-
-import type { Revision } from "../../engine.ts";
+import { withoutOrdinal } from "../../../kubernetes/pod-state.ts";
 import type { Evidence, Memory, Seen } from "../snapshot.ts";
 import { placeOf } from "./names.ts";
 import { holdForReplicas } from "./replicas.ts";

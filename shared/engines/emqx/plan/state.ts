@@ -1,4 +1,4 @@
-import type { Unreachable } from "../../answer.ts";
+import type { Unreachable } from "../../../engine-kit/answer.ts";
 import type { BrokerNode, Seen } from "../snapshot.ts";
 import { placeOf, runsOn } from "./names.ts";
 

@@ -1,5 +1,5 @@
-import { remember } from "../../../reconcile/actions.ts";
-import { elapsed, seconds } from "../../../spec/duration.ts";
+import { elapsed, seconds } from "../../../base/duration.ts";
+import { remember } from "../../../engine-kit/actions.ts";
 import type { Command } from "../commands.ts";
 import { formatGtids } from "../gtid-set.ts";
 import type { Fork, Memory } from "../snapshot.ts";

@@ -1,4 +1,4 @@
-import { isNewlyMade } from "../../newly-made.ts";
+import { isNewlyMade } from "../../../engine-kit/newly-made.ts";
 import { wasFormed } from "./safeguards.ts";
 import type { Situation } from "./situation.ts";
 

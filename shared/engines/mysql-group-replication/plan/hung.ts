@@ -1,5 +1,5 @@
-import { digest } from "../../../digest.ts";
-import { elapsed, seconds } from "../../../spec/duration.ts";
+import { digest } from "../../../base/digest.ts";
+import { elapsed, seconds } from "../../../base/duration.ts";
 import type { Command } from "../commands.ts";
 import { claimsMajority, isInGroup } from "../server.ts";
 import type { Memory, Peer } from "../snapshot.ts";

@@ -1,5 +1,5 @@
-import { breaker } from "../../../reconcile/guard.ts";
-import { elapsed, seconds } from "../../../spec/duration.ts";
+import { elapsed, seconds } from "../../../base/duration.ts";
+import { breaker } from "../../../model/policy.ts";
 import type { Command } from "../commands.ts";
 import type { Memory } from "../snapshot.ts";
 import { attempt, pastAttempts } from "./attempts.ts";

@@ -1,6 +1,6 @@
-import { digest } from "../../../digest.ts";
-import type { Loss } from "../../../reconcile/plan.ts";
-import { elapsed, minutes } from "../../../spec/duration.ts";
+import { digest } from "../../../base/digest.ts";
+import { elapsed, minutes } from "../../../base/duration.ts";
+import type { Loss } from "../../../model/plan.ts";
 import {
   countGtids,
   formatGtids,

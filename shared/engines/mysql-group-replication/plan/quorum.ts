@@ -1,4 +1,4 @@
-import type { Finding } from "../../../reconcile/plan.ts";
+import type { Finding } from "../../../model/plan.ts";
 import type { Command } from "../commands.ts";
 import { hasSource, isSubset, subtract } from "../gtid-set.ts";
 import { isInGroup } from "../server.ts";

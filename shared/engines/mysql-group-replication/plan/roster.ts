@@ -1,7 +1,7 @@
+import { type Unreachable, unreachableFinding } from "../../../engine-kit/answer.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
 import { describePod, isFinished, wantedPodNames } from "../../../kubernetes/pod-state.ts";
-import type { Finding, Target } from "../../../reconcile/plan.ts";
-import { type Unreachable, unreachableFinding } from "../../answer.ts";
+import type { Finding, Target } from "../../../model/plan.ts";
 import type { GtidSet } from "../gtid-set.ts";
 import { holdings } from "../server.ts";
 import type { Peer, Seen, Server } from "../snapshot.ts";

@@ -1,5 +1,5 @@
-import type { Finding } from "../../../reconcile/plan.ts";
-import { elapsed, seconds } from "../../../spec/duration.ts";
+import { elapsed, seconds } from "../../../base/duration.ts";
+import type { Finding } from "../../../model/plan.ts";
 import { isInGroup } from "../server.ts";
 import type { Memory } from "../snapshot.ts";
 import type { Absentee, Member } from "./roster.ts";

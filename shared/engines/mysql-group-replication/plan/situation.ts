@@ -1,5 +1,5 @@
-import { type Finding, mayPass, type Repair } from "../../../reconcile/plan.ts";
-import { soonest } from "../../../spec/duration.ts";
+import { soonest } from "../../../base/duration.ts";
+import { type Finding, mayPass, type Repair } from "../../../model/plan.ts";
 import type { Command, Witness } from "../commands.ts";
 import { isInGroup } from "../server.ts";
 import type { Fork, MysqlSnapshot } from "../snapshot.ts";

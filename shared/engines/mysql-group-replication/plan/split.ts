@@ -1,4 +1,4 @@
-import { remember } from "../../../reconcile/actions.ts";
+import { remember } from "../../../engine-kit/actions.ts";
 import { formatGtids, subtract, union } from "../gtid-set.ts";
 import { isInGroup } from "../server.ts";
 import type { Fork, Memory } from "../snapshot.ts";

@@ -1,4 +1,4 @@
-import { nodesVouch } from "../../group.ts";
+import { nodesVouch } from "../../../engine-kit/group.ts";
 import { formatGtids, isSubset } from "../gtid-set.ts";
 import type { Fork, Peer } from "../snapshot.ts";
 import { copyOf } from "./forks.ts";

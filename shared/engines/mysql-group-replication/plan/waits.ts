@@ -1,4 +1,4 @@
-import { pageAfterMs } from "../../../reconcile/plan.ts";
+import { pageAfterMs } from "../../../model/plan.ts";
 import { claimsMajority, isInGroup } from "../server.ts";
 import { busy } from "./busy.ts";
 import type { LiveGroup } from "./groups.ts";

@@ -1,6 +1,6 @@
-import { remember } from "../../../reconcile/actions.ts";
-import type { Repair } from "../../../reconcile/plan.ts";
-import { later, milliseconds, minutes } from "../../../spec/duration.ts";
+import { later, milliseconds, minutes } from "../../../base/duration.ts";
+import { remember } from "../../../engine-kit/actions.ts";
+import type { Repair } from "../../../model/plan.ts";
 import type { CommandOf } from "../commands.ts";
 import type { Memory, OceanbaseSnapshot } from "../snapshot.ts";
 import { aimAt, firstOfEachZone, type Placed } from "./servers.ts";

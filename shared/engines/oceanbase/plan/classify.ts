@@ -1,7 +1,7 @@
+import { elapsed } from "../../../base/duration.ts";
+import { valueOf } from "../../../engine-kit/answer.ts";
+import { nodesVouch } from "../../../engine-kit/group.ts";
 import { isLive } from "../../../kubernetes/pod-state.ts";
-import { elapsed } from "../../../spec/duration.ts";
-import { valueOf } from "../../answer.ts";
-import { nodesVouch } from "../../group.ts";
 import { isSameProcess } from "../container.ts";
 import type { Attempt, OceanbaseSnapshot, Row } from "../snapshot.ts";
 import { isPlaced, type Placed, says, type Server, wantedCount } from "./servers.ts";

@@ -1,4 +1,4 @@
-import { type Finding, mayPass } from "../../../reconcile/plan.ts";
+import { type Finding, mayPass } from "../../../model/plan.ts";
 import type { Attempt, Memory, OceanbaseSnapshot, Row } from "../snapshot.ts";
 import type { Witness } from "./classify.ts";
 import type { Server } from "./servers.ts";

@@ -1,6 +1,6 @@
+import { valueOf } from "../../../engine-kit/answer.ts";
 import { describePod, isRunning } from "../../../kubernetes/pod-state.ts";
-import type { Member } from "../../../reconcile/plan.ts";
-import { valueOf } from "../../answer.ts";
+import type { Member } from "../../../model/plan.ts";
 import type { Row } from "../snapshot.ts";
 import { isServing, rowOf } from "./membership.ts";
 import type { Server } from "./servers.ts";

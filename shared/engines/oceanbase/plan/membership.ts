@@ -1,10 +1,10 @@
-import { digest } from "../../../digest.ts";
+import { digest } from "../../../base/digest.ts";
+import { listNames } from "../../../base/list-names.ts";
+import { valueOf } from "../../../engine-kit/answer.ts";
+import { nodesVouch } from "../../../engine-kit/group.ts";
 import { claimsMountedBy } from "../../../kubernetes/declared.ts";
 import { isLive } from "../../../kubernetes/pod-state.ts";
-import { listNames } from "../../../reconcile/list-names.ts";
-import type { Loss, Repair } from "../../../reconcile/plan.ts";
-import { valueOf } from "../../answer.ts";
-import { nodesVouch } from "../../group.ts";
+import type { Loss, Repair } from "../../../model/plan.ts";
 import type { CommandOf } from "../commands.ts";
 import { agentPortOf } from "../container.ts";
 import type { Memory, OceanbaseSnapshot, Row } from "../snapshot.ts";

@@ -1,7 +1,7 @@
+import { elapsed, minutes } from "../../../base/duration.ts";
+import { unreachableFinding } from "../../../engine-kit/answer.ts";
 import { describePod, isLive, isRunning } from "../../../kubernetes/pod-state.ts";
-import { type Finding, pageAfterMs } from "../../../reconcile/plan.ts";
-import { elapsed, minutes } from "../../../spec/duration.ts";
-import { unreachableFinding } from "../../answer.ts";
+import { type Finding, pageAfterMs } from "../../../model/plan.ts";
 import { serverStatusOf } from "../container.ts";
 import type { OceanbaseSnapshot } from "../snapshot.ts";
 import { hostSchema, wordSchema } from "../values.ts";

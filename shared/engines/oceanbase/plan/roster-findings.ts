@@ -1,7 +1,7 @@
+import { minutes } from "../../../base/duration.ts";
+import { valueOf } from "../../../engine-kit/answer.ts";
 import { isLive } from "../../../kubernetes/pod-state.ts";
-import type { Finding } from "../../../reconcile/plan.ts";
-import { minutes } from "../../../spec/duration.ts";
-import { valueOf } from "../../answer.ts";
+import type { Finding } from "../../../model/plan.ts";
 import type { Row } from "../snapshot.ts";
 import { formatAddress } from "../values.ts";
 import { rowOf, rowsWithoutPod } from "./membership.ts";

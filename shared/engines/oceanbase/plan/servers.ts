@@ -1,8 +1,8 @@
+import { targetOf } from "../../../engine-kit/actions.ts";
+import { valueOf } from "../../../engine-kit/answer.ts";
+import { desiredCount } from "../../../engine-kit/group.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
 import { isFinished, isLive, ordinalOf } from "../../../kubernetes/pod-state.ts";
-import { targetOf } from "../../../reconcile/actions.ts";
-import { valueOf } from "../../answer.ts";
-import { desiredCount } from "../../group.ts";
 import type { Command } from "../commands.ts";
 import { processOf } from "../container.ts";
 import type { Look, OceanbaseSnapshot, Process, SqlView } from "../snapshot.ts";

@@ -1,6 +1,6 @@
-import { remember } from "../../../reconcile/actions.ts";
-import type { Repair } from "../../../reconcile/plan.ts";
-import { valueOf } from "../../answer.ts";
+import { remember } from "../../../engine-kit/actions.ts";
+import { valueOf } from "../../../engine-kit/answer.ts";
+import type { Repair } from "../../../model/plan.ts";
 import type { CommandOf } from "../commands.ts";
 import { agentPortOf, isSameProcess } from "../container.ts";
 import type { OceanbaseSnapshot } from "../snapshot.ts";

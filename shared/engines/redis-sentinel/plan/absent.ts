@@ -1,7 +1,7 @@
+import { expectedPodNames, nodesVouch } from "../../../engine-kit/group.ts";
 import { claimsMountedBy } from "../../../kubernetes/declared.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
 import { isLive, isTerminating, wantedPodNames } from "../../../kubernetes/pod-state.ts";
-import { expectedPodNames, nodesVouch } from "../../group.ts";
 import { containerHasStopped, containerIdOf, containerRuns } from "../containers.ts";
 import type { Address } from "../snapshot.ts";
 import { portOf } from "../spec.ts";

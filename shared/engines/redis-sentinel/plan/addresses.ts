@@ -1,5 +1,5 @@
+import { valueOf } from "../../../engine-kit/answer.ts";
 import { isFinished, wantedPodNames } from "../../../kubernetes/pod-state.ts";
-import { valueOf } from "../../answer.ts";
 import type { Address, RedisSnapshot, Seen } from "../snapshot.ts";
 import { type Part, portOf } from "../spec.ts";
 

@@ -1,4 +1,4 @@
-import type { Loss } from "../../../reconcile/plan.ts";
+import type { Loss } from "../../../model/plan.ts";
 import type { Data } from "../snapshot.ts";
 import { unseenPods } from "./absent.ts";
 import { fewWrites, isGivenUp, isKept, wasGivenUp } from "./copies.ts";

@@ -1,10 +1,10 @@
-import { remember, targetOf } from "../../../reconcile/actions.ts";
-import { type Finding, type Loss, type Repair, mayPass } from "../../../reconcile/plan.ts";
-import { expectedPodNames } from "../../group.ts";
+import { remember, targetOf } from "../../../engine-kit/actions.ts";
+import { expectedPodNames } from "../../../engine-kit/group.ts";
+import { type Finding, type Loss, type Repair, mayPass } from "../../../model/plan.ts";
 import type { Memory } from "../snapshot.ts";
 import { copyId, isGivenUp, isKept, keptOf, wouldLoseData } from "./copies.ts";
-import { bytesAhead, covers, hasSynced } from "./history.ts";
 import { cutOffLoss, wasCutOff } from "./cut-off.ts";
+import { bytesAhead, covers, hasSynced } from "./history.ts";
 import { lossesOfKept } from "./losses.ts";
 import { describeFollowing, fence, forgetReplicas, replicate } from "./steps.ts";
 import { follows, linkedReplicas, namesOf, type Redis, type View } from "./view.ts";

@@ -1,7 +1,7 @@
+import { deleteObject, targetOf } from "../../../engine-kit/actions.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
 import { isFinished, isTerminating } from "../../../kubernetes/pod-state.ts";
-import { deleteObject, targetOf } from "../../../reconcile/actions.ts";
-import type { Plan } from "../../../reconcile/plan.ts";
+import type { Plan } from "../../../model/plan.ts";
 import type { Seen } from "../snapshot.ts";
 
 /** Kubernetes' evidence is enough for this, so it is planned in every state, and from files too. */

@@ -1,4 +1,4 @@
-import type { Finding, Repair } from "../../../reconcile/plan.ts";
+import type { Finding, Repair } from "../../../model/plan.ts";
 import type { Command } from "../commands.ts";
 import type { Contact } from "../snapshot.ts";
 import { formatAddress } from "./addresses.ts";

@@ -1,5 +1,5 @@
 import { describePod } from "../../../kubernetes/pod-state.ts";
-import { type Finding, mayPass } from "../../../reconcile/plan.ts";
+import { type Finding, mayPass } from "../../../model/plan.ts";
 import { sentinelsNeeded } from "./election.ts";
 import { namesOf, type Redis, runningCount, type View } from "./view.ts";
 

@@ -1,5 +1,5 @@
-import type { Loss } from "../../../reconcile/plan.ts";
-import { elapsed, seconds } from "../../../spec/duration.ts";
+import { elapsed, seconds } from "../../../base/duration.ts";
+import type { Loss } from "../../../model/plan.ts";
 import type { Data, Position } from "../snapshot.ts";
 import { fewWrites, wasGivenUp } from "./copies.ts";
 import { unseenCutOffLoss, wasIdle } from "./cut-off.ts";

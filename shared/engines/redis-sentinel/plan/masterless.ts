@@ -1,4 +1,4 @@
-import { elapsed, seconds } from "../../../spec/duration.ts";
+import { elapsed, seconds } from "../../../base/duration.ts";
 import {
   fateOfOldMaster,
   formerMasters,

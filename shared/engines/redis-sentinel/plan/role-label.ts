@@ -1,7 +1,7 @@
+import { patchObject } from "../../../engine-kit/actions.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
 import { isFinished } from "../../../kubernetes/pod-state.ts";
-import { patchObject } from "../../../reconcile/actions.ts";
-import type { Action, Repair } from "../../../reconcile/plan.ts";
+import type { Action, Repair } from "../../../model/plan.ts";
 import { riskOfEmptyMaster } from "./copies.ts";
 import type { Redis, View } from "./view.ts";
 

@@ -1,8 +1,8 @@
+import { targetOf } from "../../../engine-kit/actions.ts";
+import { unreachableFinding } from "../../../engine-kit/answer.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
 import { describePod, isLive } from "../../../kubernetes/pod-state.ts";
-import { targetOf } from "../../../reconcile/actions.ts";
-import type { Finding, Member } from "../../../reconcile/plan.ts";
-import { unreachableFinding } from "../../answer.ts";
+import type { Finding, Member } from "../../../model/plan.ts";
 import type { RedisState } from "../snapshot.ts";
 import type { Part } from "../spec.ts";
 import type { Sentinel, View } from "./view.ts";

@@ -1,4 +1,4 @@
-import { type Finding, type Repair, mayPass } from "../../../reconcile/plan.ts";
+import { type Finding, type Repair, mayPass } from "../../../model/plan.ts";
 import { portOf } from "../spec.ts";
 import { missingWithData } from "./absent.ts";
 import { holdsData, isKept, keptOf, wasInSync, wouldLoseData } from "./copies.ts";

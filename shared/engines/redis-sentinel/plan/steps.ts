@@ -1,5 +1,5 @@
-import { targetOf } from "../../../reconcile/actions.ts";
-import type { Action, Repair } from "../../../reconcile/plan.ts";
+import { targetOf } from "../../../engine-kit/actions.ts";
+import type { Action, Repair } from "../../../model/plan.ts";
 import type { Command, RedisCommand, SentinelCommand } from "../commands.ts";
 import { containerIdOf } from "../containers.ts";
 import type { Address, Memory, Process } from "../snapshot.ts";

@@ -1,5 +1,5 @@
-import { type Finding, type Repair, mayPass } from "../../../reconcile/plan.ts";
-import { elapsed, seconds } from "../../../spec/duration.ts";
+import { elapsed, seconds } from "../../../base/duration.ts";
+import { type Finding, type Repair, mayPass } from "../../../model/plan.ts";
 import type { Command } from "../commands.ts";
 import { formatAddress } from "./addresses.ts";
 import { toSentinel } from "./steps.ts";

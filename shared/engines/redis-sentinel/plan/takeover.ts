@@ -1,5 +1,5 @@
-import { remember } from "../../../reconcile/actions.ts";
-import type { Finding, Repair } from "../../../reconcile/plan.ts";
+import { remember } from "../../../engine-kit/actions.ts";
+import type { Finding, Repair } from "../../../model/plan.ts";
 import type { Command } from "../commands.ts";
 import type { Memory } from "../snapshot.ts";
 import { formerMasters, missingWithClaims } from "./absent.ts";

@@ -1,4 +1,4 @@
-import type { Repair } from "../../../reconcile/plan.ts";
+import type { Repair } from "../../../model/plan.ts";
 import { missingWithData } from "./absent.ts";
 import { holdsData, wasInSync } from "./copies.ts";
 import { covers } from "./history.ts";

@@ -1,6 +1,6 @@
-import { remember, targetOf } from "../../../reconcile/actions.ts";
-import type { Finding, Loss, Plan, Repair } from "../../../reconcile/plan.ts";
-import { seconds } from "../../../spec/duration.ts";
+import { seconds } from "../../../base/duration.ts";
+import { remember, targetOf } from "../../../engine-kit/actions.ts";
+import type { Finding, Loss, Plan, Repair } from "../../../model/plan.ts";
 import type { Memory } from "../snapshot.ts";
 import { riskOfEmptyMaster } from "./copies.ts";
 import { attachOthers } from "./diverged.ts";

@@ -1,7 +1,7 @@
+import { type Answer, valueOf } from "../../../engine-kit/answer.ts";
+import { desiredCount } from "../../../engine-kit/group.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
 import { isLive, isTerminating, ordinalOf } from "../../../kubernetes/pod-state.ts";
-import { type Answer, valueOf } from "../../answer.ts";
-import { desiredCount } from "../../group.ts";
 import { serverRuns } from "../containers.ts";
 import type { Address, Monitored, RedisSnapshot, RedisState, SentinelState } from "../snapshot.ts";
 import { portOf } from "../spec.ts";

@@ -1,5 +1,5 @@
-import { targetOf } from "../../../reconcile/actions.ts";
-import { type Finding, mayPass } from "../../../reconcile/plan.ts";
+import { targetOf } from "../../../engine-kit/actions.ts";
+import { type Finding, mayPass } from "../../../model/plan.ts";
 import type { RedisState } from "../snapshot.ts";
 import { sentinelsNeeded } from "./election.ts";
 import { linkedReplicas, type Redis, runningCount, type View, watchersOf } from "./view.ts";

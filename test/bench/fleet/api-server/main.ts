@@ -1,10 +1,10 @@
+import { target } from "../../../e2e/harness/target.ts";
 // What a healthy pass over a real Redis cluster costs a real API server, for docs/scaling.md. The lab must be up.
-import { startLabReknit } from "../../../../infra/lab/aws/reknit.ts";
-import { redisImage } from "../../../../infra/lab/images/catalog.ts";
-import { incidentManifests } from "../../../../infra/lab/redis/manifests.ts";
-import { untilWhole } from "../../../../infra/lab/redis/whole.ts";
-import { createSandbox } from "../../../../infra/lab/sandbox/sandbox.ts";
-import { target } from "../../../lab/harness/target.ts";
+import { startLabReknit } from "../../../lab/aws/reknit.ts";
+import { redisImage } from "../../../lab/images/catalog.ts";
+import { incidentManifests } from "../../../lab/redis/manifests.ts";
+import { untilWhole } from "../../../lab/redis/whole.ts";
+import { createSandbox } from "../../../lab/sandbox/sandbox.ts";
 import { report } from "../../report.ts";
 
 const lab = await createSandbox(target, "bench-api-server");

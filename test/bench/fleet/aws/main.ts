@@ -1,14 +1,14 @@
 // The AWS home of one site, as a process that the benchmark can pause: the forwarders, SQS, DynamoDB and Lambda.
 import { readFileSync } from "node:fs";
-import { startForwarder } from "../../../../infra/forwarder/forwarder.ts";
-import { startLocalAws } from "../../../../infra/lab/aws/local-aws.ts";
-import { type PackagedFunctions, runPackaged } from "../../../../infra/lab/aws/packaged.ts";
-import { startPoller } from "../../../../infra/lab/aws/poller.ts";
-import { registerSite } from "../../../../infra/lab/aws/site.ts";
-import { functionNames } from "../../../../shared/events/event.ts";
-import type { Handler, Handlers } from "../../../../shared/functions/handler.ts";
+import { silent } from "../../../../shared/base/log.ts";
+import { startForwarder } from "../../../../shared/forwarder/forwarder.ts";
 import { serverFromKubeconfig } from "../../../../shared/kubernetes/kubeconfig.ts";
-import { silent } from "../../../../shared/log.ts";
+import { functionNames } from "../../../../shared/model/event.ts";
+import type { Handler, Handlers } from "../../../../shared/runtime/handler.ts";
+import { startLocalAws } from "../../../lab/aws/local-aws.ts";
+import { type PackagedFunctions, runPackaged } from "../../../lab/aws/packaged.ts";
+import { startPoller } from "../../../lab/aws/poller.ts";
+import { registerSite } from "../../../lab/aws/site.ts";
 import { chartDefaults } from "../chart.ts";
 
 const [kubeconfig, builtFile = ""] = process.argv.slice(2);

@@ -1,9 +1,9 @@
-import { redisWorkloads } from "../../../../infra/lab/redis/manifests.ts";
 import { services } from "../../../../shared/kubernetes/resources.ts";
-import { recorded } from "../../../infra/forwarder/objects.ts";
+import { redisWorkloads } from "../../../lab/redis/manifests.ts";
 import type { RawObject } from "../../../models/kubernetes.ts";
 import { redisNames, redisSite, sentinelNames } from "../../../models/redis-site.ts";
 import { follow, promote } from "../../../models/redis.ts";
+import { recorded } from "../../../shared/forwarder/objects.ts";
 
 interface Fields {
   metadata: { labels: { component: string } };

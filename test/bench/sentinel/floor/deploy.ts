@@ -1,7 +1,7 @@
 import { fileURLToPath } from "node:url";
-import { nodeImage } from "../../../../infra/lab/images/catalog.ts";
-import { programConfigMap } from "../../../../infra/lab/sandbox/program.ts";
-import type { Sandbox } from "../../../../infra/lab/sandbox/sandbox.ts";
+import { nodeImage } from "../../../lab/images/catalog.ts";
+import { programConfigMap } from "../../../lab/sandbox/program.ts";
+import type { Sandbox } from "../../../lab/sandbox/sandbox.ts";
 
 /** Runs the script in a pod, switched off. It sends `commands` to each new sentinel once it is switched on. */
 export async function deployScript(lab: Sandbox, commands: string) {

@@ -1,14 +1,14 @@
 import { readFile } from "node:fs/promises";
 import { createApp } from "../../../../functions/api/app.ts";
-import { memoryTokens } from "../../../../shared/access/memory.ts";
-import { type Caller, createToken, type Role } from "../../../../shared/access/token.ts";
-import { recentJournal } from "../../../../shared/embedded/recent-journal.ts";
-import type { ClusterEvent } from "../../../../shared/events/event.ts";
-import { memoryFleet } from "../../../../shared/fleet/memory.ts";
+import { memoryTokens } from "../../../../shared/adapters/local/access-tokens.ts";
+import { memoryFleet } from "../../../../shared/adapters/local/fleet.ts";
+import { recentJournal } from "../../../../shared/adapters/local/recent-journal.ts";
+import { silent } from "../../../../shared/base/log.ts";
+import { type Caller, createToken, type Role } from "../../../../shared/fleet/access/token.ts";
 import type { ClusterRow, SiteRow } from "../../../../shared/fleet/rows.ts";
-import { silent } from "../../../../shared/log.ts";
-import { type JournalEntry, journalEntrySchema } from "../../../../shared/reconcile/journal.ts";
-import type { Member } from "../../../../shared/reconcile/plan.ts";
+import type { ClusterEvent } from "../../../../shared/model/event.ts";
+import { type JournalEntry, journalEntrySchema } from "../../../../shared/model/journal.ts";
+import type { Member } from "../../../../shared/model/plan.ts";
 import { kubernetesModel } from "../../../models/kubernetes.ts";
 import { reportOnPause } from "../rig.ts";
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import type { Caller, Role } from "../../../../shared/access/token.ts";
+import type { Caller, Role } from "../../../../shared/fleet/access/token.ts";
 import { statefulClusters } from "../../../../shared/kubernetes/resources.ts";
 import { emptyFleet, exampleFleet, healthy, marked, markup, site, waiting } from "./example-fleet.ts";
 

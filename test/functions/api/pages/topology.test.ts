@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { boxHeight, narrowTopology, wideTopology } from "../../../../functions/api/pages/parts/topology.ts";
-import type { Member } from "../../../../shared/reconcile/plan.ts";
+import type { Member } from "../../../../shared/model/plan.ts";
 
 const name = fc.constantFrom("a", "b", "c", "d", "e");
 const member = fc.record({

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { diagnoseSite } from "../../../../shared/diagnose/diagnose-site.ts";
-import { readDump } from "../../../../shared/files/dump.ts";
+import { diagnoseSite } from "../../../../shared/inspect/diagnose/diagnose-site.ts";
+import { readDump } from "../../../../shared/inspect/files/dump.ts";
 
 const cluster = readFileSync(
   new URL("../../../../infra/examples/cassandra/statefulsets.yaml", import.meta.url),

@@ -3,16 +3,16 @@ import { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { createServer } from "node:tls";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { serveCql } from "../../../../infra/lab/cassandra/stand-in/cql.ts";
+import { AccessDenied, ConnectionRefused } from "../../../../shared/base/errors.ts";
 import type { CqlTarget } from "../../../../shared/engines/cassandra/client.ts";
 import { dialCql } from "../../../../shared/engines/cassandra/dial.ts";
-import { AccessDenied, ConnectionRefused } from "../../../../shared/errors.ts";
 import { secrets } from "../../../../shared/kubernetes/resources.ts";
+import { podGroupSchema } from "../../../../shared/model/pod-group.ts";
 import { openAccess } from "../../../../shared/reconcile/context.ts";
-import { podGroupSchema } from "../../../../shared/spec/pod-group.ts";
+import { selfSignedCertificate } from "../../../certificate.ts";
+import { serveCql } from "../../../lab/cassandra/stand-in/cql.ts";
 import { nodeRecord, socketPair, uuid } from "../../../models/cassandra.ts";
 import { kubernetesModel } from "../../../models/kubernetes.ts";
-import { selfSignedCertificate } from "../../../certificate.ts";
 
 const state = () => ({
   clusterName: "shop",

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { specSchema } from "../../../../shared/spec/stateful-cluster.ts";
+import { specSchema } from "../../../../shared/engines/stateful-cluster.ts";
 
 const folder = new URL("../../../../infra/examples/cassandra/", import.meta.url);
 

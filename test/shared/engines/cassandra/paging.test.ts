@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { claims, pods, statefulSets } from "../../../../shared/kubernetes/resources.ts";
-import { pageAfterMs } from "../../../../shared/reconcile/plan.ts";
+import { pageAfterMs } from "../../../../shared/model/plan.ts";
 import { healthyRing } from "../../../models/cassandra.ts";
 import { lastPlan, lossesIn, pagesOverTime } from "../paging.ts";
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { KubernetesError, NotInFiles } from "../../../../shared/errors.ts";
+import { KubernetesError, NotInFiles } from "../../../../shared/base/errors.ts";
 import { claims, pods, services, statefulClusters } from "../../../../shared/kubernetes/resources.ts";
-import { pageAfterMs } from "../../../../shared/reconcile/plan.ts";
+import { pageAfterMs } from "../../../../shared/model/plan.ts";
 import { cassandraSite, healthyRing, seedsAt } from "../../../models/cassandra.ts";
 
 const hour = 3_600_000;

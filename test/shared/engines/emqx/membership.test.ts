@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { ConnectionRefused } from "../../../../shared/errors.ts";
+import { ConnectionRefused } from "../../../../shared/base/errors.ts";
 import { pods, secrets } from "../../../../shared/kubernetes/resources.ts";
 import { labels } from "../../../models/blue-green.ts";
 import { type EmqxSite, emqxSite, nodeOf, operatorLabels } from "../../../models/emqx.ts";

@@ -1,11 +1,11 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { grants } from "../../../../infra/lab/mysql/manifests.ts";
-import { NotInFiles } from "../../../../shared/errors.ts";
+import { NotInFiles } from "../../../../shared/base/errors.ts";
 import { mysqlGroupReplication } from "../../../../shared/engines/mysql-group-replication/engine.ts";
+import { specSchema } from "../../../../shared/engines/stateful-cluster.ts";
 import { pods } from "../../../../shared/kubernetes/resources.ts";
-import { specSchema } from "../../../../shared/spec/stateful-cluster.ts";
+import { grants } from "../../../lab/mysql/manifests.ts";
 import { siteModel } from "../../../models/site.ts";
 
 const folder = "infra/examples/mysql-group-replication";

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { KubernetesError } from "../../../../shared/errors.ts";
+import { KubernetesError } from "../../../../shared/base/errors.ts";
 import { pods, statefulClusters, statefulSets } from "../../../../shared/kubernetes/resources.ts";
 import { all, blankSite, healthySite, writes } from "./site.ts";
 

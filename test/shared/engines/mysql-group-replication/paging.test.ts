@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { SqlError } from "../../../../shared/engines/sql/client.ts";
+import { SqlError } from "../../../../shared/engine-kit/sql/client.ts";
 import { all, healthySite, type Site, writes } from "./site.ts";
 
 function hide({ db }: Site, pod: string) {

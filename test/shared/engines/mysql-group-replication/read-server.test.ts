@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { SqlError } from "../../../../shared/engine-kit/sql/client.ts";
 import { readServer } from "../../../../shared/engines/mysql-group-replication/read-server.ts";
-import { SqlError } from "../../../../shared/engines/sql/client.ts";
 
 const identity = { uuid: "u", endpoint: "db-0:3306", started: 1, recoveryUser: null, received: null };
 const flags = { certifying: 0, commitsWait: 0, superReadOnly: 1, readOnly: 1, offlineMode: 0, replicates: 0 };

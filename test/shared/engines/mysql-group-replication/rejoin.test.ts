@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { SqlError } from "../../../../shared/engines/sql/client.ts";
+import { SqlError } from "../../../../shared/engine-kit/sql/client.ts";
 import { pods, services } from "../../../../shared/kubernetes/resources.ts";
 import { all, healthySite, password, writes } from "./site.ts";
 

@@ -1,6 +1,6 @@
+import { KubernetesError } from "../../../../shared/base/errors.ts";
 import { mysqlEngine } from "../../../../shared/engines/mysql-group-replication/engine.ts";
 import { memorySchema } from "../../../../shared/engines/mysql-group-replication/snapshot.ts";
-import { KubernetesError } from "../../../../shared/errors.ts";
 import { nodes, pods, secrets, statefulSets } from "../../../../shared/kubernetes/resources.ts";
 import { groupName, mysqlModel } from "../../../models/mysql.ts";
 import { siteModel } from "../../../models/site.ts";

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { SqlError } from "../../../../shared/engine-kit/sql/client.ts";
 import {
   claims,
   pods,
@@ -6,7 +7,6 @@ import {
   services,
   statefulClusters,
 } from "../../../../shared/kubernetes/resources.ts";
-import { SqlError } from "../../../../shared/engines/sql/client.ts";
 import { oceanbaseModel } from "../../../models/oceanbase.ts";
 import {
   blankServers,

@@ -1,11 +1,11 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
+import { NotInFiles } from "../../../../shared/base/errors.ts";
 import { commandSchema } from "../../../../shared/engines/oceanbase/commands.ts";
 import { oceanbase } from "../../../../shared/engines/oceanbase/engine.ts";
-import { NotInFiles } from "../../../../shared/errors.ts";
+import { specSchema } from "../../../../shared/engines/stateful-cluster.ts";
 import { pods, statefulSets } from "../../../../shared/kubernetes/resources.ts";
-import { specSchema } from "../../../../shared/spec/stateful-cluster.ts";
 import { oceanbaseModel } from "../../../models/oceanbase.ts";
 import { siteModel } from "../../../models/site.ts";
 import { blankServers, bootstrapOf, freshPods, isReady, names } from "./clusters.ts";

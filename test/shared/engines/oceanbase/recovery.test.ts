@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { KubernetesError } from "../../../../shared/errors.ts";
+import { KubernetesError } from "../../../../shared/base/errors.ts";
 import { claims, pods, statefulClusters } from "../../../../shared/kubernetes/resources.ts";
 import { deletions, formedCluster, isReady, type Model, names, terminateClaim } from "./clusters.ts";
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { pods } from "../../../../shared/kubernetes/resources.ts";
-import { promote } from "../../../models/redis.ts";
 import type { RedisSite } from "../../../models/redis-site.ts";
+import { promote } from "../../../models/redis.ts";
 import { act, blankSentinels, expectWhole, finding, formed, heal, keys, standalone } from "./cluster.ts";
 
 /** A new pod that loads what the old one saved as it stopped, and starts as a master. */

@@ -2,8 +2,8 @@ import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { redisSpecSchema } from "../../../../shared/engines/redis-sentinel/spec.ts";
-import { matches } from "../../../../shared/spec/selector.ts";
-import { specSchema } from "../../../../shared/spec/stateful-cluster.ts";
+import { specSchema } from "../../../../shared/engines/stateful-cluster.ts";
+import { matches } from "../../../../shared/model/selector.ts";
 
 const folder = "infra/examples/redis-sentinel";
 

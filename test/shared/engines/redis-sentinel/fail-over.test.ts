@@ -1,8 +1,13 @@
 import { describe, expect, test } from "vitest";
-import { AccessDenied, ConnectionRefused, KubernetesError, TimedOut } from "../../../../shared/errors.ts";
+import {
+  AccessDenied,
+  ConnectionRefused,
+  KubernetesError,
+  TimedOut,
+} from "../../../../shared/base/errors.ts";
 import { pods } from "../../../../shared/kubernetes/resources.ts";
-import { follow } from "../../../models/redis.ts";
 import { type RedisSite, sentinelNames } from "../../../models/redis-site.ts";
+import { follow } from "../../../models/redis.ts";
 import { act, expectWhole, finding, formed, heal, keys, pages, standalone, state } from "./cluster.ts";
 
 const switches = (site: RedisSite) => sentinelNames.map((name) => site.sentinel(name).switches);

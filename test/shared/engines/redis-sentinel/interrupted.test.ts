@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { TimedOut } from "../../../../shared/errors.ts";
-import { follow, promote } from "../../../models/redis.ts";
+import { TimedOut } from "../../../../shared/base/errors.ts";
 import { blankOptions, type RedisSite, redisSite, sentinelNames } from "../../../models/redis-site.ts";
+import { follow, promote } from "../../../models/redis.ts";
 import { act, blankSentinels, expectWhole, formed, heal, keys, standalone, state } from "./cluster.ts";
 
 /** Runs a pass that dies after so many writes, to Kubernetes or to a server. Gives whether it did die. */

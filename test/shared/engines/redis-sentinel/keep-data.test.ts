@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { pods } from "../../../../shared/kubernetes/resources.ts";
-import { follow, sync } from "../../../models/redis.ts";
 import { redisNames, type RedisSite, sentinelNames } from "../../../models/redis-site.ts";
+import { follow, sync } from "../../../models/redis.ts";
 import {
   act,
   approve,

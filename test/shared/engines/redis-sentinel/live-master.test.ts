@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { AccessDenied, TimedOut } from "../../../../shared/errors.ts";
+import { AccessDenied, TimedOut } from "../../../../shared/base/errors.ts";
 import { pods, secrets, services } from "../../../../shared/kubernetes/resources.ts";
-import { promote } from "../../../models/redis.ts";
 import { blankOptions, type RedisSite, redisNames, sentinelNames } from "../../../models/redis-site.ts";
+import { promote } from "../../../models/redis.ts";
 import {
   act,
   approve,

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { TimedOut } from "../../../../shared/errors.ts";
-import { promote } from "../../../models/redis.ts";
+import { TimedOut } from "../../../../shared/base/errors.ts";
 import { type RedisSiteOptions, redisNames, redisSite, sentinelNames } from "../../../models/redis-site.ts";
+import { promote } from "../../../models/redis.ts";
 import {
   act,
   approve,

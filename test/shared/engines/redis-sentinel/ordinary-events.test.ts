@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { TimedOut } from "../../../../shared/errors.ts";
-import { pods, statefulSets } from "../../../../shared/kubernetes/resources.ts";
+import { TimedOut } from "../../../../shared/base/errors.ts";
 import { parseRedis, redisQuestions } from "../../../../shared/engines/redis-sentinel/replies.ts";
-import { redisReply } from "../../../models/redis.ts";
+import { pods, statefulSets } from "../../../../shared/kubernetes/resources.ts";
 import { redisNames, type RedisSite, redisSite, sentinelNames } from "../../../models/redis-site.ts";
+import { redisReply } from "../../../models/redis.ts";
 import {
   act,
   expectWhole,

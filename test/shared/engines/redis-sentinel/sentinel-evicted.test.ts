@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { KubernetesError, NotInFiles } from "../../../../shared/errors.ts";
+import { KubernetesError, NotInFiles } from "../../../../shared/base/errors.ts";
 import { coreEvents, pods } from "../../../../shared/kubernetes/resources.ts";
 import type { RedisSite } from "../../../models/redis-site.ts";
 import {

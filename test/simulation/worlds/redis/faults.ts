@@ -1,5 +1,5 @@
-import { follow, type RedisProcess } from "../../../models/redis.ts";
 import { redisNames } from "../../../models/redis-site.ts";
+import { follow, type RedisProcess } from "../../../models/redis.ts";
 import type { Stage, World } from "../../stage.ts";
 import { advisedMaster, groupsOf, sentinelsOf, strand, type Truth } from "./truth.ts";
 

@@ -1,5 +1,5 @@
-import type { RedisProcess } from "../../../models/redis.ts";
 import type { RedisSite } from "../../../models/redis-site.ts";
+import type { RedisProcess } from "../../../models/redis.ts";
 
 /** What is so in the Redis world, whatever Reknit has seen. */
 export interface Truth {

@@ -1,0 +1,52 @@
+import { PutItemCommand } from "@aws-sdk/client-dynamodb";
+import { type TokenRecord, tokenRecordSchema, type TokenStore } from "../../fleet/access/token.ts";
+import { conditionHeld, jsonItems } from "./items.ts";
+import { type Item, itemKey, number, type Table } from "./table.ts";
+
+const partition = "token";
+const keptAfterExpirySeconds = 90 * 86_400;
+
+export function dynamoTokens(table: Table): TokenStore {
+  const { get, all } = jsonItems(table, partition, tokenRecordSchema);
+  return {
+    get,
+    list: all,
+    async put(record) {
+      await table.client.send(new PutItemCommand({ TableName: table.name, Item: itemOf(record) }));
+    },
+  };
+}
+
+/** Takes the site from every token that names it. A token that names no other is revoked. */
+export async function withdrawSite(table: Table, site: string): Promise<void> {
+  const items = jsonItems(table, partition, tokenRecordSchema);
+
+  async function withdrawFrom(id: string): Promise<void> {
+    const { json = "", value } = await items.read(id);
+    const next = value && withoutSite(value, site);
+    if (!next) return;
+    // Only over what was read, or this could undo a revocation.
+    const put = new PutItemCommand({
+      TableName: table.name,
+      Item: itemOf(next),
+      ConditionExpression: "#json = :last",
+      ExpressionAttributeNames: { "#json": "json" },
+      ExpressionAttributeValues: { ":last": { S: json } },
+    });
+    if (!(await conditionHeld(table.client.send(put)))) await withdrawFrom(id);
+  }
+
+  for (const token of await items.all()) if (withoutSite(token, site)) await withdrawFrom(token.id);
+}
+
+/** Undefined if there is nothing to change. */
+function withoutSite(token: TokenRecord, site: string): TokenRecord | undefined {
+  if (token.revokedAt !== undefined || token.sites === "*" || !token.sites.includes(site)) return undefined;
+  const sites = token.sites.filter((each) => each !== site);
+  return sites.length > 0 ? { ...token, sites } : { ...token, revokedAt: new Date().toISOString() };
+}
+
+function itemOf(record: TokenRecord): Item {
+  const ttl = number(Math.floor(Date.parse(record.expiresAt) / 1000) + keptAfterExpirySeconds);
+  return { ...itemKey(partition, record.id), json: { S: JSON.stringify(record) }, ttl };
+}

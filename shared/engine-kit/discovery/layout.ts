@@ -1,0 +1,32 @@
+import type { Resource } from "../../kubernetes/resources.ts";
+import type { CredentialsSpec } from "../../model/pod-group.ts";
+import type { Selector } from "../../model/selector.ts";
+import type { PodShape } from "./pod-shape.ts";
+
+/** The way that one operator or chart lays a database out. `Input` is the engine's spec, as a person writes it. */
+export interface Layout<Input = unknown> {
+  name: string;
+  /** The name of the cluster that a pod belongs to, if the pod is laid out this way. */
+  clusterOf(pod: PodShape): string | undefined;
+  /** Undefined if, seen together, the pods are not such a cluster after all. */
+  describe(sighting: Sighting): Draft<Input> | undefined | Promise<Draft<Input> | undefined>;
+}
+
+export type Draft<Input> =
+  | { engine: Input; retention?: { selector: Selector } }
+  /** Why Reknit cannot look after it. */
+  | { unsupported: string };
+
+/** The pods of one cluster, and ways to learn more. None of them rejects for what is hidden or absent. */
+export interface Sighting {
+  name: string;
+  pods: [PodShape, ...PodShape[]];
+  /** Every pod in the namespace. */
+  neighbours: PodShape[];
+  /** The first of these that exists with its keys, or else the first that cannot be checked, with a note. */
+  credentials: (...candidates: (CredentialsSpec | undefined)[]) => Promise<CredentialsSpec | undefined>;
+  /** An object of this namespace, such as the operator's own. */
+  read: <Item>(resource: Resource<Item>, name: string) => Promise<Item | undefined>;
+  /** Something that a person should check before applying the result. */
+  note: (text: string) => void;
+}

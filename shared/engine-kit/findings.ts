@@ -1,0 +1,27 @@
+import { criticalIfItLasts, defineFindings, info, warning } from "./catalogue.ts";
+
+/** The findings that mean the same in every engine. */
+export const commonFinding = defineFindings({
+  MemberNotRunning: warning(
+    "A member's pod is missing, or its server does not run.",
+    "If this lasts, read the events of the pod and of its workload.",
+  ),
+  MemberUnreachable: warning(
+    "A member runs but does not answer Reknit. It counts as unknown, and not as dead.",
+    "If this lasts, read the pod's logs, and check the port in the spec.",
+  ),
+  // A rollout that changes a password, or a tool that is about to make the Secret, mends these two by itself.
+  AccessDenied: criticalIfItLasts(
+    "A server refuses Reknit's login or one of its queries.",
+    "Check the credentials in the spec, and the user's grants.",
+  ),
+  SecretMissing: criticalIfItLasts(
+    "A Secret that the spec names is missing, lacks the key, or may not be read.",
+    "Create the Secret, or correct its name in the spec.",
+  ),
+  StateUnknown: info(
+    "The diagnosis came from files, which cannot show what the servers say.",
+    "Diagnose the live cluster.",
+  ),
+  NoPods: warning("The selector matches no pod.", "Check the selector against the pods' labels."),
+});

@@ -1,0 +1,81 @@
+import type { ConnectionOptions as TlsOptions } from "node:tls";
+import { type ConnectionOptions, createConnection, type SslOptions } from "mysql2";
+import * as z from "zod";
+import { AccessDenied, TimedOut } from "../../base/errors.ts";
+import { within } from "../../base/within.ts";
+import type { Context } from "../concern.ts";
+import { lossOf } from "../connection-loss.ts";
+import { type SqlClient, SqlError, type SqlParameter, type SqlTarget } from "./client.ts";
+
+/** A wrong password, host or grant; an expired or locked account; offline_mode; TLS required. */
+const denials = new Set([1044, 1045, 1130, 1142, 1143, 1227, 1820, 1862, 3032, 3118, 3159]);
+
+const refusalSchema = z.object({ errno: z.int().positive(), message: z.string() });
+
+export async function connect(context: Context, target: SqlTarget): Promise<SqlClient> {
+  const tls = target.tls && (await context.tls(target.tls));
+  const tunnel = context.connect(target.pod, target.port);
+  // Under TLS, mysql2 does not notice that the tunnel is gone, and a query would hang.
+  const lost = lossOf(tunnel);
+  const close = (): void => void tunnel.destroy();
+  lost.catch(close);
+
+  const connection = createConnection({ ...optionsFor(target, tls), stream: tunnel });
+  // Each call is told of a failure by itself, and an unheard error would end the process.
+  connection.on("error", close);
+
+  function call(send: (done: (error: Error | null, result?: unknown) => void) => void): Promise<unknown> {
+    const reply = new Promise((resolve, reject) => {
+      send((error, result) => (error ? reject(translate(error)) : resolve(result)));
+    });
+    return Promise.race([reply, lost]);
+  }
+
+  async function query(sql: string, parameters: SqlParameter[] = []): Promise<unknown[]> {
+    const result = await call((done) => connection.query(sql, parameters, done));
+    return Array.isArray(result) ? (result as unknown[]) : [];
+  }
+
+  async function start(sql: string, parameters: SqlParameter[], waitMs: number): Promise<"done" | "running"> {
+    try {
+      await within(waitMs, query(sql, parameters));
+      return "done";
+    } catch (error) {
+      if (error instanceof TimedOut) return "running";
+      throw error;
+    }
+  }
+
+  await call((done) => connection.connect(done));
+  return { query, start, close };
+}
+
+function optionsFor({ credentials, multipleStatements }: SqlTarget, tls?: TlsOptions): ConnectionOptions {
+  return {
+    user: credentials?.username ?? "root",
+    password: credentials?.password,
+    multipleStatements,
+    // The caller sets the deadline.
+    connectTimeout: 0,
+    supportBigNumbers: true,
+    bigNumberStrings: true,
+    dateStrings: true,
+    // A server must not be able to ask for a file of ours.
+    flags: ["-LOCAL_FILES"],
+    // Without TLS, a restarted server takes a password only under its RSA key. The API server has
+    // already proved which pod this is, so the key can be asked for.
+    allowPublicKeyRetrieval: true,
+    ...(tls && { host: tls.servername, ssl: sslOptions(tls) }),
+  };
+}
+
+function sslOptions({ ca, cert, key, rejectUnauthorized, servername }: TlsOptions): SslOptions {
+  return { ca, cert, key, rejectUnauthorized, verifyIdentity: servername !== undefined } as SslOptions;
+}
+
+function translate(error: Error): Error {
+  const refusal = refusalSchema.safeParse(error).data;
+  if (!refusal) return error;
+  const { errno, message } = refusal;
+  return denials.has(errno) ? new AccessDenied(`error ${errno}: ${message}`) : new SqlError(errno, message);
+}

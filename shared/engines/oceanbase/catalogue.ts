@@ -1,0 +1,5 @@
+import { type Actions, defineFindings } from "../../engine-kit/catalogue.ts";
+
+export const finding = defineFindings({});
+
+export const actions = {} as Actions;

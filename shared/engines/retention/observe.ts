@@ -1,0 +1,152 @@
+import { KubernetesError } from "../../base/errors.ts";
+import type { Context } from "../../engine-kit/concern.ts";
+import { orUnknown, unlessAbsentFromFiles } from "../../engine-kit/read-group.ts";
+import { claimsMountedBy, claimStemsOf } from "../../kubernetes/declared.ts";
+import type { Claim, Pod, StatefulSet } from "../../kubernetes/objects.ts";
+import {
+  coreEvents,
+  pods,
+  type Resource,
+  statefulClusters,
+  statefulSets,
+  volumes,
+} from "../../kubernetes/resources.ts";
+import { matches, type Selector } from "../../model/selector.ts";
+import type { ChosenEngine } from "../stateful-cluster.ts";
+import { claimsInDetail, type ReadClaim } from "./claims.ts";
+import { stemOf } from "./plan/names.ts";
+import { judge, noVeto } from "./plan/rules.ts";
+import { workloads } from "./referrers.ts";
+import type { Memory, Seen } from "./snapshot.ts";
+import type { RetentionSpec } from "./spec.ts";
+
+export type RetentionContext = Context<RetentionSpec, Memory>;
+
+interface Namespace {
+  claims?: ReadClaim[];
+  pods?: Pod[];
+  statefulSets: StatefulSet[];
+}
+
+/** Reads the whole namespace, because a pod or a StatefulSet with any labels can use a claim. */
+export async function readObjects({ kubernetes, cluster, spec }: RetentionContext): Promise<Seen> {
+  const query = { namespace: cluster.namespace };
+  // A rollback shows first on a StatefulSet, so those are read last.
+  const found: Namespace = {
+    claims: await unlessAbsentFromFiles(kubernetes.list(claimsInDetail, query)),
+    pods: await unlessAbsentFromFiles(kubernetes.list(pods, query)),
+    statefulSets: await kubernetes.list(statefulSets, query),
+  };
+  const unread = (["claims", "pods"] as const).filter((kind) => found[kind] === undefined);
+  return { ...relevant(found, spec.selector), lastEvents: {}, volumes: {}, unread };
+}
+
+export function newlyKeptAndDeleted({
+  keptAndDeleted = [],
+  memory,
+}: RetentionContext): Seen["keptAndDeleted"] {
+  const news = keptAndDeleted.filter(({ uid }) => !memory.keptAndDeleted?.includes(uid));
+  return news.length > 0 ? [...new Map(news.map((set) => [set.uid, set])).values()] : undefined;
+}
+
+export interface Referrers {
+  named: Set<string>;
+  /** By the name of a StatefulSet. */
+  lastEvents: [string, string][];
+}
+
+/** What else uses claims, or lately has. Undefined if any of it cannot be read. */
+export async function readReferrers({ kubernetes, cluster }: Context): Promise<Referrers | undefined> {
+  // kubectl prints nothing for a kind that has no object, and a plan from files deletes nothing.
+  const list = async <Item>(resource: Resource<Item>, fields?: Record<string, string>): Promise<Item[]> =>
+    (await unlessAbsentFromFiles(kubernetes.list(resource, { namespace: cluster.namespace, fields }))) ?? [];
+  // These lists can be long, and no healing waits for them, so they get more time than an optional read.
+  const found = await Promise.all([
+    Promise.all(workloads.map((kind) => list(kind))),
+    list(coreEvents, { "involvedObject.kind": statefulSets.kind }),
+  ]).catch((error: unknown) => {
+    if (error instanceof KubernetesError) return undefined;
+    throw error;
+  });
+  if (!found) return undefined;
+  const [lists, events] = found;
+  const lastEvents = events
+    .flatMap(({ involvedObject: { name }, metadata: { creationTimestamp } }): [string, string][] =>
+      name && creationTimestamp ? [[name, creationTimestamp]] : [],
+    )
+    .toSorted(([, a], [, b]) => Date.parse(a) - Date.parse(b));
+  return { named: new Set(lists.flat().flatMap(({ spec }) => spec)), lastEvents };
+}
+
+export function withReferrers(seen: Seen, referrers: Referrers | undefined): Seen {
+  if (!referrers) return { ...seen, unread: [...seen.unread, "referrers"] };
+  const names = seen.claims.map(({ metadata }) => metadata.name);
+  const stems = [...new Set(names.map(stemOf))];
+  return {
+    ...seen,
+    referred: names.filter((name) => referrers.named.has(name) || seen.referred.includes(name)),
+    lastEvents: Object.fromEntries(
+      referrers.lastEvents.filter(([set]) => stems.some((stem) => stem.endsWith(`-${set}`))),
+    ),
+  };
+}
+
+/** A tidy cluster has nothing that a referrer could save, so it is spared those reads. */
+export function needsReferrers(context: RetentionContext, seen: Seen): boolean {
+  const safe = ["in-use", "within-limit", "pinned"];
+  return judge({ ...context, seen }, noVeto).some(({ fate }) => !safe.includes(fate.kind));
+}
+
+export async function readVolumes({ kubernetes, memory }: RetentionContext): Promise<Seen["volumes"]> {
+  async function read(claimUid: string, name: string): Promise<[string, Seen["volumes"][string]]> {
+    const volume = await kubernetes.get(volumes, { name });
+    if (volume?.spec.persistentVolumeReclaimPolicy !== "Retain") return [name, "freed"];
+    return [name, (volume.spec.claimRef?.uid ?? claimUid) === claimUid ? "retained" : "reused"];
+  }
+  const reading = Object.entries(memory.volumes ?? {}).map(([uid, name]) => orUnknown(read(uid, name)));
+  return Object.fromEntries((await Promise.all(reading)).filter((entry) => entry !== undefined));
+}
+
+/** What the engine's membership concern sees now, and what it remembers. */
+export async function askEngine(
+  { name, engine, spec }: ChosenEngine,
+  context: Context,
+): Promise<Seen["engine"]> {
+  const cluster = await unlessAbsentFromFiles(context.kubernetes.get(statefulClusters, context.cluster));
+  const memory = engine.membership.memory.parse(cluster?.status.memory?.[name] ?? {});
+  const seen = await unlessAbsentFromFiles(engine.membership.observe({ ...context, spec, memory }));
+  return seen === undefined ? undefined : { seen, memory };
+}
+
+/** A snapshot is stored, so it keeps only what bears on the selected objects. */
+function relevant(
+  found: Namespace,
+  selector: Selector,
+): Pick<Seen, "claims" | "referred" | "statefulSets" | "pods"> {
+  const isSelected = ({ metadata }: StatefulSet | Claim): boolean => matches(selector, metadata.labels);
+  const { statefulSets: allSets, claims: detailed = [], pods: allPods = [] } = found;
+  const allClaims = detailed.map(({ claim }) => claim);
+  const selected = allSets.filter(isSelected);
+  const names = new Set(selected.map(({ metadata }) => metadata.name));
+  const uids = new Set(selected.map(({ metadata }) => metadata.uid));
+  const stems = new Set(selected.flatMap(claimStemsOf));
+
+  const theirClaims = allClaims.filter(
+    (claim) =>
+      isSelected(claim) ||
+      stems.has(stemOf(claim.metadata.name)) ||
+      claim.metadata.ownerReferences.some(({ uid }) => uids.has(uid)),
+  );
+  const claimNames = new Set(theirClaims.map(({ metadata }) => metadata.name));
+  const claimStems = new Set([...claimNames].map(stemOf));
+  return {
+    claims: theirClaims,
+    referred: detailed.flatMap(({ cloneOf }) => cloneOf).filter((name) => claimNames.has(name)),
+    statefulSets: allSets.filter(
+      (set) => isSelected(set) || claimStemsOf(set).some((stem) => claimStems.has(stem)),
+    ),
+    pods: allPods
+      .map((pod) => ({ name: pod.metadata.name, mounts: claimsMountedBy(pod) }))
+      .filter(({ name, mounts }) => names.has(stemOf(name)) || mounts.some((claim) => claimNames.has(claim))),
+  };
+}

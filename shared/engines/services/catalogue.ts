@@ -1,0 +1,3 @@
+import { defineFindings } from "../../engine-kit/catalogue.ts";
+
+export const finding = defineFindings({});

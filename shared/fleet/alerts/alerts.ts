@@ -1,0 +1,67 @@
+import { messageOf } from "../../base/errors.ts";
+import type { Log } from "../../base/log.ts";
+import type { RecordStore } from "../records/records.ts";
+import { type Fault, idOf, type Topic } from "./alert.ts";
+import { type Alert, alertSchema, openEpisode, raised, resolved } from "./episodes.ts";
+import { fitted } from "./fitted.ts";
+
+const messageLimit = 4000;
+
+export interface AlertsDependencies {
+  records: RecordStore;
+  /** Has `deliver` run elsewhere, after the delay. If this is lost, the next sweep delivers. */
+  nudge(delayMs: number): Promise<void>;
+  log: Log;
+  now(): number;
+}
+
+/** Notes what is wrong. It knows no sink and calls none, so none can hold up its caller. */
+export interface Alerts {
+  /** Raises the topic's alert, or with no fault, resolves it. Saying the same again does nothing. */
+  set(topic: Topic, fault: Fault | undefined): Promise<void>;
+  /** Takes on a fault that a process whose store is gone has raised, so that it can be resolved. No sink is told. */
+  inherit(topic: Topic, fault: Fault): Promise<void>;
+  /** Forgets it, and tells no sink. */
+  disown(topic: Topic): Promise<void>;
+  open(): Promise<(Fault & { topic: Topic })[]>;
+}
+
+export function alertsIn(home: AlertsDependencies): Alerts {
+  const { log } = home;
+  const alerts = home.records("alert", alertSchema);
+
+  async function change(topic: Topic, next: (last?: Alert) => Alert | undefined): Promise<void> {
+    let news = false;
+    const alert = await alerts.change(idOf(topic), (last) => {
+      const value = next(last);
+      news ||= Boolean(openEpisode(last)) !== Boolean(openEpisode(value));
+      return value;
+    });
+    if (!news) return;
+    log.info(`${openEpisode(alert) ? "Raised" : "Resolved"} the alert ${idOf(topic)}`);
+    await home.nudge(0).catch((error) => log.warn(`An alert waits for the next sweep: ${messageOf(error)}`));
+  }
+
+  return {
+    set(topic, fault) {
+      const brief = fault && { ...fault, message: fitted(fault.message, messageLimit) };
+      return change(topic, (last) =>
+        brief ? raised(last, topic, brief, home.now()) : resolved(last, home.now()),
+      );
+    },
+    async inherit(topic, fault) {
+      const inherited = { topic, episodes: [{ ...fault, raisedAt: home.now(), inherited: true, told: {} }] };
+      await alerts.change(idOf(topic), (last) => last ?? inherited);
+    },
+    async disown(topic) {
+      await alerts.change(idOf(topic), () => undefined);
+    },
+    open: async () =>
+      (await alerts.all()).flatMap((alert) => {
+        const open = openEpisode(alert);
+        return open
+          ? [{ topic: alert.topic, code: open.code, message: open.message, since: open.since }]
+          : [];
+      }),
+  };
+}

@@ -1,0 +1,77 @@
+import type { ClusterStatus } from "../../model/status.ts";
+import { isCriticalFault, lossIdOf } from "../../reconcile/losses.ts";
+import type { FinishedPass, PassResult } from "../../reconcile/pass.ts";
+import { readyCondition } from "../../reconcile/status.ts";
+import { type Fault, idOf, type Topic } from "./alert.ts";
+import type { Alerts } from "./alerts.ts";
+
+/** For `Runtime.afterPass`. Neither the alert nor the rest is lost if the other fails. */
+export function alerting(
+  alerts: Alerts,
+  rest: (pass: FinishedPass) => Promise<unknown>,
+): (pass: FinishedPass) => Promise<void> {
+  return async (pass) => {
+    const both = [alertOnPass(alerts, pass), rest(pass)];
+    await Promise.allSettled(both);
+    await Promise.all(both);
+  };
+}
+
+/** Keeps a cluster's alerts in step with its critical findings. A failed pass has shown nothing, and changes nothing. */
+export async function alertOnPass(alerts: Alerts, { key, result }: FinishedPass): Promise<void> {
+  if (!result) return;
+  const topic = { kind: "NeedsAttention", ...key } as const;
+  const [before, fault] = [faultIn(result.statusBefore), faultIn(result.cluster?.status)];
+  if (before && !fault) await alerts.inherit(topic, before);
+  if (fault || isSurelyOver(result)) await alerts.set(topic, fault);
+  if (!result.cluster || result.healedAfterMs !== undefined)
+    await alerts.set({ ...topic, kind: "ClusterStuck" }, undefined);
+  await alertOnLosses(alerts, topic, result);
+}
+
+async function alertOnLosses(
+  alerts: Alerts,
+  topic: Topic,
+  { cluster, statusBefore }: PassResult,
+): Promise<void> {
+  if (!cluster) {
+    for (const open of await alerts.open())
+      if (idOf({ ...open.topic, loss: undefined }) === idOf(topic)) await alerts.set(open.topic, undefined);
+    return;
+  }
+  const standing = lossesIn(cluster.status);
+  for (const [loss, fault] of standing) await alerts.set({ ...topic, loss }, fault);
+  for (const [loss, fault] of lossesIn(statusBefore)) {
+    if (standing.has(loss)) continue;
+    await alerts.inherit({ ...topic, loss }, fault);
+    await alerts.set({ ...topic, loss }, undefined);
+  }
+}
+
+function lossesIn(status: ClusterStatus | undefined): Map<string, Fault> {
+  const losses = status?.findings?.flatMap((finding): [string, Fault][] => {
+    const { code, severity, message, since } = finding;
+    const id = lossIdOf(finding);
+    return id !== undefined && severity === "critical" ? [[id, { code, message, since }]] : [];
+  });
+  return new Map(losses);
+}
+
+/** One probe's timeout can hide a fault for a pass, and the next would page again. So the sweep ends the doubtful ones. */
+function isSurelyOver({ cluster, statusBefore }: PassResult): boolean {
+  if (!cluster) return true;
+  if (cluster.status.concerns?.some(({ unwritableSince }) => unwritableSince !== undefined)) return false;
+  // A status that was wiped has seen no generation, and that is no answer.
+  const { generation } = cluster.metadata;
+  const personAnswered = (statusBefore?.observedGeneration ?? generation) !== generation;
+  return personAnswered || readyCondition(cluster.status)?.status === "True";
+}
+
+function faultIn(status: ClusterStatus | undefined): Fault | undefined {
+  const needed = status?.conditions?.find(({ type }) => type === "NeedsAttention");
+  const worst = status?.findings?.find(isCriticalFault);
+  if (!needed || !worst) return undefined;
+  // While a loss stands, the condition's time is that of the loss.
+  const since = lossesIn(status).size > 0 ? worst.since : needed.lastTransitionTime;
+  return { code: worst.code, message: worst.message, since };
+}

@@ -1,0 +1,134 @@
+import * as z from "zod";
+import { idOf, noticeOf } from "./alert.ts";
+import type { AlertsDependencies } from "./alerts.ts";
+import type { AlertsConfig, Sink } from "./config.ts";
+import {
+  alertSchema,
+  type Owed,
+  owedTo,
+  type Told,
+  toldOf,
+  withEpisode,
+  withoutFinished,
+} from "./episodes.ts";
+import { type Failure, sendNotice, sendTimeoutMs } from "./send.ts";
+
+const backoff = { firstMs: 1000, longestMs: 120_000 };
+/** After this many, the alerts are read again, so that news does not wait behind a long run of repeats. */
+const batchSize = 50;
+
+/** One sender at a time has a sink, which keeps its notices single and in order. */
+export const sinkStateSchema = z.object({
+  owner: z.string().optional(),
+  /** The end of the owner's lease, or of the backoff. */
+  until: z.number(),
+  failures: z.number(),
+});
+
+interface Round extends AlertsDependencies {
+  config: AlertsConfig;
+  /** No notice starts after this, or once `signal` has aborted. */
+  lastStart: number;
+  signal?: AbortSignal;
+}
+
+/** Tells each sink what it is owed, side by side, and is over by the deadline. Any number may run at once. */
+export async function deliver(
+  home: AlertsDependencies,
+  config: AlertsConfig,
+  { deadline, signal }: { deadline: number; signal?: AbortSignal },
+): Promise<void> {
+  const round = { ...home, config, signal, lastStart: deadline - sendTimeoutMs - 2000 };
+  const served = await Promise.allSettled(config.sinks.map((sink) => serve(sink, round)));
+  const failed = served.find((result) => result.status === "rejected");
+  if (failed) throw failed.reason;
+}
+
+/** Drops the resolved alerts that no sink is still to hear of. */
+export async function forgetDelivered(home: AlertsDependencies, { sinks }: AlertsConfig): Promise<void> {
+  const alerts = home.records("alert", alertSchema);
+  for (const alert of await alerts.all())
+    if (withoutFinished(alert, sinks, home.now()) !== alert)
+      await alerts.change(idOf(alert.topic), (last) => withoutFinished(last, sinks, home.now()));
+}
+
+async function serve(sink: Sink, round: Round): Promise<void> {
+  const states = round.records("alert-sink", sinkStateSchema);
+  const owner = crypto.randomUUID();
+  const isFree = (state?: { until: number }): boolean => (state?.until ?? 0) <= round.now();
+  if (!isFree(await states.get(sink.name))) return;
+
+  // Whoever finds the sink taken just leaves, so its owner looks again after letting go.
+  while ((await owed(sink, round)).length > 0) {
+    if (isOver(round)) return round.nudge(0);
+    const until = round.lastStart + sendTimeoutMs + 5000;
+    const held = await states.change(sink.name, (last) =>
+      isFree(last) ? { owner, until, failures: last?.failures ?? 0 } : last,
+    );
+    if (held?.owner !== owner) return;
+
+    let rest: z.infer<typeof sinkStateSchema> | undefined;
+    try {
+      const { sent, failure } = await tellBatch(sink, round);
+      if (failure) rest = restAfter(sent > 0 ? 1 : held.failures + 1, failure, round.now());
+    } finally {
+      await states.change(sink.name, (last) => (last?.owner === owner ? rest : last));
+    }
+    // The margin is for the clock of whoever takes the nudge.
+    if (rest) return round.nudge(rest.until - round.now() + 250);
+  }
+}
+
+async function owed(sink: Sink, round: Round): Promise<Owed[]> {
+  const alerts = await round.records("alert", alertSchema).all();
+  return alerts
+    .flatMap((alert) => owedTo(sink, alert, round.now()) ?? [])
+    .toSorted((a, b) => a.order - b.order);
+}
+
+async function tellBatch(sink: Sink, round: Round): Promise<{ sent: number; failure?: Failure }> {
+  let sent = 0;
+  for (const next of (await owed(sink, round)).slice(0, batchSize)) {
+    if (isOver(round)) break;
+    const failure = await tell(sink, next, round);
+    if (failure && !failure.refused) return { sent, failure };
+    sent += 1;
+  }
+  return { sent };
+}
+
+async function tell(
+  sink: Sink,
+  { topic, episode, status }: Owed,
+  round: Round,
+): Promise<Failure | undefined> {
+  const { dashboardUrl, sinks } = round.config;
+  const fault = status === "firing" ? { ...episode, resolvedAt: undefined } : episode;
+  const failure = await sendNotice(sink, noticeOf(topic, fault, dashboardUrl), round.now());
+  if (failure) {
+    const fields = { sink: sink.name, alert: idOf(topic), status };
+    round.log.warn(`Could not alert ${sink.name}, and will try again: ${failure.cause}`, fields);
+    if (!failure.refused) return failure;
+  }
+  const at = round.now();
+  const told: Told = failure ? { ...toldOf(episode, sink), at, refused: true } : { status, at };
+  await round.records("alert", alertSchema).change(idOf(topic), (last) => {
+    const noted =
+      last && withEpisode(last, episode, (one) => ({ ...one, told: { ...one.told, [sink.name]: told } }));
+    return withoutFinished(noted, sinks, at);
+  });
+  return failure;
+}
+
+function restAfter(
+  failures: number,
+  { retryAfterMs = 0 }: Failure,
+  now: number,
+): { until: number; failures: number } {
+  const waitMs = Math.max(backoff.firstMs * 2 ** (failures - 1), retryAfterMs);
+  return { failures, until: now + Math.min(waitMs, backoff.longestMs) };
+}
+
+function isOver(round: Round): boolean {
+  return round.now() > round.lastStart || Boolean(round.signal?.aborted);
+}

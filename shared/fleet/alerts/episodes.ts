@@ -1,0 +1,118 @@
+import * as z from "zod";
+import { minutes } from "../../base/duration.ts";
+import { type Fault, faultSchema, type Topic, topicSchema } from "./alert.ts";
+import { type Sink, takes } from "./config.ts";
+import { repeatMs } from "./sinks/alertmanager.ts";
+
+/** Past these, a sink that is down misses a fault that is long over, or some of a flapping one. */
+const kept = { resolvedMs: 24 * 3_600_000, episodes: 10 };
+const refusalRetryMs = minutes(5);
+
+const toldSchema = z.object({
+  /** The last that the sink accepted. */
+  status: z.enum(["firing", "resolved"]).optional(),
+  at: z.number(),
+  /** The try `at` that time was turned down. */
+  refused: z.boolean().optional(),
+});
+export type Told = z.infer<typeof toldSchema>;
+
+const episodeSchema = faultSchema.extend({
+  raisedAt: z.number(),
+  resolvedAt: z.string().optional(),
+  /** It began before this store did, so sinks are taken to know of it. */
+  inherited: z.boolean().optional(),
+  /** By sink. */
+  told: z.record(z.string(), toldSchema),
+});
+export type Episode = z.infer<typeof episodeSchema>;
+
+/** Each time that a topic fired, oldest first, until every sink has heard the end of it. Only the last can be open. */
+export const alertSchema = z.object({ topic: topicSchema, episodes: z.array(episodeSchema) });
+export type Alert = z.infer<typeof alertSchema>;
+
+export interface Owed {
+  topic: Topic;
+  episode: Episode;
+  status: "firing" | "resolved";
+  /** The lowest goes first. */
+  order: number;
+}
+
+export function openEpisode(alert: Alert | undefined): Episode | undefined {
+  return alert?.episodes.find(({ resolvedAt }) => resolvedAt === undefined);
+}
+
+/** A fault that changes while it stands is the same episode, so nobody is told twice. */
+export function raised(last: Alert | undefined, topic: Topic, fault: Fault, now: number): Alert | undefined {
+  const { code, message } = fault;
+  const open = openEpisode(last);
+  if (open?.code === code && open.message === message) return last;
+  if (last && open) return withEpisode(last, open, (episode) => ({ ...episode, code, message }));
+
+  const earlier = last?.episodes ?? [];
+  const untold = earlier.length < kept.episodes ? undefined : earlier.find((past) => !isAwaited(past));
+  const raisedAt = Math.max(now, (earlier.at(-1)?.raisedAt ?? 0) + 1);
+  return {
+    topic,
+    episodes: [...earlier.filter((past) => past !== untold), { ...fault, raisedAt, told: {} }],
+  };
+}
+
+export function resolved(last: Alert | undefined, now: number): Alert | undefined {
+  const open = openEpisode(last);
+  if (!last || !open) return last;
+  // Alertmanager refuses an end before the start, and the two may be by different clocks.
+  const resolvedAt = new Date(Math.max(now, Date.parse(open.since) || 0)).toISOString();
+  return withEpisode(last, open, (episode) => ({ ...episode, resolvedAt }));
+}
+
+export function withEpisode(alert: Alert, { raisedAt }: Episode, edit: (episode: Episode) => Episode): Alert {
+  return { ...alert, episodes: alert.episodes.map((one) => (one.raisedAt === raisedAt ? edit(one) : one)) };
+}
+
+/** The next thing to tell a sink about a topic. Later ones wait for it, which keeps them in order. */
+export function owedTo(sink: Sink, { topic, episodes }: Alert, now: number): Owed | undefined {
+  const episode = episodes.find((one) => concerns(sink, topic, one));
+  if (!episode) return undefined;
+  const told = toldOf(episode, sink) ?? { at: 0 };
+  if (told.refused && now - told.at < refusalRetryMs) return undefined;
+  if (!told.status && !episode.inherited)
+    return { topic, episode, status: "firing", order: episode.raisedAt };
+  if (episode.resolvedAt)
+    return { topic, episode, status: "resolved", order: Date.parse(episode.resolvedAt) };
+  const isDue = sink.type === "alertmanager" && now - told.at >= repeatMs;
+  // A repeat is no news, so it goes after everything that is.
+  return isDue ? { topic, episode, status: "firing", order: now + told.at } : undefined;
+}
+
+export function withoutFinished(last: Alert | undefined, sinks: Sink[], now: number): Alert | undefined {
+  if (!last) return undefined;
+  const episodes = last.episodes.filter(
+    (one) =>
+      one.resolvedAt === undefined ||
+      sinks.some(
+        (sink) =>
+          concerns(sink, last.topic, one) &&
+          // An incident that was opened is always closed, however late.
+          (toldOf(one, sink)?.status === "firing" ||
+            now - Date.parse(one.resolvedAt ?? "") < kept.resolvedMs),
+      ),
+  );
+  if (episodes.length === last.episodes.length) return last;
+  return episodes.length > 0 ? { ...last, episodes } : undefined;
+}
+
+export function toldOf({ told }: Episode, { name }: Sink): Told | undefined {
+  return Object.hasOwn(told, name) ? told[name] : undefined;
+}
+
+/** A sink that heard of a fault hears its end, even if the routes have changed since. */
+function concerns(sink: Sink, topic: Topic, episode: Episode): boolean {
+  const status = toldOf(episode, sink)?.status;
+  return status ? status === "firing" : takes(sink, topic);
+}
+
+function isAwaited({ told }: Episode): boolean {
+  return Object.values(told).some(({ status }) => status === "firing");
+}

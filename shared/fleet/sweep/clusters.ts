@@ -1,0 +1,142 @@
+import pMap from "p-map";
+import { elapsed, milliseconds } from "../../base/duration.ts";
+import { type ClusterKey, clusterKeySchema, formatKey } from "../../model/names.ts";
+import { pageAfterMs } from "../../model/plan.ts";
+import { isCriticalFault, lossIdOf } from "../../reconcile/losses.ts";
+import { type Fault, idOf, type Topic } from "../alerts/alert.ts";
+import { clusterRank, spanOf } from "../rank.ts";
+import type { ClusterRow } from "../rows.ts";
+import { watches } from "../sites/site.ts";
+import { wake } from "../sites/wake.ts";
+import { pageIfBehind } from "./behind.ts";
+import type { Sweep } from "./dependencies.ts";
+import { isDue } from "./due.ts";
+
+const pageSize = 200;
+const calmMs = 60_000;
+const atOnce = { concurrency: 8, stopOnError: false };
+
+/** Reads only the clusters that are not healthy. Those of `unseen` sites are left as they are: their site has the alert. */
+export async function sweepClusters(sweep: Sweep, unseen: Set<string>): Promise<void> {
+  const now = new Date(sweep.now()).toISOString();
+  const isSeen = ({ site }: ClusterKey): boolean =>
+    sweep.sites.has(site) && !unseen.has(site) && !sweep.standsBy?.(site);
+  const alerted = new Map(
+    sweep.open
+      .flatMap(({ topic }) => clusterKeySchema.safeParse(topic).data ?? [])
+      .map((key) => [formatKey(key), key]),
+  );
+  await pMap([...alerted.values()].filter(isSeen), (key) => reviewAlerts(key, sweep), atOnce);
+
+  const unchecked: ClusterRow[] = [];
+  let { after, before } = spanOf("unwell", now);
+  while (!sweep.isOver()) {
+    const page = await sweep.fleet.rankedClusters({ after, before, limit: pageSize });
+    const rows = page.filter(isSeen);
+    const stuck = rows.filter((row) => isWatched(row, sweep) && alertFor(row, now, sweep));
+    await pMap(stuck, (row) => raiseAlert(row, now, sweep), atOnce);
+    // A fresh row of an unknown site may be of one that was added since this sweep began.
+    const orphans = page.filter(({ site, staleAt }) => !sweep.sites.has(site) && staleAt <= now);
+    const unwatched = [...orphans, ...rows.filter((row) => !isWatched(row, sweep))];
+    await pMap(unwatched, (row) => forget(row, sweep), atOnce);
+    // One that was deleted while its forwarder was down sends no event again. A pass finds it gone.
+    const stale = rows.filter((row) => isWatched(row, sweep) && row.staleAt <= now);
+    await wake(sweep.queue, stale, "Sweep");
+    // One whose passes fail has a page of its own.
+    unchecked.push(...stale.filter(({ failure }) => !failure));
+
+    const last = page[pageSize - 1];
+    if (!last) return pageIfBehind(unchecked, unseen, sweep);
+    after = clusterRank(last);
+  }
+}
+
+/** A cluster with a critical fault has its page already, and a paused one is in a person's hands. */
+function alertFor(
+  row: ClusterRow,
+  now: string,
+  sweep: Sweep,
+): { kind: Topic["kind"]; fault: Fault } | undefined {
+  if (isSettled(row) || row.findings.some(isCriticalFault)) return undefined;
+  const fault = row.failure ? uncheckedFault(row.failure, sweep) : stuckFault(row, now, sweep);
+  return fault && { kind: row.failure ? "NeedsAttention" : "ClusterStuck", fault };
+}
+
+/** A pass that cannot read or write the StatefulCluster heals little, and has no status to page from. */
+function uncheckedFault(
+  { time, message }: NonNullable<ClusterRow["failure"]>,
+  sweep: Sweep,
+): Fault | undefined {
+  if (!isDue(Date.parse(time), pageAfterMs, sweep)) return undefined;
+  return { code: "CheckFailed", message: `Reknit cannot check or heal it: ${message}`, since: time };
+}
+
+function stuckFault(row: ClusterRow, now: string, { config }: Sweep): Fault | undefined {
+  const { since } = row;
+  if (since === undefined || elapsed(since, now) < milliseconds(config.stuckAfter)) return undefined;
+  // Nothing is known of a stale one until the pass that this sweep asks for.
+  if (row.staleAt <= now) return undefined;
+  const detail = [row.summary, ...row.findings.slice(0, 3).map(({ message }) => message)].join(" ");
+  return { code: row.state, message: `Not Ready for over ${config.stuckAfter}. ${detail}`, since };
+}
+
+function isSettled({ ready, failure, paused, state }: ClusterRow): boolean {
+  return Boolean(paused) || (!failure && (ready || state === "NothingToCheck"));
+}
+
+async function raiseAlert({ site, namespace, name }: ClusterKey, now: string, sweep: Sweep): Promise<void> {
+  if (sweep.isOver()) return;
+  // The list may lag the pass that healed it.
+  const row = await sweep.fleet.cluster({ site, namespace, name });
+  const alert = row && alertFor(row, now, sweep);
+  if (alert) await sweep.alerts.set({ kind: alert.kind, site, namespace, name }, alert.fault);
+}
+
+async function reviewAlerts(key: ClusterKey, sweep: Sweep): Promise<void> {
+  if (sweep.isOver()) return;
+  if (!isWatched(key, sweep)) return forget(key, sweep);
+  const row = await sweep.fleet.cluster(key);
+  // After a restart of `reknit run`, only a pass can tell whether it is gone or just not seen yet.
+  if (!row) return wake(sweep.queue, [key], "Sweep");
+  if (isSettled(row)) await sweep.alerts.set({ kind: "ClusterStuck", ...key }, undefined);
+  if (hasCalmed(row, sweep)) await sweep.alerts.set({ kind: "NeedsAttention", ...key }, undefined);
+  // The pass that saw the acknowledgement may have failed to resolve its alert.
+  for (const { topic, since } of lossAlerts(key, sweep)) {
+    const isGone = !row.findings.some((finding) => lossIdOf(finding) === topic.loss);
+    if (isGone && (row.checkedAt ?? "") > since) await sweep.alerts.set(topic, undefined);
+  }
+}
+
+function lossAlerts({ site, namespace, name }: ClusterKey, { open }: Sweep): Sweep["open"] {
+  return open.filter(
+    ({ topic }) =>
+      topic.loss !== undefined && topic.site === site && topic.namespace === namespace && topic.name === name,
+  );
+}
+
+/** A pass leaves the alert of a cluster that is not whole, and it ends here once no person has been needed for a while. */
+function hasCalmed(row: ClusterRow, { open, now }: Sweep): boolean {
+  const id = idOf({ ...row, kind: "NeedsAttention" });
+  const alert = open.find(({ topic }) => idOf(topic) === id);
+  const needed = row.conditions.find(({ type }) => type === "NeedsAttention");
+  if (!alert || row.failure || needed?.status !== "False") return false;
+  if (row.unwritableSince !== undefined || row.state === "CheckFailed") return false;
+  // A row from before the alert, whose own could not be written, says nothing of it.
+  const calmSince = Date.parse(needed.lastTransitionTime);
+  const isLater = calmSince >= Date.parse(alert.since) || (row.checkedAt ?? "") > alert.since;
+  return isLater && now() - calmSince >= calmMs;
+}
+
+function isWatched({ site, namespace }: ClusterKey, { sites }: Sweep): boolean {
+  const found = sites.get(site);
+  return found !== undefined && watches(found, namespace);
+}
+
+/** Its site was removed, or its namespace taken from it, so no pass will ever find it gone. */
+async function forget({ site, namespace, name }: ClusterKey, sweep: Sweep): Promise<void> {
+  for (const kind of ["NeedsAttention", "ClusterStuck"] as const)
+    await sweep.alerts.set({ kind, site, namespace, name }, undefined);
+  for (const { topic } of lossAlerts({ site, namespace, name }, sweep))
+    await sweep.alerts.set(topic, undefined);
+  await sweep.fleet.removeCluster({ site, namespace, name });
+}

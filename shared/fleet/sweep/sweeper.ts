@@ -1,0 +1,64 @@
+import { messageOf } from "../../base/errors.ts";
+import { type AlertsConfig, noSinks } from "../alerts/config.ts";
+import { deliver, forgetDelivered } from "../alerts/deliver.ts";
+import type { SweepDependencies } from "./dependencies.ts";
+import { type Bounds, runSweep } from "./sweep.ts";
+import { watchTable } from "./table-down.ts";
+
+const rereadMs = 30_000;
+
+export interface Sweeper {
+  /** On the schedule. It delivers too, for repeats and for any nudge that was lost. */
+  sweep(bounds: Bounds): Promise<void>;
+  /** On a nudge. */
+  deliver(bounds: Bounds): Promise<void>;
+}
+
+/** A changed configuration needs no restart, and while it cannot be read, the last good one serves. */
+export function sweeperOn(
+  home: SweepDependencies,
+  readConfig: () => Promise<AlertsConfig>,
+  first?: AlertsConfig,
+): Sweeper {
+  let kept = first && { config: first, readAt: home.now() };
+  const table = watchTable(home);
+
+  async function config(): Promise<AlertsConfig> {
+    const readAt = home.now();
+    if (kept && readAt - kept.readAt < rereadMs) return kept.config;
+    try {
+      kept = { config: await readConfig(), readAt };
+    } catch (error) {
+      if (!kept) throw error;
+      home.log.error(`Keeping the sinks as they were: ${messageOf(error)}`);
+      kept = { ...kept, readAt };
+    }
+    return kept.config;
+  }
+
+  return {
+    deliver: async (bounds) => deliver(home, await config(), bounds),
+    async sweep(bounds) {
+      const reading = config();
+      const results = await Promise.allSettled([
+        // Silent sites are healed even with no sinks to tell.
+        reading
+          .catch(() => noSinks)
+          .then((read) => runSweep(home, read, bounds, table).finally(() => table.deliver(read, bounds))),
+        reading.then((read) => forgetDelivered(home, read).then(() => deliver(home, read, bounds))),
+      ]);
+      const errors = results.flatMap((result) =>
+        result.status === "rejected" ? causesOf(result.reason) : [],
+      );
+      const [cause] = errors;
+      if (errors.length > 0)
+        throw new Error(`${errors.length} of the sweep's steps failed. The first: ${messageOf(cause)}`, {
+          cause,
+        });
+    },
+  };
+}
+
+function causesOf(error: unknown): unknown[] {
+  return error instanceof AggregateError ? error.errors.flatMap(causesOf) : [error];
+}

@@ -1,0 +1,36 @@
+import { messageOf } from "../../base/errors.ts";
+import { pageAfterMs } from "../../model/plan.ts";
+import { type AlertsDependencies, alertsIn } from "../alerts/alerts.ts";
+import type { AlertsConfig } from "../alerts/config.ts";
+import { deliver } from "../alerts/deliver.ts";
+import { memoryRecords } from "../records/memory.ts";
+
+const topic = { kind: "TableDown" } as const;
+/** Sweeps do not begin exactly a minute apart, and one that is a moment early must not put the page off by a minute. */
+const jitterMs = 5000;
+/** After a longer gap, other instances of the function have swept, and may have found the table well. */
+const longestGapMs = 150_000;
+
+export interface TableWatch {
+  /** Takes each sweep's first write: when it began, and its error if it failed. */
+  note(began: number, failure?: { error: unknown }): Promise<void>;
+  deliver(config: AlertsConfig, bounds: Parameters<typeof deliver>[2]): Promise<void>;
+}
+
+/** Every other alert is kept in the table. This one is kept in the function's memory, which outlives an invocation. */
+export function watchTable({ log, now }: Pick<AlertsDependencies, "log" | "now">): TableWatch {
+  const home = { log, now, records: memoryRecords(), nudge: async () => {} };
+  const alerts = alertsIn(home);
+  let down: { since: number; at: number } | undefined;
+
+  return {
+    async note(at, failure) {
+      down = failure && { since: down && at - down.at < longestGapMs ? down.since : at, at };
+      if (!down) return alerts.set(topic, undefined);
+      if (at - down.since < pageAfterMs - jitterMs) return;
+      const message = `Reknit cannot write to its DynamoDB table, so it heals nothing and sends no other alert: ${messageOf(failure?.error)}`;
+      await alerts.set(topic, { code: "TableDown", message, since: new Date(down.since).toISOString() });
+    },
+    deliver: (config, bounds) => deliver(home, config, bounds),
+  };
+}

@@ -1,0 +1,156 @@
+import { BadFile } from "../../base/bad-file.ts";
+import { seconds } from "../../base/duration.ts";
+import { messageOf, NotInFiles } from "../../base/errors.ts";
+import { within } from "../../base/within.ts";
+import type { Engine } from "../../engine-kit/engine.ts";
+import {
+  type ClusterSpec,
+  engineOf,
+  invalidSpecFinding,
+  specSchema,
+} from "../../engines/stateful-cluster.ts";
+import type { Kubernetes } from "../../kubernetes/api.ts";
+import type { ClusterRef } from "../../model/names.ts";
+import type { Finding, Loss, Plan } from "../../model/plan.ts";
+import type { ClusterStatus } from "../../model/status.ts";
+import { type BoundConcern, concernsOf } from "../../reconcile/concerns.ts";
+import { type Access, openAccess } from "../../reconcile/context.ts";
+import { examine } from "../../reconcile/examine.ts";
+import { guard } from "../../reconcile/guard.ts";
+import { lossFindings, withAcknowledged, withLosses } from "../../reconcile/losses.ts";
+import { concernIn, worstFirst } from "../../reconcile/status.ts";
+import { type ConcernState, type Diagnosis, hasSomethingToReport, isFault } from "./diagnosis.ts";
+
+const examineWithinMs = seconds(60);
+
+export interface Patient extends ClusterRef {
+  /** Not yet checked. */
+  spec: unknown;
+  status: ClusterStatus;
+  discovered?: string;
+}
+
+export interface DiagnoseDependencies {
+  kubernetes: Kubernetes;
+  now(): number;
+  /** In place of the registry. */
+  engines?: Record<string, Engine>;
+}
+
+type Result = ConcernState & Pick<Diagnosis, "members" | "findings" | "actions"> & { losses: Loss[] };
+
+/** Observes and plans every concern, whatever the mode, and changes nothing. */
+export async function diagnoseCluster(
+  patient: Patient,
+  dependencies: DiagnoseDependencies,
+): Promise<Diagnosis> {
+  const { namespace, name, uid, discovered } = patient;
+  const { data: spec, error } = specSchema.safeParse(patient.spec);
+  if (!spec) {
+    const findings = [invalidSpecFinding(error)];
+    const verdict = { state: "InvalidSpec", summary: "The spec is not valid.", ready: false };
+    return { namespace, name, discovered, ...combine([]), ...verdict, findings };
+  }
+
+  const access = openAccess(dependencies.kubernetes, { namespace, name, uid });
+  try {
+    const visit = { access, spec, status: patient.status, now: () => dependencies.now() };
+    const results = await Promise.all(
+      concernsOf(spec, dependencies.engines).map((bound) => check(bound, visit)),
+    );
+    const engine = engineOf(spec, dependencies.engines)?.name;
+    const now = new Date(dependencies.now()).toISOString();
+    const known = withLosses(
+      patient.status,
+      results.flatMap(({ losses }) => losses),
+      now,
+    );
+    const lost = lossFindings(withAcknowledged(known, spec)).map(({ since: _since, ...finding }) => finding);
+    const combined = combine(results);
+    const findings = worstFirst([...combined.findings, ...lost]);
+    return {
+      namespace,
+      name,
+      engine,
+      mode: spec.mode,
+      paused: spec.paused,
+      discovered,
+      ...combined,
+      findings,
+    };
+  } finally {
+    access.close();
+  }
+}
+
+interface Visit {
+  access: Access;
+  spec: ClusterSpec;
+  status: ClusterStatus;
+  now: () => number;
+}
+
+async function check(bound: BoundConcern, visit: Visit): Promise<Result> {
+  const { name } = bound;
+  const { access, spec, status, now } = visit;
+  const plan = await within(examineWithinMs, examine(bound, access, status, now)).then(
+    (examination) => examination.plan,
+    (error: unknown) => planForFailure(name, error, access),
+  );
+  const { holds } = guard(plan.repairs, spec, concernIn(status, name) ?? {}, new Date(now()).toISOString());
+  const causes = new Map(holds.map(({ repair, cause }) => [repair, cause]));
+  return {
+    name,
+    state: plan.state,
+    summary: plan.summary,
+    ready: plan.ready,
+    members: plan.members ?? [],
+    losses: plan.losses ?? [],
+    findings: [...plan.findings, ...unwritable(plan)].map((finding) => ({ ...finding, concern: name })),
+    actions: plan.repairs.flatMap(({ id, risk, actions }) =>
+      actions.map((action) => ({ ...action, concern: name, risk, heldBy: causes.get(id) })),
+    ),
+  };
+}
+
+/** An engine that is only waiting, as for a failover, may have no fault to name. The clients have one. */
+function unwritable({ writable, findings, summary }: Plan): Finding[] {
+  if (writable !== false || findings.some(isFault)) return [];
+  return [{ code: "WritesDown", severity: "warning", message: `No client can write now. ${summary}` }];
+}
+
+function planForFailure(name: string, error: unknown, access: Access): Plan {
+  if (error instanceof BadFile) throw error;
+  const cause = access.redact(messageOf(error));
+  const nothing = { ready: false, repairs: [] };
+  if (error instanceof NotInFiles) {
+    const message = `The state of ${name} is unknown, because ${cause}. Add to the dump, or diagnose the live cluster.`;
+    const findings: Finding[] = [{ code: "NotInFiles", severity: "info", message }];
+    return { ...nothing, state: "Unknown", summary: `The files cannot show the state of ${name}.`, findings };
+  }
+  const message = `Reknit could not check ${name}: ${cause}`;
+  const findings: Finding[] = [{ code: "CheckFailed", severity: "warning", message }];
+  return { ...nothing, state: "CheckFailed", summary: `The ${name} check failed.`, findings };
+}
+
+function combine(results: Result[]): Omit<Diagnosis, "namespace" | "name"> {
+  return {
+    ...verdictOf(results),
+    concerns: results.map(({ name, state, summary, ready }) => ({ name, state, summary, ready })),
+    members: results.flatMap(({ members }) => members),
+    findings: worstFirst(results.flatMap(({ findings }) => findings)),
+    actions: results.flatMap(({ actions }) => actions),
+  };
+}
+
+function verdictOf(results: Result[]): Pick<Diagnosis, "state" | "summary" | "ready"> {
+  if (results.length === 0)
+    return { state: "NothingToCheck", summary: "The spec names no engine and no retention.", ready: false };
+  // A fault that was seen comes before a concern that is only unknown.
+  const unready = results.filter(({ ready }) => !ready);
+  const worst = unready.find(hasSomethingToReport) ?? unready[0];
+  if (worst) return { state: worst.state, summary: worst.summary, ready: false };
+  // A concern can be ready and still have a fault, such as leaked storage.
+  const state = results.find(({ findings }) => findings.some(isFault))?.state ?? "Healthy";
+  return { state, summary: results.map(({ summary }) => summary).join(" "), ready: true };
+}

@@ -1,0 +1,75 @@
+import pMap from "p-map";
+import * as z from "zod";
+import { hasStatus, NotInFiles } from "../../base/errors.ts";
+import { metadataSchema } from "../../kubernetes/objects.ts";
+import { statefulClusters } from "../../kubernetes/resources.ts";
+import { statusSchema } from "../../model/status.ts";
+import { discover, type DiscoverySource } from "../discover/discover.ts";
+import { diagnoseCluster, type DiagnoseDependencies, type Patient } from "./diagnose-cluster.ts";
+import type { Diagnosis } from "./diagnosis.ts";
+
+const clustersAtOnce = 4;
+
+/** A plan needs only the memory. The rest of a status may be hand-written, or another version's. */
+const describedClusters = {
+  ...statefulClusters,
+  schema: z.object({
+    metadata: metadataSchema,
+    spec: z.unknown().optional(),
+    status: z
+      .object({
+        memory: statusSchema.shape.memory,
+        concerns: statusSchema.shape.concerns.catch(undefined),
+        losses: statusSchema.shape.losses.catch(undefined),
+      })
+      .default({}),
+  }),
+};
+
+export interface SiteToDiagnose extends DiagnoseDependencies, Pick<DiscoverySource, "secretKeys"> {
+  /** Left out for every namespace. */
+  namespace?: string;
+  /** Told what a person should know that is about no one cluster. */
+  warn(message: string): void;
+}
+
+/** Diagnoses each StatefulCluster. With none, it diagnoses the clusters that discovery recognises. */
+export async function diagnoseSite(site: SiteToDiagnose): Promise<Diagnosis[]> {
+  const described = await describedPatients(site);
+  const patients = described.length > 0 ? described : await discoveredPatients(site);
+  const key = ({ namespace, name }: Patient): string => `${namespace} ${name}`;
+  const inOrder = patients.toSorted((a, b) => (key(a) < key(b) ? -1 : 1));
+  return pMap(inOrder, (patient) => diagnoseCluster(patient, site), { concurrency: clustersAtOnce });
+}
+
+async function describedPatients(site: SiteToDiagnose): Promise<Patient[]> {
+  try {
+    const found = await site.kubernetes.list(describedClusters, { namespace: site.namespace });
+    return found.map(({ metadata: { namespace = "", name, uid }, spec, status }) => ({
+      namespace,
+      name,
+      uid,
+      spec,
+      status,
+    }));
+  } catch (error) {
+    // Without the CRD, an API server answers 404, or 403 to a user whose roles name no such resource.
+    if (!(error instanceof NotInFiles) && !hasStatus(error, 403, 404)) throw error;
+    if (hasStatus(error, 403))
+      site.warn("You may not list StatefulClusters here, so any that exist are ignored.");
+    return [];
+  }
+}
+
+async function discoveredPatients(site: SiteToDiagnose): Promise<Patient[]> {
+  const { clusters, skipped } = await discover(site);
+  for (const message of skipped) site.warn(message);
+  return clusters.map(({ namespace, name, spec, layout }) => ({
+    namespace,
+    name,
+    uid: "",
+    spec,
+    status: {},
+    discovered: layout,
+  }));
+}

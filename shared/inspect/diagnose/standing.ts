@@ -1,0 +1,58 @@
+import { engines } from "../../engines/registry.ts";
+import type { StatefulCluster } from "../../kubernetes/resources.ts";
+import type { ConcernName } from "../../model/plan.ts";
+import { policySchema } from "../../model/policy.ts";
+import type { PendingPlan, StandingFinding } from "../../model/status.ts";
+import { readyCondition } from "../../reconcile/status.ts";
+import { type Diagnosis, isFault } from "./diagnosis.ts";
+
+export type WaitingPlan = PendingPlan & { concern: ConcernName; approved: boolean };
+
+/** What Reknit last reported of a cluster: one entry of `reknit status -o json`. */
+export interface Standing extends Omit<Diagnosis, "findings" | "actions" | "discovered"> {
+  /** When `ready` last changed. */
+  since?: string;
+  /** The spec has changed since the status was written. */
+  outdated: boolean;
+  findings: StandingFinding[];
+  pendingPlans: WaitingPlan[];
+}
+
+/** Loose, so that a fault in the engine's part of the spec does not hide the mode. */
+const loosePolicySchema = policySchema.loose();
+
+const neverSeen = {
+  reason: "NotSeenYet",
+  message: "No Reknit has reported on this cluster. Check that one is running, or use reknit diagnose.",
+};
+
+export function standingOf({ metadata, spec, status }: StatefulCluster): Standing {
+  const policy = loosePolicySchema.safeParse(spec).data;
+  const condition = readyCondition(status);
+  const { reason, message } = condition ?? neverSeen;
+  const { concerns = [], findings = [] } = status;
+  return {
+    namespace: metadata.namespace ?? "",
+    name: metadata.name,
+    engine: Object.keys(engines).find((name) => policy?.[name] !== undefined),
+    mode: policy?.mode,
+    paused: policy?.paused,
+    state: reason,
+    summary: message,
+    ready: condition?.status === "True",
+    since: status.brokenSince ?? condition?.lastTransitionTime,
+    outdated: condition !== undefined && status.observedGeneration !== metadata.generation,
+    concerns: concerns.map(({ name, state, summary, ready }) => ({ name, state, summary, ready })),
+    members: concerns.flatMap(({ members = [] }) => members),
+    findings,
+    pendingPlans: concerns.flatMap(({ name, pendingPlan }) =>
+      pendingPlan
+        ? [{ ...pendingPlan, concern: name, approved: pendingPlan.id === policy?.approvedPlan }]
+        : [],
+    ),
+  };
+}
+
+export function needsALook({ ready, findings }: Standing): boolean {
+  return !ready || findings.some(isFault);
+}

@@ -1,0 +1,130 @@
+import { BadFile, parseAt } from "../../base/bad-file.ts";
+import { NotInFiles } from "../../base/errors.ts";
+import type { TextFile } from "../../base/files/text.ts";
+import { groupBy } from "../../base/group-by.ts";
+import type { Kubernetes } from "../../kubernetes/api.ts";
+import { nodes, type Resource, secrets, statefulClusters } from "../../kubernetes/resources.ts";
+import { contentsOf, type FileContents, type FileObject, typeOf } from "./objects.ts";
+import { type Shelf, shelve } from "./shelf.ts";
+
+/** A site as files show it. */
+export interface Dump {
+  /** Rejects with NotInFiles for a kind that the files leave out, a Secret, a connection or a write. */
+  kubernetes: Kubernetes;
+  /** Rejects with NotInFiles unless the files hold that Secret. */
+  secretKeys(namespace: string, name: string): Promise<string[]>;
+}
+
+type Shelves = Map<string, Map<string, Shelf>>;
+
+/** An object with no namespace goes in `namespace`, or else in the only one that the files name, or in `default`. */
+export async function readDump(
+  files: AsyncIterable<TextFile> | Iterable<TextFile>,
+  namespace?: string,
+): Promise<Dump> {
+  const contents: FileContents[] = [];
+  const names: string[] = [];
+  for await (const file of files) {
+    contents.push(contentsOf(file));
+    names.push(file.name);
+  }
+  // Most often kubectl failed earlier in the pipe, and that must not look like a clean bill of health.
+  if (contents.every(({ documents }) => documents === 0))
+    throw new BadFile({ file: names.join(", ") }, "there is nothing in it");
+
+  const objects = contents.flatMap((file) => file.objects);
+  const [only = "default", another] = namespacesOf(objects);
+  const home = namespace ?? (another === undefined ? only : "default");
+  for (const object of objects) place(object, home);
+  return dumpOf(shelvesOf(contents, objects));
+}
+
+function place(object: FileObject, home: string): void {
+  if (object.type === typeOf(nodes)) object.namespace = "";
+  else object.namespace ||= home;
+  const metadata = { ...(object.fields["metadata"] as object), namespace: object.namespace || undefined };
+  object.fields = { ...object.fields, metadata };
+}
+
+function namespacesOf(objects: FileObject[]): Set<string> {
+  return new Set(objects.flatMap(({ namespace }) => namespace || []));
+}
+
+/** A file speaks for each of its kinds in each of its namespaces: there, no object means that there is none. */
+function shelvesOf(contents: FileContents[], objects: FileObject[]): Shelves {
+  const shelves: Shelves = new Map();
+  for (const [type, ofType] of groupBy(objects, (object) => object.type)) {
+    const groups = [...groupBy(ofType, ({ namespace = "" }) => namespace)];
+    shelves.set(type, new Map(groups.map(([namespace, group]) => [namespace, shelve(group)])));
+  }
+
+  const empty = shelve([]);
+  function cover(types: Iterable<string>, namespaces: Set<string>): void {
+    for (const type of types) {
+      const byNamespace = shelves.get(type) ?? new Map<string, Shelf>();
+      shelves.set(type, byNamespace);
+      for (const namespace of namespaces) if (!byNamespace.has(namespace)) byNamespace.set(namespace, empty);
+    }
+  }
+  for (const file of contents)
+    cover(new Set([...file.listed, ...file.objects.map(({ type }) => type)]), namespacesOf(file.objects));
+  // An empty list, as `kubectl cluster-info dump` writes, does not say which namespace it is from.
+  cover(
+    new Set(contents.flatMap((file) => (file.objects.length === 0 ? [...file.listed] : []))),
+    namespacesOf(objects.filter(({ type }) => type !== typeOf(statefulClusters))),
+  );
+  return shelves;
+}
+
+function dumpOf(shelves: Shelves): Dump {
+  const parsed = new WeakMap<object, Map<FileObject, unknown>>();
+
+  function read<Item>({ kind, schema }: Resource<Item>, object: FileObject): Item {
+    const cache = parsed.get(schema) ?? new Map<FileObject, unknown>();
+    parsed.set(schema, cache);
+    if (!cache.has(object))
+      cache.set(object, parseAt(object.place, `${kind} ${object.name}`, schema, object.fields));
+    return cache.get(object) as Item;
+  }
+
+  function shelvesFor(resource: Resource, namespace: string | undefined): Shelf[] {
+    if (resource.kind === secrets.kind) throw new NotInFiles("Secrets are not read from files");
+    const byNamespace = shelves.get(typeOf(resource));
+    const found =
+      namespace === undefined
+        ? [...(byNamespace?.values() ?? [])]
+        : [byNamespace?.get(namespace) ?? []].flat();
+    if (found.length > 0) return found;
+    const where = byNamespace && namespace ? ` of namespace ${namespace}` : "";
+    throw new NotInFiles(`the files hold no ${resource.plural}${where}`);
+  }
+
+  const readOnly = (): Promise<never> => Promise.reject(new NotInFiles("files cannot be changed"));
+  return {
+    kubernetes: {
+      async get(resource, { namespace, name }) {
+        const object = shelvesFor(resource, namespace)
+          .map(({ byName }) => byName.get(name))
+          .find(Boolean);
+        return object && read(resource, object);
+      },
+      async list(resource, query) {
+        return shelvesFor(resource, query.namespace)
+          .flatMap((shelf) => shelf.find(query))
+          .map((object) => read(resource, object));
+      },
+      create: readOnly,
+      patch: readOnly,
+      replaceStatus: readOnly,
+      delete: readOnly,
+      connect() {
+        throw new NotInFiles("files cannot show a server's own state");
+      },
+    },
+    async secretKeys(namespace, name) {
+      const secret = shelves.get(typeOf(secrets))?.get(namespace)?.byName.get(name);
+      if (!secret) throw new NotInFiles(`the files do not hold Secret ${name}`);
+      return secret.fields["keys"] as string[];
+    },
+  };
+}

@@ -1,0 +1,128 @@
+import * as z from "zod";
+import { eventDataSchema } from "./event.ts";
+import { type ClusterKey, clusterKeySchema, clusterRefSchema } from "./names.ts";
+import { actionSchema, concernNameSchema, planSchema } from "./plan.ts";
+
+export const journalVersion = 1;
+
+/** A pass waits this long for an entry to be written, and then goes on as if it had failed. */
+export const journalTimeoutMs = 3000;
+
+/** An event that asked for a pass. */
+export const triggerSchema = z.object({
+  id: z.string(),
+  type: z.string(),
+  time: z.string().optional(),
+  ...eventDataSchema.pick({ reason: true, object: true, keptAndDeleted: true }).shape,
+});
+export type Trigger = z.infer<typeof triggerSchema>;
+
+export const holdSchema = z.object({
+  repair: z.string(),
+  cause: z.enum(["observe", "paused", "act-after", "breaker", "approval", "back-off"]),
+});
+export type Hold = z.infer<typeof holdSchema>;
+
+export const outcomeSchema = actionSchema.extend({
+  repair: z.string(),
+  result: z.enum(["done", "failed", "stale", "skipped"]),
+  detail: z.string().optional(),
+  time: z.string(),
+});
+export type Outcome = z.infer<typeof outcomeSchema>;
+
+export const entryBaseSchema = z.object({
+  version: z.literal(journalVersion),
+  time: z.iso.datetime(),
+  ...clusterKeySchema.shape,
+});
+
+/** What a concern saw and decided. It is written before any action, so it is also the intent. */
+const planEntrySchema = entryBaseSchema.extend({
+  kind: z.literal("plan"),
+  pass: z.string(),
+  concern: concernNameSchema,
+  triggers: z.array(triggerSchema),
+  snapshot: z.object({
+    now: z.string(),
+    cluster: clusterRefSchema,
+    /** The StatefulCluster's whole spec. */
+    spec: z.unknown(),
+    memory: z.unknown(),
+    seen: z.unknown(),
+  }),
+  plan: planSchema,
+  /** The repairs that the guard held back. The rest were about to run. */
+  holds: z.array(holdSchema),
+  approvedPlan: z.string().optional(),
+});
+
+const outcomeEntrySchema = entryBaseSchema.extend({
+  kind: z.literal("outcome"),
+  pass: z.string(),
+  concern: concernNameSchema,
+  outcomes: z.array(outcomeSchema),
+});
+
+/** The cluster turned Ready after a fault. */
+const healedEntrySchema = entryBaseSchema.extend({
+  kind: z.literal("healed"),
+  pass: z.string(),
+  afterMs: z.number(),
+  /** It serves again, but is not whole: this fault lost writes, or an earlier loss is not yet acknowledged. */
+  lostWrites: z.boolean().optional(),
+});
+
+/** What a person asked through the API. It is written first, and again with `error` if it then failed. */
+export const changeEntrySchema = entryBaseSchema.extend({
+  kind: z.literal("change"),
+  change: z.enum(["approve", "pause", "resume", "reconcile", "acknowledge"]),
+  plan: z.string().optional(),
+  losses: z.array(z.string()).optional(),
+  by: z.object({ name: z.string(), tokenId: z.string() }),
+  error: z.string().optional(),
+});
+export type ChangeEntry = z.infer<typeof changeEntrySchema>;
+
+export const journalEntrySchema = z.discriminatedUnion("kind", [
+  planEntrySchema,
+  outcomeEntrySchema,
+  healedEntrySchema,
+  changeEntrySchema,
+]);
+export type JournalEntry = z.infer<typeof journalEntrySchema>;
+
+export interface Journal {
+  /** Resolves once the entry is durable. `registeredAt` is the site's, as the writer knows it. */
+  append(entry: JournalEntry, registeredAt?: number): Promise<void>;
+}
+
+export interface JournalQuery {
+  /** Both ends are included. */
+  from?: Date;
+  to?: Date;
+  newestFirst?: boolean;
+  /** At most this many entries. A page of the table also ends at 1 MB. */
+  limit?: number;
+  /** The `next` of the page before. */
+  cursor?: string;
+}
+
+interface JournalPage {
+  entries: JournalEntry[];
+  /** Left out once there is surely no more. */
+  next?: string;
+}
+
+export interface ReadableJournal extends Journal {
+  read(key: ClusterKey, query?: JournalQuery): Promise<JournalPage>;
+}
+
+/** The fields that every entry opens with. */
+export function heading<const Kind extends string>(
+  kind: Kind,
+  time: string,
+  key: ClusterKey,
+): z.infer<typeof entryBaseSchema> & { kind: Kind } {
+  return { version: journalVersion, kind, time, ...key };
+}

@@ -1,0 +1,36 @@
+import type { Log } from "../base/log.ts";
+import type { Engine } from "../engine-kit/engine.ts";
+import type { RecordStore } from "../fleet/records/records.ts";
+import type { Sites } from "../fleet/sites/site.ts";
+import type { FunctionName } from "../model/event.ts";
+import type { Journal } from "../model/journal.ts";
+import type { Queue } from "../model/queue.ts";
+import type { FinishedPass } from "../reconcile/pass.ts";
+import type { Lock } from "./lock.ts";
+
+export interface DeadLetter {
+  from: FunctionName;
+  body: string;
+  reason: string;
+}
+
+/** What AWS provides with SQS and DynamoDB, and `reknit run` in one process. */
+export interface Backend {
+  queue: Queue;
+  deadLetter(letter: DeadLetter): Promise<void>;
+  lock: Lock;
+  journal: Journal;
+  /** How far two of the queue's timestamps may disagree. */
+  clockSkewMs: number;
+}
+
+export interface Runtime extends Backend {
+  sites: Sites;
+  log: Log;
+  /** Called while the lock is held, so one cluster's calls are in order. It must be quick; a failure is only logged. */
+  afterPass?(pass: FinishedPass): void | Promise<void>;
+  /** Where the functions tell each other that a site is down or slow. Without it, each site is always tried. */
+  records?: RecordStore;
+  /** In place of the registry. */
+  engines?: Record<string, Engine>;
+}

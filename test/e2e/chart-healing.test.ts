@@ -1,0 +1,192 @@
+import { once } from "node:events";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { kubernetesClient } from "../../shared/kubernetes/client.ts";
+import { serverFromKubeconfig } from "../../shared/kubernetes/kubeconfig.ts";
+import { pods, secrets, services, statefulClusters } from "../../shared/kubernetes/resources.ts";
+import { startLocalAws } from "../lab/aws/local-aws.ts";
+import { type Package, packageStack, runPackaged } from "../lab/aws/packaged.ts";
+import { startPoller } from "../lab/aws/poller.ts";
+import { registerSite } from "../lab/aws/site.ts";
+import { kubeconfigWith, tokenOf } from "../lab/chart/accounts.ts";
+import { type Release, releaseIn } from "../lab/chart/helm.ts";
+import { reknitImage } from "../lab/chart/image.ts";
+import { startSqsPod } from "../lab/chart/sqs-pod.ts";
+import { redisImage } from "../lab/images/catalog.ts";
+import { overfill, untilEvicted } from "../lab/incidents/sentinel-evicted.ts";
+import { askRedis } from "../lab/redis/ask.ts";
+import { incidentManifests, sentinelPods } from "../lab/redis/manifests.ts";
+import { runningPods, untilWhole, type WholeCluster } from "../lab/redis/whole.ts";
+import { openSandbox, type Sandbox } from "./harness/sandbox.ts";
+import { onLab } from "./harness/target.ts";
+
+interface LogLine {
+  time: string;
+  message: string;
+  pass?: string;
+  verb?: string;
+  target?: { uid?: string };
+}
+
+// The tests are the chapters of one story: one release, and one Redis cluster in another namespace.
+describe.runIf(onLab)("the chart, in a namespace that enforces the restricted level", () => {
+  let ops: Sandbox;
+  let shop: Sandbox;
+  let release: Release;
+  let common: object;
+  let formed: WholeCluster;
+  let packaging: Promise<Package>;
+
+  const reknitPods = "app.kubernetes.io/name=reknit";
+
+  beforeAll(async () => {
+    [ops, shop] = await Promise.all([openSandbox("chart"), openSandbox("chart-shop")]);
+    release = releaseIn(ops);
+    const [image] = await Promise.all([
+      reknitImage(ops),
+      ops.kubectl("label", "namespace", ops.namespace, "pod-security.kubernetes.io/enforce=restricted"),
+      shop.image(redisImage).then((redis) => shop.apply(incidentManifests(redis))),
+    ]);
+    // No resync comes to the rescue: each fault must be healed by its own event.
+    common = { image, namespaces: [shop.namespace], resync: "1h" };
+    // It runs while the first chapters wait for Redis. The chapter that needs it reports its failure.
+    packaging = packageStack();
+    packaging.catch(() => {});
+  });
+  afterAll(async () => {
+    await release.uninstall();
+    await Promise.all([ops.remove(), shop.remove(), packaging.then((built) => built.remove())]);
+  });
+
+  /** Has the kubelet evict a sentinel, and expects its blank successor to be told the master. */
+  async function expectEvictionHealed() {
+    const evicted = (await runningPods(shop, sentinelPods))[0]!;
+    await overfill(shop, evicted);
+    await untilEvicted(shop, evicted);
+
+    await shop.untilValue(
+      "the finished pod is removed",
+      () => shop.pods(sentinelPods),
+      (left) => left.every(({ uid }) => uid !== evicted.uid),
+    );
+    const healed = await untilWhole(shop);
+    expect(healed.master.uid).toBe(formed.master.uid);
+    expect(await askRedis(shop, healed.master.name, "GET", "order")).toBe("42");
+    return evicted;
+  }
+
+  const parseLog = (text: string): LogLine[] =>
+    text.split("\n").flatMap((line) => (line.startsWith("{") ? [JSON.parse(line)] : []));
+  const logOf = async (name: string) =>
+    parseLog(await ops.core.readNamespacedPodLog({ namespace: ops.namespace, name }));
+
+  const timeOf = (log: LogLine[], start: string) =>
+    log.find(({ message }) => message.startsWith(start))?.time;
+
+  test("standalone, one of two pods forms the cluster and heals an evicted sentinel", async () => {
+    await release.apply({ ...common, mode: "standalone" });
+    const both = await ops.readyPods(reknitPods, 2, 300_000);
+    formed = await untilWhole(shop);
+    await askRedis(shop, formed.master.name, "SET", "order", "42");
+
+    await expectEvictionHealed();
+
+    const logs = await Promise.all(both.map(({ name }) => logOf(name)));
+    const standbys = logs.filter((log) => !timeOf(log, "Holding the Lease"));
+    expect(standbys.map((log) => log.filter(({ pass }) => pass))).toEqual([[]]);
+  });
+
+  test("through a rollout the Lease is handed on, one pod acts at a time, and the last one heals", async () => {
+    const old = await ops.readyPods(reknitPods, 2);
+    const following = Promise.all(old.map(({ name }) => ops.kubectl("logs", "--follow", name)));
+
+    await release.apply({ ...common, mode: "standalone", podAnnotations: { rollout: "1" } });
+    await shop.deletePod((await runningPods(shop, sentinelPods))[0]!.name);
+    const ended = (await following).map(parseLog);
+    await shop.deletePod((await untilWhole(shop)).sentinels[0]!.name);
+    await untilWhole(shop);
+
+    const fresh = await Promise.all((await ops.readyPods(reknitPods, 2)).map(({ name }) => logOf(name)));
+    const holders = [...ended, ...fresh]
+      .flatMap((log) => {
+        const began = timeOf(log, "Holding the Lease");
+        return began ? [{ log, began, acted: log.filter(({ pass }) => pass).map(({ time }) => time) }] : [];
+      })
+      .toSorted((a, b) => a.began.localeCompare(b.began));
+    const story = holders.flatMap(({ began, acted }) => [began, ...acted]);
+    expect(story).toEqual(story.toSorted());
+    const last = holders.pop()!;
+    expect(fresh).toContain(last.log);
+    expect(last.acted).not.toEqual([]);
+    expect(new Set(holders.map(({ log }) => log.at(-1)?.message))).toEqual(new Set(["Released the Lease"]));
+  });
+
+  test("as a forwarder, its events reach SQS, and the packaged functions heal with the reconciler's token", async () => {
+    const [built, sqs] = await Promise.all([packaging, startSqsPod(shop)]);
+    const aws = await startLocalAws(undefined, sqs.outside);
+    onTestFinished(() => aws.stop());
+    const stringData = { AWS_ACCESS_KEY_ID: "local", AWS_SECRET_ACCESS_KEY: "local" };
+    await ops.apply({ apiVersion: "v1", kind: "Secret", metadata: { name: "keys" }, stringData });
+
+    await release.apply({
+      ...common,
+      mode: "forwarder",
+      site: "paris",
+      replicas: 1,
+      aws: { region: "us-east-1", queueUrlPrefix: aws.queues.urlPrefix, existingSecret: "keys" },
+      reconciler: { createToken: true },
+      extraEnv: [{ name: "AWS_ENDPOINT_URL", value: sqs.inside }],
+    });
+    await ops.untilValue(
+      "only the forwarder is left",
+      async () =>
+        (await ops.core.listNamespacedPod({ namespace: ops.namespace })).items.map(
+          ({ spec }) => spec?.serviceAccountName,
+        ),
+      (accounts) => accounts.every((account) => account === `${release.name}-forwarder`),
+    );
+    await ops.readyPods(reknitPods, 1);
+    const token = await ops.until("the token is issued", async () => {
+      const ref = { namespace: ops.namespace, name: `${release.name}-reconciler-token` };
+      return atob((await ops.kubernetes.get(secrets, ref))?.data["token"] ?? "");
+    });
+    await registerSite(aws, "paris", ops, token);
+    const logged: string[] = [];
+    const functions = runPackaged(built, { env: aws.env, onLine: (line) => logged.push(line) });
+    const poller = startPoller(aws.queues, functions.handlers, console);
+    onTestFinished(() => poller.stop().then(() => functions.stop()));
+
+    const evicted = await expectEvictionHealed();
+
+    await shop.until("a function has logged the delete", () =>
+      parseLog(logged.join("\n")).some(
+        ({ verb, target }) => verb === "delete" && target?.uid === evicted.uid,
+      ),
+    );
+  });
+
+  test("the forwarder's account can list pods, and cannot write, read a Secret or reach a database", async () => {
+    const kubeconfig = await kubeconfigWith(
+      ops,
+      "forwarder",
+      await tokenOf(ops, `${release.name}-forwarder`),
+    );
+    const forwarder = kubernetesClient(serverFromKubeconfig({ kubeconfig }));
+    const { namespace } = shop;
+    const { metadata: pod } = (await forwarder.list(pods, { namespace }))[0]!;
+    const cache = { namespace, name: "cache" };
+
+    const attempts = await Promise.allSettled([
+      forwarder.get(secrets, { namespace: ops.namespace, name: `${release.name}-reconciler-token` }),
+      forwarder.get(secrets, { namespace, name: "any" }),
+      forwarder.list(secrets, { namespace }),
+      forwarder.delete(pods, pod, pod),
+      forwarder.patch(pods, pod, { metadata: { labels: { a: "b" } } }),
+      forwarder.create(services, namespace, { metadata: { name: "new" }, spec: { clusterIP: "None" } }),
+      forwarder.patch(statefulClusters, cache, { spec: { paused: true } }),
+      forwarder.replaceStatus(statefulClusters, { ...cache, resourceVersion: "1" }, {}),
+      once(forwarder.connect({ namespace, name: formed.master.name }, 6379), "close"),
+    ]);
+
+    expect(attempts).toMatchObject(attempts.map(() => ({ reason: { status: 403 } })));
+  });
+});

@@ -1,0 +1,45 @@
+import { expect } from "vitest";
+import { askRedis, type RedisLab, redisInfo } from "../../lab/redis/ask.ts";
+import { type Expected, untilWhole, type WholeCluster } from "../../lab/redis/whole.ts";
+import type { Reknit } from "../harness/reknit.ts";
+
+/** The commands that Reknit has carried out, as "verb pod". */
+export async function commandsDone(reknit: Reknit) {
+  const outcomes = (await reknit.journal()).flatMap((entry) =>
+    entry.kind === "outcome" ? entry.outcomes : [],
+  );
+  return outcomes
+    .filter(({ result, target }) => result === "done" && target.kind === "Pod")
+    .map(({ verb, target }) => `${verb} ${target.name}`);
+}
+
+export async function verbsDone(reknit: Reknit) {
+  return (await commandsDone(reknit)).map((command) => command.split(" ")[0]);
+}
+
+/** Writes a key, and waits until every replica has it. */
+export async function writeEverywhere(lab: RedisLab, { master, replicas }: WholeCluster, key: string) {
+  await askRedis(lab, master.name, "SET", key, "kept");
+  for (const { name } of replicas) {
+    await lab.until(`${name} has ${key}`, () => askRedis(lab, name, "GET", key));
+  }
+}
+
+export async function expectEverywhere(lab: RedisLab, { master, replicas }: WholeCluster, key: string) {
+  for (const { name } of [master, ...replicas]) expect(await askRedis(lab, name, "GET", key)).toBe("kept");
+}
+
+/** Deletes a pod, and waits until the cluster is whole without it. */
+export async function replacePod(lab: RedisLab, pod: WholeCluster["master"], expected?: Expected) {
+  await lab.deletePod(pod.name);
+  await untilGone(lab, pod);
+  return untilWhole(lab, expected);
+}
+
+export function untilGone(lab: RedisLab, { name, uid }: WholeCluster["master"]) {
+  return lab.until(`${name} is gone`, async () => (await lab.pods()).every((pod) => pod.uid !== uid));
+}
+
+export async function runIdOf(lab: RedisLab, pod: string) {
+  return (await redisInfo(lab, pod))["run_id"];
+}

@@ -1,0 +1,77 @@
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { coreEvents, pods, statefulClusters } from "../../shared/kubernetes/resources.ts";
+import { readyCondition } from "../../shared/reconcile/status.ts";
+import { redisImage } from "../lab/images/catalog.ts";
+import { incidentManifests, redisStatefulCluster } from "../lab/redis/manifests.ts";
+import { untilWhole } from "../lab/redis/whole.ts";
+import { startReknit } from "./harness/reknit.ts";
+import { openSandbox, type Sandbox } from "./harness/sandbox.ts";
+
+let lab: Sandbox;
+beforeAll(async () => {
+  lab = await openSandbox("spec");
+});
+afterAll(() => lab.remove());
+
+const selector = { matchLabels: { app: "cache" } };
+const named = (name: string, cluster: object) => ({ ...cluster, metadata: { name } });
+const untilReason = (name: string, reason: string) =>
+  lab.untilValue(
+    `${name} is ${reason}`,
+    async () =>
+      readyCondition(
+        (await lab.kubernetes.get(statefulClusters, { namespace: lab.namespace, name }))!.status,
+      ),
+    (ready) => ready?.reason === reason,
+  );
+
+test.each([
+  ["an unknown mode", { mode: "fix" }, {}, /spec\.mode.*Unsupported value/],
+  ["a duration with no unit", { actAfter: "30" }, {}, /spec\.actAfter/],
+  ["an empty selector", {}, { redis: { selector: {} } }, /spec\.redisSentinel\.redis\.selector.*empty/],
+  ["a port out of range", {}, { redis: { selector, port: 70_000 } }, /spec\.redisSentinel\.redis\.port/],
+  ["two engines", { cassandra: { nodes: { selector } } }, {}, /at most one engine/],
+])("the API server refuses %s", async (_name, policy, engine, message) => {
+  await expect(lab.apply(named("refused", redisStatefulCluster(policy, engine)))).rejects.toThrow(message);
+});
+
+test("a bad spec that the API server lets in is reported with its field, and stops no other cluster", async () => {
+  const noValues = { selector: { matchExpressions: [{ key: "app", operator: "In" }] } };
+  await lab.apply([
+    named("bad", redisStatefulCluster({ mode: "heal" }, { redis: noValues })),
+    ...incidentManifests(await lab.image(redisImage)),
+  ]);
+
+  await startReknit(lab, { home: "embedded" });
+
+  expect((await untilReason("bad", "InvalidSpec"))?.message).toContain(
+    "spec.redisSentinel.redis.selector.matchExpressions[0].values",
+  );
+  await untilWhole(lab);
+  await untilReason("cache", "Healthy");
+});
+
+test.each(["embedded", "aws"] as const)("a resync in the %s home writes nothing", async (home) => {
+  const { namespace } = lab;
+  const versions = async () => {
+    const fields = { "involvedObject.kind": "StatefulCluster" };
+    const lists = await Promise.all([
+      lab.kubernetes.list(statefulClusters, { namespace }),
+      lab.kubernetes.list(pods, { namespace }),
+      lab.kubernetes.list(coreEvents, { namespace, fields }),
+    ]);
+    return lists.flat().map(({ metadata }) => `${metadata.name} ${metadata.resourceVersion}`);
+  };
+  await lab.readyPods("app=cache", 6);
+  let passes = 0;
+  const afterPass = ({ key }: { key: { name: string } }) => void (passes += Number(key.name === "cache"));
+  const reknit = await startReknit(lab, { home, resyncMs: 1000, afterPass });
+  await lab.until("the first pass is over", () => passes >= 1);
+  await untilReason("cache", "Healthy");
+  const [before, journalled, counted] = [await versions(), await reknit.journal(), passes];
+
+  await lab.until("three resyncs have passed", () => passes >= counted + 3);
+
+  expect(await versions()).toEqual(before);
+  expect(await reknit.journal()).toEqual(journalled);
+});

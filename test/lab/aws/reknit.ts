@@ -1,0 +1,103 @@
+import { listen } from "../../../cli/run/listen.ts";
+import type { ApiDependencies } from "../../../functions/api/dependencies.ts";
+import { dynamoFleet } from "../../../shared/adapters/aws/fleet.ts";
+import { localBackend } from "../../../shared/adapters/local/backend.ts";
+import { memoryFleet } from "../../../shared/adapters/local/fleet.ts";
+import { recentJournal } from "../../../shared/adapters/local/recent-journal.ts";
+import { type Log, silent } from "../../../shared/base/log.ts";
+import { fleetRecorder } from "../../../shared/fleet/recorder.ts";
+import { onlySite } from "../../../shared/fleet/sites/site.ts";
+import { startForwarder } from "../../../shared/forwarder/forwarder.ts";
+import { type KubeconfigChoice, serverFromKubeconfig } from "../../../shared/kubernetes/kubeconfig.ts";
+import type { ApiServer } from "../../../shared/kubernetes/transport.ts";
+import { allHandlers, type Handlers } from "../../../shared/runtime/handler.ts";
+import type { Backend, Runtime } from "../../../shared/runtime/runtime.ts";
+import { startPoller } from "./poller.ts";
+import { type OnStep, watchedHandlers, watchedHome } from "./steps.ts";
+
+const site = "lab";
+
+export interface LabReknitOptions extends Pick<Runtime, "afterPass" | "engines"> {
+  home: "embedded" | "aws";
+  resyncMs?: number;
+  log?: Log;
+  onStep?: OnStep;
+  /** A kubeconfig file for each part, in place of the target's. */
+  accounts?: { forwarder: string; reconciler: string };
+  /** Serves the dashboard and the API on loopback, and writes an admin's token to this file. */
+  dashboard?: { tokenFile: string };
+}
+
+export interface LabReknit {
+  dashboardUrl: string | undefined;
+  stop(): Promise<void>;
+}
+
+interface OpenHome extends Pick<ApiDependencies, "fleet"> {
+  home: Backend & Pick<ApiDependencies, "journal">;
+  /** Starts the functions, and gives what stops them and the home. */
+  serve(handlers: Handlers): () => Promise<void>;
+}
+
+/** The whole of Reknit on one namespace, in either home. Resolves once the forwarder has listed it. */
+export async function startLabReknit(
+  target: KubeconfigChoice & { namespace: string },
+  options: LabReknitOptions,
+): Promise<LabReknit> {
+  const { resyncMs, log = silent, onStep = () => {}, engines, dashboard } = options;
+  const serverAs = (kubeconfig?: string): ApiServer =>
+    serverFromKubeconfig(kubeconfig ? { kubeconfig } : target);
+  const server = serverAs(options.accounts?.forwarder);
+  const sites = onlySite(site, serverAs(options.accounts?.reconciler));
+  const opened = options.home === "aws" ? await openAws(log) : openEmbedded(log);
+  const home = watchedHome(opened.home, onStep);
+  const record = dashboard && fleetRecorder(opened.fleet);
+  const afterPass: Runtime["afterPass"] = async (pass) => {
+    await options.afterPass?.(pass);
+    await record?.(pass);
+  };
+  const listening =
+    dashboard &&
+    (await listen(
+      { host: "127.0.0.1", port: 0, ...dashboard },
+      { ...opened.home, fleet: opened.fleet, openSite: (name) => sites.admit(name, undefined), log },
+    ));
+  const handlers = allHandlers({ ...home, sites, log, afterPass, engines });
+  const stopFunctions = opened.serve(watchedHandlers(handlers, onStep));
+  const namespaces = [target.namespace];
+  const forwarder = startForwarder({ server, site, namespaces, queue: home.queue, log, resyncMs, engines });
+
+  let stopped: Promise<void> | undefined;
+  const stop = (): Promise<void> =>
+    (stopped ??= Promise.all([forwarder.stop(), listening?.close()]).then(stopFunctions));
+  await forwarder.synced.catch(async (error: unknown) => {
+    await stop();
+    throw error;
+  });
+  return { stop, dashboardUrl: listening?.url };
+}
+
+function openEmbedded(log: Log): OpenHome {
+  const home = localBackend(log);
+  return {
+    home: { ...home, journal: recentJournal(home.journal) },
+    fleet: memoryFleet(),
+    serve(handlers) {
+      home.queue.deliverTo(handlers);
+      return () => home.queue.stop();
+    },
+  };
+}
+
+async function openAws(log: Log): Promise<OpenHome> {
+  const { startLocalAws } = await import("./local-aws.ts");
+  const aws = await startLocalAws();
+  return {
+    home: aws.home,
+    fleet: dynamoFleet(aws.table),
+    serve(handlers) {
+      const poller = startPoller(aws.queues, handlers, log);
+      return () => poller.stop().then(() => aws.stop());
+    },
+  };
+}
