@@ -1,4 +1,4 @@
-import { patient } from "../../shared/adapters/aws/clients.ts";
+import { longTimeouts } from "../../shared/adapters/aws/clients.ts";
 import {
   type DeadLetter,
   type DeadLetters,
@@ -72,7 +72,7 @@ async function visit(ids: string[], flags: RedriveFlags, chosen: boolean): Promi
     flags.queueUrlPrefix ??
     (await inStack(flags, queueUrlPrefixOf).catch(cannot(`find the queues of stack "${flags.stack}"`)));
   // A read that is given up on has still hidden its letters.
-  const queues = { client: sqsClient({ ...patient, region: regionIn(urlPrefix) }), urlPrefix };
+  const queues = { client: sqsClient({ ...longTimeouts, region: regionIn(urlPrefix) }), urlPrefix };
   const fitting = (letters: DeadLetter[]): DeadLetter[] => letters.filter((letter) => fits(letter, filter));
   try {
     const clear = flags.discard ? discardDeadLetters : redriveDeadLetters;

@@ -1,8 +1,12 @@
 import { Gauge, type Registry } from "prom-client";
-import { type SoleActor, soleActor, type SoleActorOptions } from "../../shared/adapters/local/sole-actor.ts";
+import {
+  type LeaderElection,
+  leaderElection,
+  type LeaderElectionOptions,
+} from "../../shared/adapters/local/leader-election.ts";
 import type { Alerts } from "../../shared/fleet/alerts/alerts.ts";
 import { checkPermissions } from "../../shared/fleet/sites/check.ts";
-import type { FleetStore } from "../../shared/fleet/store.ts";
+import type { FleetStore } from "../../shared/fleet/state/store.ts";
 import { kubernetesClient } from "../../shared/kubernetes/client.ts";
 import type { KubeconfigServer } from "../../shared/kubernetes/kubeconfig.ts";
 import { namespaceLeaseName, namespaceLeasePermissions } from "../../shared/kubernetes/permissions.ts";
@@ -10,7 +14,7 @@ import { processIdentity } from "../../shared/kubernetes/process-identity.ts";
 import type { ClusterKey } from "../../shared/model/names.ts";
 import type { Queue } from "../../shared/model/queue.ts";
 
-interface Options extends Pick<SoleActorOptions, "ref" | "inUse" | "log" | "pages"> {
+interface Options extends Pick<LeaderElectionOptions, "ref" | "inUse" | "log" | "pages"> {
   server: KubeconfigServer;
   alerts: Alerts;
   fleet: FleetStore;
@@ -18,7 +22,10 @@ interface Options extends Pick<SoleActorOptions, "ref" | "inUse" | "log" | "page
 }
 
 /** Competes for the Leases of one site. */
-export function actAlone(queue: Queue, { server, alerts, fleet, metrics, ...options }: Options): SoleActor {
+export function electLeader(
+  queue: Queue,
+  { server, alerts, fleet, metrics, ...options }: Options,
+): LeaderElection {
   /** Repeated from here, its alerts would never end, and its row would only grow stale. */
   async function onHandedOver(key: ClusterKey): Promise<void> {
     for (const { topic } of await alerts.open())
@@ -28,7 +35,7 @@ export function actAlone(queue: Queue, { server, alerts, fleet, metrics, ...opti
   }
 
   const kubernetes = kubernetesClient(server);
-  const actor = soleActor(queue, { ...options, kubernetes, identity: processIdentity(), onHandedOver });
+  const actor = leaderElection(queue, { ...options, kubernetes, identity: processIdentity(), onHandedOver });
   const held: Gauge = new Gauge({
     name: "reknit_lease_held",
     help: "1 in the process that acts, and 0 in a standby.",

@@ -6,10 +6,10 @@ import { messageOf } from "../../shared/base/errors.ts";
 import type { Log } from "../../shared/base/log.ts";
 import type { Alerts } from "../../shared/fleet/alerts/alerts.ts";
 import { alerting } from "../../shared/fleet/alerts/attention.ts";
-import { fleetRecorder } from "../../shared/fleet/recorder.ts";
 import type { RecordStore } from "../../shared/fleet/records/records.ts";
 import { onlySite } from "../../shared/fleet/sites/site.ts";
-import type { FleetStore } from "../../shared/fleet/store.ts";
+import { fleetRecorder } from "../../shared/fleet/state/recorder.ts";
+import type { FleetStore } from "../../shared/fleet/state/store.ts";
 import { type Forwarder, startForwarder } from "../../shared/forwarder/forwarder.ts";
 import type { ObjectRef } from "../../shared/kubernetes/api.ts";
 import type { KubeconfigServer } from "../../shared/kubernetes/kubeconfig.ts";
@@ -20,7 +20,7 @@ import { metered } from "../../shared/runtime/meter.ts";
 import type { Runtime } from "../../shared/runtime/runtime.ts";
 import { tryListing } from "../api-server.ts";
 import type { WatchFlags } from "../flags/watch.ts";
-import { actAlone, assertMayHoldLeases } from "./lease.ts";
+import { electLeader, assertMayHoldLeases } from "./lease.ts";
 
 const retryMs = 10_000;
 
@@ -55,11 +55,11 @@ export interface RunningSite extends Target {
 /** Each site has its own queue and Leases, so that one that hangs or floods holds up no other. */
 export function startSite(options: SiteOptions): RunningSite {
   const { site, server, fleet, log, metrics, namespace: namespaces, resync: resyncMs } = options;
-  const home = localBackend(log, options.journal);
-  const { queue } = home;
+  const backend = localBackend(log, options.journal);
+  const { queue } = backend;
   let forwarder: Forwarder | undefined;
   const inUse = (): Set<string> => new Set(forwarder?.clusters().map(({ namespace }) => namespace));
-  const actor = actAlone(queue, {
+  const actor = electLeader(queue, {
     ...options,
     ref: options.lease,
     inUse,
@@ -67,7 +67,7 @@ export function startSite(options: SiteOptions): RunningSite {
   });
   const record = fleetRecorder(fleet, { resyncMs, renewMs: 0 });
   const runtime: Runtime = {
-    ...home,
+    ...backend,
     sites: actor.fence(onlySite(site, server, namespaces)),
     log,
     records: options.records,

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { withQuery } from "../../functions/api/pages/paths.ts";
 import { problemSchema } from "../../functions/api/problem.ts";
-import { worstFirst } from "../../shared/fleet/lists.ts";
-import { type ClusterView, clusterViewSchema } from "../../shared/fleet/views.ts";
+import { worstFirst } from "../../shared/fleet/state/lists.ts";
+import { type ClusterView, clusterViewSchema } from "../../shared/fleet/state/views.ts";
 import { formatKey } from "../../shared/model/names.ts";
 import { cannot } from "../failure.ts";
 import type { ClusterPattern } from "../flags/filter.ts";

@@ -1,4 +1,4 @@
-import type { ClusterView } from "../../shared/fleet/views.ts";
+import type { ClusterView } from "../../shared/fleet/state/views.ts";
 import { formatKey } from "../../shared/model/names.ts";
 import { type ClusterPattern, type FilterFlags, parseCluster } from "../flags/filter.ts";
 import type { ServerFlags } from "../flags/server.ts";

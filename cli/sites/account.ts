@@ -1,6 +1,6 @@
 import { GetRoleCommand, GetUserCommand, IAMClient } from "@aws-sdk/client-iam";
 import { GetCallerIdentityCommand, STSClient } from "@aws-sdk/client-sts";
-import { type AwsConnection, impatient } from "../../shared/adapters/aws/clients.ts";
+import { type AwsConnection, shortTimeouts } from "../../shared/adapters/aws/clients.ts";
 import { sqsClient } from "../../shared/adapters/aws/queue.ts";
 import { type Principal, uniqueIdSchema } from "../../shared/adapters/aws/sites/record.ts";
 import { messageOf } from "../../shared/base/errors.ts";
@@ -11,7 +11,7 @@ import { principalArn } from "./flags.ts";
 export async function resolvePrincipal(given: string, connection: AwsConnection): Promise<Principal> {
   const { account, kind, name } = principalArn.exec(given)?.groups ?? {};
   if (!name) return { id: given };
-  const iam = new IAMClient({ ...impatient, ...connection });
+  const iam = new IAMClient({ ...shortTimeouts, ...connection });
   try {
     const { Arn: arn, id } =
       kind === "role"
@@ -34,7 +34,7 @@ export async function resolvePrincipal(given: string, connection: AwsConnection)
 
 /** A stack is found by its name, so it is in the caller's account. */
 export async function queueUrlPrefixOf({ name, connection }: Stack): Promise<string> {
-  const sts = new STSClient({ ...impatient, ...connection });
+  const sts = new STSClient({ ...shortTimeouts, ...connection });
   const { Account } = await sts.send(new GetCallerIdentityCommand()).finally(() => sts.destroy());
   const { url } = sqsClient(connection).config.endpointProvider({ Region: connection.region });
   return `${url.origin}/${Account}/${name}-`;

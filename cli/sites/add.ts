@@ -8,7 +8,7 @@ import {
   type SiteRecord,
 } from "../../shared/adapters/aws/sites/record.ts";
 import { secretNameOf } from "../../shared/adapters/aws/sites/stored-token.ts";
-import { expectSite } from "../../shared/fleet/store.ts";
+import { expectSite } from "../../shared/fleet/state/store.ts";
 import { loadKubeconfig } from "../api-server.ts";
 import type { KubeconfigFlags } from "../flags/kubeconfig.ts";
 import { siteCommandLine, type StackFlags } from "../flags/stack.ts";

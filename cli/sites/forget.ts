@@ -4,8 +4,8 @@ import { dynamoRecords } from "../../shared/adapters/aws/records.ts";
 import type { Table } from "../../shared/adapters/aws/table.ts";
 import { silent } from "../../shared/base/log.ts";
 import { alertsIn } from "../../shared/fleet/alerts/alerts.ts";
-import { troubleSchema } from "../../shared/fleet/sites/outage.ts";
-import { vigilSchema } from "../../shared/fleet/sweep/site.ts";
+import { siteOutageSchema } from "../../shared/fleet/sites/outage.ts";
+import { siteSilenceSchema } from "../../shared/fleet/sweep/site.ts";
 
 /** Clears what the table keeps under a site's name, so that a later site of that name inherits none of it. */
 export async function forgetSite(table: Table, name: string): Promise<void> {
@@ -13,8 +13,8 @@ export async function forgetSite(table: Table, name: string): Promise<void> {
   await dynamoFleet(table).removeSite(name);
   const records = dynamoRecords(table);
   // The next sweep tells the sinks.
-  const alerts = alertsIn({ records, nudge: async () => {}, log: silent, now: Date.now });
+  const alerts = alertsIn({ records, deliverIn: async () => {}, log: silent, now: Date.now });
   for (const { topic } of await alerts.open()) if (topic.site === name) await alerts.set(topic, undefined);
-  await records("trouble", troubleSchema).change(name, () => undefined);
-  await records("vigil", vigilSchema).change(name, () => undefined);
+  await records("trouble", siteOutageSchema).change(name, () => undefined);
+  await records("vigil", siteSilenceSchema).change(name, () => undefined);
 }

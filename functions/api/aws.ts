@@ -12,7 +12,7 @@ import type { ApiDependencies } from "./dependencies.ts";
 /** From each queue. A letter is hidden from `reknit redrive` while it is being read. */
 const mostDeadLetters = 100;
 
-export function awsDependencies({ home, fleet, table, queues, sites, log }: LambdaStack): ApiDependencies {
+export function awsDependencies({ backend, fleet, table, queues, sites, log }: LambdaStack): ApiDependencies {
   /** Those of an earlier site of the same name are left to `reknit redrive`, which no site's token can run. */
   async function deadLetters(): Promise<DeadLetters<DeadLetter>> {
     const listed = await listDeadLetters(queues, { limit: mostDeadLetters });
@@ -28,8 +28,8 @@ export function awsDependencies({ home, fleet, table, queues, sites, log }: Lamb
   return {
     fleet,
     tokens: dynamoTokens(table),
-    journal: home.journal,
-    queue: home.queue,
+    journal: backend.journal,
+    queue: backend.queue,
     async openSite(name) {
       const site = await sites.open(name);
       if (!site) throw new Refused(`Unknown site "${name}".`);

@@ -2,11 +2,11 @@ import type { DeadLetter, DeadLetters } from "../../shared/adapters/aws/dead-let
 import type { Log } from "../../shared/base/log.ts";
 import type { TokenStore } from "../../shared/fleet/access/token.ts";
 import type { Site } from "../../shared/fleet/sites/site.ts";
-import type { FleetStore } from "../../shared/fleet/store.ts";
+import type { FleetStore } from "../../shared/fleet/state/store.ts";
 import type { ReadableJournal } from "../../shared/model/journal.ts";
 import type { Queue } from "../../shared/model/queue.ts";
 
-/** What the API stands on, in either home. */
+/** What the API stands on, in either backend. */
 export interface ApiDependencies {
   fleet: FleetStore;
   tokens: TokenStore;

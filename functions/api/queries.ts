@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { healthSchema } from "../../shared/fleet/rows.ts";
+import { healthSchema } from "../../shared/fleet/state/rows.ts";
 import { dnsLabelSchema } from "../../shared/model/names.ts";
 import { findingSchema } from "../../shared/model/plan.ts";
 import { Problem } from "./problem.ts";

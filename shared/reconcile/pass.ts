@@ -57,7 +57,7 @@ export interface PassResult {
 }
 
 /** The latest event from a site's forwarder, of those that an invocation received. */
-export interface Heard {
+export interface ForwarderReport {
   forwarderVersion: string;
   resyncMs?: number;
   queueLagMs: number;
@@ -69,7 +69,7 @@ export interface FinishedPass extends PassRequest {
   result?: PassResult;
   error?: unknown;
   /** Left out if only Reknit's own events asked for the pass. */
-  heard?: Heard;
+  forwarder?: ForwarderReport;
 }
 
 interface Pass extends PassRequest, PassDependencies {

@@ -8,11 +8,11 @@ import { type FunctionName, functionNames, keyOf } from "../model/event.ts";
 import { timeoutMs, visibilityMs } from "../model/limits.ts";
 import { type ClusterKey, formatKey } from "../model/names.ts";
 import { othersIn } from "../model/resync.ts";
-import { isolatedTurn, type TroublesRead } from "./isolate.ts";
 import { idsOf, type Message, queueClock, type QueueRecord, readMessage } from "./message.ts";
 import { type Other, resyncOthers } from "./others.ts";
 import type { Runtime } from "./runtime.ts";
-import { hasTimeAfter } from "./turn.ts";
+import { isolatedTurn, type TroublesRead } from "./site-isolation.ts";
+import { hasTimeAfter } from "./task.ts";
 
 /** Kept back from the timeout, so that a cluster that hangs fails alone. */
 const answeringMs = 250;

@@ -14,7 +14,7 @@ const levels = { info: "info", warning: "warn", critical: "error" } as const;
 
 /** Runs a pass, and logs what it journals under the ids of the events that caused it. It never rejects. */
 export async function loggedPass(
-  request: PassRequest & Pick<FinishedPass, "heard">,
+  request: PassRequest & Pick<FinishedPass, "forwarder">,
   site: Site,
   runtime: Runtime,
 ): Promise<FinishedPass> {

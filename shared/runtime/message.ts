@@ -3,7 +3,7 @@ import { jsonIn } from "../base/json.ts";
 import { Refused } from "../fleet/sites/site.ts";
 import { type ClusterEvent, eventIn, eventSchema, type FunctionName, routes } from "../model/event.ts";
 import type { Trigger } from "../model/journal.ts";
-import type { Heard } from "../reconcile/pass.ts";
+import type { ForwarderReport } from "../reconcile/pass.ts";
 
 /** The part of an SQS record that a function reads. */
 export interface QueueRecord {
@@ -63,7 +63,7 @@ export function idsOf({ messageId, body }: QueueRecord): { messageId: string; ev
   return event ? { messageId, eventIds: [event.id] } : { messageId };
 }
 
-export function heardIn(messages: Message[], queueNow: number): Heard | undefined {
+export function forwarderReportIn(messages: Message[], queueNow: number): ForwarderReport | undefined {
   const { event, sentAt = 0 } = messages.findLast((each) => each.event.data?.forwarderVersion) ?? {};
   const { forwarderVersion, resyncMs } = event?.data ?? {};
   const queueLagMs = Math.max(Math.round(queueNow - sentAt), 0);

@@ -1,7 +1,7 @@
 import type { FinishedPass } from "../reconcile/pass.ts";
 import type { Runtime } from "./runtime.ts";
 
-/** Where a home's metrics go. No call waits or throws. */
+/** Where a backend's metrics go. No call waits or throws. */
 export interface Meter {
   pass(pass: FinishedPass): void;
   /** A function left its work to another, which had the cluster's lock. */

@@ -4,11 +4,11 @@ import type { Sandbox } from "../lab/sandbox/sandbox.ts";
 export type Stop = () => Promise<unknown>;
 
 /** Switches Reknit on in this process, and resolves once it is idle after its first look. */
-export async function switchOnReknit(lab: Sandbox, home: "embedded" | "aws"): Promise<Stop> {
+export async function switchOnReknit(lab: Sandbox, backend: "embedded" | "aws"): Promise<Stop> {
   process.env["AWS_EC2_METADATA_DISABLED"] = "true";
   let looked = false;
   const reknit = await startLabReknit(lab, {
-    home,
+    backend,
     onStep: ({ kind }) => (looked ||= kind === "released"),
   });
   await lab.until("Reknit has looked once", () => looked);

@@ -1,15 +1,15 @@
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { redriveCommand } from "../../cli/redrive.ts";
-import { impatient } from "../../shared/adapters/aws/clients.ts";
+import { shortTimeouts } from "../../shared/adapters/aws/clients.ts";
 import { type ClusterEvent, functionOf, newEvent } from "../../shared/model/event.ts";
 import { inProcess } from "./reknit.ts";
 import { stackForTest } from "./sites/command.ts";
 
 async function redriveWith(...events: ClusterEvent[]) {
-  const { home, queues } = await stackForTest();
+  const { backend, queues } = await stackForTest();
   for (const event of events)
-    await home.deadLetter({
+    await backend.deadLetter({
       from: functionOf(event),
       body: JSON.stringify(event),
       reason: 'Unknown site "paris".',
@@ -38,8 +38,8 @@ test("lists dead letters, and sends the one that is named", async () => {
 });
 
 test("discards the letters that are chosen, even one that is no event, and sends nothing", async () => {
-  const { home, queues } = await stackForTest();
-  await home.deadLetter({ from: "pod-deleted", body: "junk", reason: "The body is not JSON." });
+  const { backend, queues } = await stackForTest();
+  await backend.deadLetter({ from: "pod-deleted", body: "junk", reason: "The body is not JSON." });
   const redrive = (...args: string[]) =>
     inProcess(redriveCommand(), [...args, "--queue-url-prefix", queues.urlPrefix]);
 
@@ -58,7 +58,7 @@ test("waits for a slow reply, since SQS has already hidden the letters in it", a
       new Int32Array(new SharedArrayBuffer(4)),
       0,
       0,
-      impatient.requestHandler.requestTimeout + 500,
+      shortTimeouts.requestHandler.requestTimeout + 500,
     );
   });
   subscribe("http.server.response.finish", stall);

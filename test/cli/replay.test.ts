@@ -121,8 +121,8 @@ describe("replay", () => {
 });
 
 test("replay and history read a time range of the DynamoDB journal", async () => {
-  const { env, home } = (await openAws()).aws;
-  for (const entry of entries) await home.journal.append(entry);
+  const { env, backend } = (await openAws()).aws;
+  for (const entry of entries) await backend.journal.append(entry);
   const range = ["--since", "2026-01-01T03:02+03:00", "--until", "2026-01-01T00:02:01Z", "-o", "json"];
 
   const replayed = await reknit(["replay", "--cluster", "test/shop/cache", ...range], { env });

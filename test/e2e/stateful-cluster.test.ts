@@ -42,7 +42,7 @@ test("a bad spec that the API server lets in is reported with its field, and sto
     ...incidentManifests(await lab.image(redisImage)),
   ]);
 
-  await startReknit(lab, { home: "embedded" });
+  await startReknit(lab, { backend: "embedded" });
 
   expect((await untilReason("bad", "InvalidSpec"))?.message).toContain(
     "spec.redisSentinel.redis.selector.matchExpressions[0].values",
@@ -51,7 +51,7 @@ test("a bad spec that the API server lets in is reported with its field, and sto
   await untilReason("cache", "Healthy");
 });
 
-test.each(["embedded", "aws"] as const)("a resync in the %s home writes nothing", async (home) => {
+test.each(["embedded", "aws"] as const)("a resync in the %s backend writes nothing", async (backend) => {
   const { namespace } = lab;
   const versions = async () => {
     const fields = { "involvedObject.kind": "StatefulCluster" };
@@ -65,7 +65,7 @@ test.each(["embedded", "aws"] as const)("a resync in the %s home writes nothing"
   await lab.readyPods("app=cache", 6);
   let passes = 0;
   const afterPass = ({ key }: { key: { name: string } }) => void (passes += Number(key.name === "cache"));
-  const reknit = await startReknit(lab, { home, resyncMs: 1000, afterPass });
+  const reknit = await startReknit(lab, { backend, resyncMs: 1000, afterPass });
   await lab.until("the first pass is over", () => passes >= 1);
   await untilReason("cache", "Healthy");
   const [before, journalled, counted] = [await versions(), await reknit.journal(), passes];

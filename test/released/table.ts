@@ -7,9 +7,9 @@ import { siteRegistry } from "../../shared/adapters/aws/sites/registry.ts";
 import type { Table } from "../../shared/adapters/aws/table.ts";
 import { sinkStateSchema } from "../../shared/fleet/alerts/deliver.ts";
 import { alertSchema } from "../../shared/fleet/alerts/episodes.ts";
-import { everything } from "../../shared/fleet/rank.ts";
-import { troubleSchema } from "../../shared/fleet/sites/outage.ts";
-import { vigilSchema } from "../../shared/fleet/sweep/site.ts";
+import { siteOutageSchema } from "../../shared/fleet/sites/outage.ts";
+import { everything } from "../../shared/fleet/state/rank.ts";
+import { siteSilenceSchema } from "../../shared/fleet/sweep/site.ts";
 import { leaseSchema } from "../../shared/fleet/sweep/sweep.ts";
 
 export const key = { site: "test", namespace: "shop", name: "cache" };
@@ -28,8 +28,8 @@ export function readersOf(table: Table): Record<string, () => Promise<unknown>> 
     site: () => siteRegistry(table).get(key.site),
     alert: () => records("alert", alertSchema).all(),
     "alert-sink": () => records("alert-sink", sinkStateSchema).all(),
-    trouble: () => records("trouble", troubleSchema).all(),
-    vigil: () => records("vigil", vigilSchema).all(),
+    trouble: () => records("trouble", siteOutageSchema).all(),
+    vigil: () => records("vigil", siteSilenceSchema).all(),
     sweep: () => records("sweep", leaseSchema).all(),
   };
 }

@@ -4,9 +4,9 @@ import { severityOf } from "../../shared/fleet/alerts/alert.ts";
 import { alertsIn } from "../../shared/fleet/alerts/alerts.ts";
 import { alerting } from "../../shared/fleet/alerts/attention.ts";
 import { noSinks } from "../../shared/fleet/alerts/config.ts";
-import { fleetRecorder } from "../../shared/fleet/recorder.ts";
 import type { Site } from "../../shared/fleet/sites/site.ts";
-import type { SweepDependencies } from "../../shared/fleet/sweep/dependencies.ts";
+import { fleetRecorder } from "../../shared/fleet/state/recorder.ts";
+import type { SweepDependencies } from "../../shared/fleet/sweep/context.ts";
 import { runSweep, sweepEveryMs, sweepMs } from "../../shared/fleet/sweep/sweep.ts";
 import { sleep } from "./clock.ts";
 import type { Stage } from "./stage.ts";
@@ -18,7 +18,7 @@ export function startPager(
   name: string,
   site: Site,
 ) {
-  const home = {
+  const dependencies = {
     log,
     queue,
     now: () => Date.now(),
@@ -26,20 +26,20 @@ export function startPager(
     fleet: memoryFleet(),
     sites: async () => new Map([[name, site]]),
     // Called whenever an alert is raised or resolved, so that the sinks are told.
-    async nudge() {
+    async deliverIn() {
       const page = (await alerts.open()).find(({ topic }) => severityOf(topic) === "critical");
       if (page?.code !== stage.page) stage.note("pager", page ? `${page.code}: ${page.message}` : "resolved");
       stage.page = page?.code;
     },
   };
-  const alerts = alertsIn(home);
+  const alerts = alertsIn(dependencies);
 
   async function keepSweeping() {
     for (await sleep(stage.dice.next() * sweepEveryMs); ; await sleep(sweepEveryMs))
-      runSweep(home, noSinks, { deadline: Date.now() + sweepMs }).catch((error: unknown) =>
+      runSweep(dependencies, noSinks, { deadline: Date.now() + sweepMs }).catch((error: unknown) =>
         stage.note("sweep", String(error)),
       );
   }
   void keepSweeping();
-  return alerting(alerts, fleetRecorder(home.fleet, { now: home.now }));
+  return alerting(alerts, fleetRecorder(dependencies.fleet, { now: dependencies.now }));
 }

@@ -37,8 +37,8 @@ function looked({ result }: FinishedPass, { engines }: World) {
 /** Starts the real handlers, queue and lock on the world, with the alerts and the sweep. */
 export function startReknit(world: World, stage: Stage, common: CommonFaults, writeWatch: WriteWatch) {
   const strikes = weatherOf(stage);
-  const home = { ...localBackend(log), records: memoryRecords() };
-  const queue = unreliable(home.queue, stage, strikes);
+  const backend = { ...localBackend(log), records: memoryRecords() };
+  const queue = unreliable(backend.queue, stage, strikes);
   const model = world.site.kubernetes;
   let invocations = 0;
   let holder: Pass | undefined;
@@ -48,7 +48,7 @@ export function startReknit(world: World, stage: Stage, common: CommonFaults, wr
     get: async (resource, ref) => (common.beforeRead(resource.kind), model.get(resource, ref)),
     list: async (resource, query) => (common.beforeRead(resource.kind), model.list(resource, query)),
   };
-  const alertOn = startPager(stage, { ...home, queue }, world.site.key.site, {
+  const alertOn = startPager(stage, { ...backend, queue }, world.site.key.site, {
     connect: () => ({ ...model, ...reads }),
   });
 
@@ -126,7 +126,7 @@ export function startReknit(world: World, stage: Stage, common: CommonFaults, wr
   }
 
   function lockOver(wire: Wire, onTaken: () => void): Lock {
-    const { lock } = home;
+    const { lock } = backend;
     return {
       read: (key) => wire.call("lock read", false, () => lock.read(key)),
       raise: (key, raise) => wire.call("lock raise", true, () => lock.raise(key, raise)),
@@ -199,7 +199,7 @@ export function startReknit(world: World, stage: Stage, common: CommonFaults, wr
       return clientFor(pass);
     }
     return {
-      ...home,
+      ...backend,
       log,
       engines: world.engines,
       lock: lockOver(wire, () => (passIsDue = true)),
@@ -229,6 +229,8 @@ export function startReknit(world: World, stage: Stage, common: CommonFaults, wr
     (name: FunctionName): Handler =>
     (batch, context) =>
       reconcileOn(name, runtimeFor(newWire(`fn-${++invocations}`, stage, strikes)))(batch, context);
-  home.queue.deliverTo(Object.fromEntries(functionNames.map((name) => [name, handlerOf(name)])) as Handlers);
+  backend.queue.deliverTo(
+    Object.fromEntries(functionNames.map((name) => [name, handlerOf(name)])) as Handlers,
+  );
   forward(world, queue);
 }

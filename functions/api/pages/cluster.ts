@@ -1,8 +1,8 @@
 import { html } from "hono/html";
 import { formatBytes } from "../../../shared/engines/retention/plan/size.ts";
 import { hasRole } from "../../../shared/fleet/access/token.ts";
-import type { Page } from "../../../shared/fleet/lists.ts";
-import type { ClusterView } from "../../../shared/fleet/views.ts";
+import type { Page } from "../../../shared/fleet/state/lists.ts";
+import type { ClusterView } from "../../../shared/fleet/state/views.ts";
 import { type Html, severityTones } from "../../../shared/inspect/timeline/html.ts";
 import type { Step } from "../../../shared/inspect/timeline/step.ts";
 import { counted } from "../../../shared/inspect/timeline/wording.ts";

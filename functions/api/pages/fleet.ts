@@ -1,8 +1,8 @@
 import { html } from "hono/html";
 import { engines } from "../../../shared/engines/registry.ts";
-import { mostExamined, type Page } from "../../../shared/fleet/lists.ts";
-import { type Health, healthSchema } from "../../../shared/fleet/rows.ts";
-import { type ClusterView, isInTrouble, type SiteView } from "../../../shared/fleet/views.ts";
+import { mostExamined, type Page } from "../../../shared/fleet/state/lists.ts";
+import { type Health, healthSchema } from "../../../shared/fleet/state/rows.ts";
+import { type ClusterView, isInTrouble, type SiteView } from "../../../shared/fleet/state/views.ts";
 import type { Html } from "../../../shared/inspect/timeline/html.ts";
 import type { ClusterQuery } from "../queries.ts";
 import type { Service } from "../service.ts";

@@ -1,5 +1,5 @@
 import { html } from "hono/html";
-import type { SiteView } from "../../../shared/fleet/views.ts";
+import type { SiteView } from "../../../shared/fleet/state/views.ts";
 import type { Html } from "../../../shared/inspect/timeline/html.ts";
 import { lengthOfTime } from "../../../shared/inspect/timeline/wording.ts";
 import type { Paging } from "../queries.ts";

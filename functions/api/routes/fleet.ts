@@ -1,7 +1,7 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
 import * as z from "zod";
 import { callerSchema } from "../../../shared/fleet/access/token.ts";
-import { clusterViewSchema, siteViewSchema } from "../../../shared/fleet/views.ts";
+import { clusterViewSchema, siteViewSchema } from "../../../shared/fleet/state/views.ts";
 import { eventSchema, functionNames } from "../../../shared/model/event.ts";
 import { clusterKeySchema } from "../../../shared/model/names.ts";
 import { clusterQuerySchema, findingQuerySchema, pagingSchema } from "../queries.ts";

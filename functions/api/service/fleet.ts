@@ -1,8 +1,13 @@
 import * as z from "zod";
 import type { DeadLetter } from "../../../shared/adapters/aws/dead-letters.ts";
 import { type Caller, hasSite } from "../../../shared/fleet/access/token.ts";
-import { listClusters, listSites, type Page } from "../../../shared/fleet/lists.ts";
-import { type ClusterView, type SiteView, viewOfCluster, viewOfSite } from "../../../shared/fleet/views.ts";
+import { listClusters, listSites, type Page } from "../../../shared/fleet/state/lists.ts";
+import {
+  type ClusterView,
+  type SiteView,
+  viewOfCluster,
+  viewOfSite,
+} from "../../../shared/fleet/state/views.ts";
 import { isFault } from "../../../shared/inspect/diagnose/diagnosis.ts";
 import { keyOf } from "../../../shared/model/event.ts";
 import { type ClusterKey, clusterKeySchema, dnsLabelSchema, formatKey } from "../../../shared/model/names.ts";

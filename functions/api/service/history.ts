@@ -1,5 +1,5 @@
 import type { Caller } from "../../../shared/fleet/access/token.ts";
-import type { Page } from "../../../shared/fleet/lists.ts";
+import type { Page } from "../../../shared/fleet/state/lists.ts";
 import type { Step } from "../../../shared/inspect/timeline/step.ts";
 import { outcomeWithinMs, stepsOf } from "../../../shared/inspect/timeline/timeline.ts";
 import type { JournalEntry, ReadableJournal } from "../../../shared/model/journal.ts";

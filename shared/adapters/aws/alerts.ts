@@ -28,7 +28,7 @@ export function awsAlertsDependencies({
     records: dynamoRecords(table),
     log,
     now: () => Date.now(),
-    nudge: (delayMs) => send("{}", delayMs),
+    deliverIn: (delayMs) => send("{}", delayMs),
     sweepIn: (delayMs) => send(sweepRequest, delayMs),
   };
 }

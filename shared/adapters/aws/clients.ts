@@ -6,7 +6,7 @@ export interface AwsConnection {
 }
 
 /** The SDK has no timeout of its own. Three attempts fit well inside a function's. */
-export const impatient = {
+export const shortTimeouts = {
   maxAttempts: 3,
   requestHandler: {
     connectionTimeout: 2000,
@@ -18,7 +18,7 @@ export const impatient = {
 };
 
 /** For calls that are better waited for than repeated, where no function's timeout is running. */
-export const patient = {
+export const longTimeouts = {
   requestHandler: {
     connectionTimeout: 20_000,
     requestTimeout: 20_000,

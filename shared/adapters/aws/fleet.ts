@@ -6,8 +6,8 @@ import {
   QueryCommand,
 } from "@aws-sdk/client-dynamodb";
 import pMap from "p-map";
-import { clusterRank, siteRank } from "../../fleet/rank.ts";
-import type { FleetStore, Stretch } from "../../fleet/store.ts";
+import { clusterRank, siteRank } from "../../fleet/state/rank.ts";
+import type { FleetStore, RankQuery } from "../../fleet/state/store.ts";
 import type { ClusterKey } from "../../model/names.ts";
 import { packCluster, packSite, unpackCluster, unpackSite } from "./packing.ts";
 import { type Item, itemKey, rankIndexes, type Table, ttlAfter } from "./table.ts";
@@ -35,11 +35,11 @@ export function dynamoFleet({ client, name: TableName }: Table): FleetStore {
   async function ranked(
     by: keyof typeof rankIndexes,
     value: string,
-    stretch: Stretch,
+    range: RankQuery,
   ): Promise<Uint8Array[]> {
     // BETWEEN includes its ends. A space sorts before whatever else can follow a rank.
-    const from = `${stretch.after} `;
-    if (from > stretch.before) return [];
+    const from = `${range.after} `;
+    if (from > range.before) return [];
     const items: Item[] = [];
     let ExclusiveStartKey: Item | undefined;
     do {
@@ -52,15 +52,15 @@ export function dynamoFleet({ client, name: TableName }: Table): FleetStore {
           ExpressionAttributeValues: {
             ":pk": { S: value },
             ":from": { S: from },
-            ":to": { S: stretch.before },
+            ":to": { S: range.before },
           },
           ExclusiveStartKey,
-          Limit: stretch.limit - items.length,
+          Limit: range.limit - items.length,
         }),
       );
       items.push(...(page.Items ?? []));
       ExclusiveStartKey = page.LastEvaluatedKey;
-    } while (ExclusiveStartKey && items.length < stretch.limit);
+    } while (ExclusiveStartKey && items.length < range.limit);
     return items.map(bytesOf);
   }
 
@@ -68,9 +68,9 @@ export function dynamoFleet({ client, name: TableName }: Table): FleetStore {
     cluster: (key) => get(keyOf(key), unpackCluster),
     putCluster: (row) => put(keyOf(row), clusterRank(row), packCluster(row), { fleet: { S: allClusters } }),
     removeCluster: (key) => remove(keyOf(key)),
-    async rankedClusters(stretch, site) {
+    async rankedClusters(range, site) {
       const rows =
-        site === undefined ? ranked("fleet", allClusters, stretch) : ranked("pk", partitionOf(site), stretch);
+        site === undefined ? ranked("fleet", allClusters, range) : ranked("pk", partitionOf(site), range);
       return (await rows).map(unpackCluster);
     },
 
@@ -88,7 +88,7 @@ export function dynamoFleet({ client, name: TableName }: Table): FleetStore {
         await pMap(Items, remove, { concurrency: 8 });
       await remove(itemKey(sitesPartition, name));
     },
-    rankedSites: async (stretch) => (await ranked("pk", sitesPartition, stretch)).map(unpackSite),
+    rankedSites: async (range) => (await ranked("pk", sitesPartition, range)).map(unpackSite),
   };
 }
 

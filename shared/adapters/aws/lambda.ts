@@ -3,8 +3,8 @@ import * as z from "zod";
 import type { Log } from "../../base/log.ts";
 import { alertsIn } from "../../fleet/alerts/alerts.ts";
 import { alerting } from "../../fleet/alerts/attention.ts";
-import { fleetRecorder } from "../../fleet/recorder.ts";
-import type { FleetStore } from "../../fleet/store.ts";
+import { fleetRecorder } from "../../fleet/state/recorder.ts";
+import type { FleetStore } from "../../fleet/state/store.ts";
 import { metered } from "../../runtime/meter.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { awsAlertsDependencies } from "./alerts.ts";
@@ -30,7 +30,7 @@ export interface LambdaStack {
   name: string;
   table: Table;
   queues: SqsQueues;
-  home: AwsBackend;
+  backend: AwsBackend;
   sites: RegisteredSites;
   fleet: FleetStore;
   log: Log;
@@ -38,10 +38,10 @@ export interface LambdaStack {
 
 /** What a queue's function runs on. */
 export function lambdaRuntime(stack: LambdaStack = lambdaStack()): Runtime {
-  const { name, home, sites, fleet, log } = stack;
+  const { name, backend, sites, fleet, log } = stack;
   const alertsDependencies = awsAlertsDependencies(stack);
   const afterPass = alerting(alertsIn(alertsDependencies), fleetRecorder(fleet));
-  const runtime: Runtime = { ...home, sites, log, afterPass, records: alertsDependencies.records };
+  const runtime: Runtime = { ...backend, sites, log, afterPass, records: alertsDependencies.records };
   return metered(runtime, cloudWatchMeter(name));
 }
 
@@ -56,7 +56,7 @@ export function lambdaStack(): LambdaStack {
     name: settings.REKNIT_STACK,
     table,
     queues,
-    home: awsBackend(queues, table, settings.REKNIT_JOURNAL_DAYS),
+    backend: awsBackend(queues, table, settings.REKNIT_JOURNAL_DAYS),
     sites: registeredSites({ registry: siteRegistry(table), tokens: awsTokens(), ownRoleIds }),
     fleet: dynamoFleet(table),
     log: logOf(new Logger({ serviceName: "reknit" })),

@@ -1,6 +1,6 @@
 import { deflateSync, inflateSync } from "node:zlib";
 import * as z from "zod";
-import { type ClusterRow, clusterRowSchema, type SiteRow, siteRowSchema } from "../../fleet/rows.ts";
+import { type ClusterRow, clusterRowSchema, type SiteRow, siteRowSchema } from "../../fleet/state/rows.ts";
 
 // DynamoDB charges a renewal five times for each kilobyte: once for the row, and twice for each index, where
 // its entry moves. So a row is packed until a healthy one, with its keys and all its heals, fits in one.

@@ -3,7 +3,7 @@ import { type ClusterEvent, type FunctionName, functionNames, functionOf, keyOf 
 import { visibilityMs } from "../../model/limits.ts";
 import type { Queue } from "../../model/queue.ts";
 import { bundle } from "../../model/resync.ts";
-import { type AwsConnection, impatient } from "./clients.ts";
+import { type AwsConnection, shortTimeouts } from "./clients.ts";
 
 export const batchSize = 10;
 /** SQS allows 900, but a message so old would set off the alarm on its queue's age. An early recheck only asks again. */
@@ -16,7 +16,7 @@ export interface SqsQueues {
 }
 
 export function sqsClient(connection: AwsConnection = {}): SQSClient {
-  return new SQSClient({ ...impatient, useQueueUrlAsEndpoint: false, ...connection });
+  return new SQSClient({ ...shortTimeouts, useQueueUrlAsEndpoint: false, ...connection });
 }
 
 export function queueUrl(urlPrefix: string, name: FunctionName): string {

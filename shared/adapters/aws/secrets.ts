@@ -8,7 +8,7 @@ import {
   SecretsManagerClient,
 } from "@aws-sdk/client-secrets-manager";
 import pRetry from "p-retry";
-import { type AwsConnection, impatient } from "./clients.ts";
+import { type AwsConnection, shortTimeouts } from "./clients.ts";
 
 /** Undefined if there is no such secret. */
 export async function readSecret(
@@ -57,6 +57,6 @@ function withClient<Result>(
   connection: AwsConnection,
   work: (client: SecretsManagerClient) => Promise<Result>,
 ): Promise<Result> {
-  const client = new SecretsManagerClient({ ...impatient, ...connection });
+  const client = new SecretsManagerClient({ ...shortTimeouts, ...connection });
   return work(client).finally(() => client.destroy());
 }

@@ -1,6 +1,6 @@
 import { GetQueueAttributesCommand } from "@aws-sdk/client-sqs";
 import type { Context } from "aws-lambda";
-import type { SweepDependencies } from "../../fleet/sweep/dependencies.ts";
+import type { SweepDependencies } from "../../fleet/sweep/context.ts";
 import { sweepMs } from "../../fleet/sweep/sweep.ts";
 import { sweeperOn } from "../../fleet/sweep/sweeper.ts";
 import { functionNames } from "../../model/event.ts";
@@ -16,13 +16,13 @@ type SweepHandler = (
   context: Pick<Context, "getRemainingTimeInMillis">,
 ) => Promise<void>;
 
-/** A batch from the alerts queue is a nudge, unless it says otherwise. Anything else, as the schedule's event is, asks for a sweep. */
+/** A batch from the alerts queue is a deliverIn, unless it says otherwise. Anything else, as the schedule's event is, asks for a sweep. */
 export function sweepHandler(stack: LambdaStack, connection?: AwsConnection): SweepHandler {
-  const { name, table, queues, home, fleet, sites } = stack;
+  const { name, table, queues, backend, fleet, sites } = stack;
   const swept: SweepDependencies = {
     ...awsAlertsDependencies(stack),
     fleet,
-    queue: home.queue,
+    queue: backend.queue,
     sites: async () => new Map((await siteRegistry(table).list()).map((site) => [site.name, sites.of(site)])),
     probesSites: true,
     countDeadLetters: () => countDeadLetters(queues),

@@ -1,6 +1,6 @@
 import { type AttributeValue, type CreateTableInput, DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { tooNew } from "../../base/format-version.ts";
-import { type AwsConnection, impatient } from "./clients.ts";
+import { type AwsConnection, shortTimeouts } from "./clients.ts";
 
 /** Everything is in one table. `pk` starts with the kind of item, so a new kind needs no new table. */
 export interface Table {
@@ -40,7 +40,7 @@ export const tableDefinition = {
 
 /** It stamps each item that it puts with `version`, and refuses to read one of a later release. */
 export function dynamoClient(connection: AwsConnection = {}): DynamoDBClient {
-  const client = new DynamoDBClient({ ...impatient, ...connection });
+  const client = new DynamoDBClient({ ...shortTimeouts, ...connection });
   client.middlewareStack.add(
     (next) => async (call) => {
       const { Item } = call.input as { Item?: Item };

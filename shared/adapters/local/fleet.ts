@@ -1,6 +1,6 @@
-import { clusterRank, inOrder, siteRank } from "../../fleet/rank.ts";
-import type { ClusterRow, SiteRow } from "../../fleet/rows.ts";
-import type { FleetStore } from "../../fleet/store.ts";
+import { clusterRank, inOrder, siteRank } from "../../fleet/state/rank.ts";
+import type { ClusterRow, SiteRow } from "../../fleet/state/rows.ts";
+import type { FleetStore } from "../../fleet/state/store.ts";
 import { formatKey } from "../../model/names.ts";
 
 /** For `reknit run`, whose next start wakes every cluster and so fills it again. */

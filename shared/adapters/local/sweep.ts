@@ -2,7 +2,7 @@ import { messageOf } from "../../base/errors.ts";
 import { type Alerts, alertsIn } from "../../fleet/alerts/alerts.ts";
 import type { AlertsConfig } from "../../fleet/alerts/config.ts";
 import { sendTimeoutMs } from "../../fleet/alerts/send.ts";
-import type { SweepDependencies } from "../../fleet/sweep/dependencies.ts";
+import type { SweepDependencies } from "../../fleet/sweep/context.ts";
 import { sweepEveryMs, sweepMs } from "../../fleet/sweep/sweep.ts";
 import { sweeperOn } from "../../fleet/sweep/sweeper.ts";
 
@@ -14,7 +14,7 @@ export interface EmbeddedSweep {
   stop(): Promise<void>;
 }
 
-interface Options extends Omit<SweepDependencies, "nudge" | "now" | "sweepIn"> {
+interface Options extends Omit<SweepDependencies, "deliverIn" | "now" | "sweepIn"> {
   config: AlertsConfig;
   reread(): Promise<AlertsConfig>;
   everyMs?: number;
@@ -28,8 +28,8 @@ export function startSweeping(options: Options): EmbeddedSweep {
   /** By when they are due, to a tenth of a second, so that a burst of alerts is one delivery. */
   const timers = new Map<number, NodeJS.Timeout>();
   let extraSweep: NodeJS.Timeout | undefined;
-  const home = { ...options, now: () => Date.now(), nudge, sweepIn };
-  const sweeper = sweeperOn(home, () => options.reread(), options.config);
+  const dependencies = { ...options, now: () => Date.now(), deliverIn, sweepIn };
+  const sweeper = sweeperOn(dependencies, () => options.reread(), options.config);
 
   function start(job: "sweep" | "deliver", bounds = { deadline: Date.now() + sweepMs, signal }): void {
     const work: Promise<unknown> = sweeper[job](bounds)
@@ -38,7 +38,7 @@ export function startSweeping(options: Options): EmbeddedSweep {
     running.add(work);
   }
 
-  async function nudge(delayMs: number): Promise<void> {
+  async function deliverIn(delayMs: number): Promise<void> {
     const due = Math.ceil((Date.now() + delayMs) / 100) * 100;
     if (signal.aborted || timers.has(due)) return;
     const fire = (): unknown => timers.delete(due) && start("deliver");
@@ -53,7 +53,7 @@ export function startSweeping(options: Options): EmbeddedSweep {
   const schedule = setInterval(() => start("sweep"), options.everyMs ?? sweepEveryMs).unref();
   start("deliver");
   return {
-    alerts: alertsIn(home),
+    alerts: alertsIn(dependencies),
     async stop() {
       stopping.abort();
       clearInterval(schedule);

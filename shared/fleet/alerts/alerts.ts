@@ -3,14 +3,14 @@ import type { Log } from "../../base/log.ts";
 import type { RecordStore } from "../records/records.ts";
 import { type Fault, idOf, type Topic } from "./alert.ts";
 import { type Alert, alertSchema, openEpisode, raised, resolved } from "./episodes.ts";
-import { fitted } from "./fitted.ts";
+import { truncate } from "./truncate.ts";
 
 const messageLimit = 4000;
 
 export interface AlertsDependencies {
   records: RecordStore;
   /** Has `deliver` run elsewhere, after the delay. If this is lost, the next sweep delivers. */
-  nudge(delayMs: number): Promise<void>;
+  deliverIn(delayMs: number): Promise<void>;
   log: Log;
   now(): number;
 }
@@ -26,9 +26,9 @@ export interface Alerts {
   open(): Promise<(Fault & { topic: Topic })[]>;
 }
 
-export function alertsIn(home: AlertsDependencies): Alerts {
-  const { log } = home;
-  const alerts = home.records("alert", alertSchema);
+export function alertsIn(dependencies: AlertsDependencies): Alerts {
+  const { log } = dependencies;
+  const alerts = dependencies.records("alert", alertSchema);
 
   async function change(topic: Topic, next: (last?: Alert) => Alert | undefined): Promise<void> {
     let news = false;
@@ -39,18 +39,23 @@ export function alertsIn(home: AlertsDependencies): Alerts {
     });
     if (!news) return;
     log.info(`${openEpisode(alert) ? "Raised" : "Resolved"} the alert ${idOf(topic)}`);
-    await home.nudge(0).catch((error) => log.warn(`An alert waits for the next sweep: ${messageOf(error)}`));
+    await dependencies
+      .deliverIn(0)
+      .catch((error) => log.warn(`An alert waits for the next sweep: ${messageOf(error)}`));
   }
 
   return {
     set(topic, fault) {
-      const brief = fault && { ...fault, message: fitted(fault.message, messageLimit) };
+      const brief = fault && { ...fault, message: truncate(fault.message, messageLimit) };
       return change(topic, (last) =>
-        brief ? raised(last, topic, brief, home.now()) : resolved(last, home.now()),
+        brief ? raised(last, topic, brief, dependencies.now()) : resolved(last, dependencies.now()),
       );
     },
     async inherit(topic, fault) {
-      const inherited = { topic, episodes: [{ ...fault, raisedAt: home.now(), inherited: true, told: {} }] };
+      const inherited = {
+        topic,
+        episodes: [{ ...fault, raisedAt: dependencies.now(), inherited: true, told: {} }],
+      };
       await alerts.change(idOf(topic), (last) => last ?? inherited);
     },
     async disown(topic) {

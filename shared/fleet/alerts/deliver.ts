@@ -34,22 +34,25 @@ interface Round extends AlertsDependencies {
 
 /** Tells each sink what it is owed, side by side, and is over by the deadline. Any number may run at once. */
 export async function deliver(
-  home: AlertsDependencies,
+  dependencies: AlertsDependencies,
   config: AlertsConfig,
   { deadline, signal }: { deadline: number; signal?: AbortSignal },
 ): Promise<void> {
-  const round = { ...home, config, signal, lastStart: deadline - sendTimeoutMs - 2000 };
+  const round = { ...dependencies, config, signal, lastStart: deadline - sendTimeoutMs - 2000 };
   const served = await Promise.allSettled(config.sinks.map((sink) => serve(sink, round)));
   const failed = served.find((result) => result.status === "rejected");
   if (failed) throw failed.reason;
 }
 
 /** Drops the resolved alerts that no sink is still to hear of. */
-export async function forgetDelivered(home: AlertsDependencies, { sinks }: AlertsConfig): Promise<void> {
-  const alerts = home.records("alert", alertSchema);
+export async function forgetDelivered(
+  dependencies: AlertsDependencies,
+  { sinks }: AlertsConfig,
+): Promise<void> {
+  const alerts = dependencies.records("alert", alertSchema);
   for (const alert of await alerts.all())
-    if (withoutFinished(alert, sinks, home.now()) !== alert)
-      await alerts.change(idOf(alert.topic), (last) => withoutFinished(last, sinks, home.now()));
+    if (withoutFinished(alert, sinks, dependencies.now()) !== alert)
+      await alerts.change(idOf(alert.topic), (last) => withoutFinished(last, sinks, dependencies.now()));
 }
 
 async function serve(sink: Sink, round: Round): Promise<void> {
@@ -60,7 +63,7 @@ async function serve(sink: Sink, round: Round): Promise<void> {
 
   // Whoever finds the sink taken just leaves, so its owner looks again after letting go.
   while ((await owed(sink, round)).length > 0) {
-    if (isOver(round)) return round.nudge(0);
+    if (isOver(round)) return round.deliverIn(0);
     const until = round.lastStart + sendTimeoutMs + 5000;
     const held = await states.change(sink.name, (last) =>
       isFree(last) ? { owner, until, failures: last?.failures ?? 0 } : last,
@@ -75,7 +78,7 @@ async function serve(sink: Sink, round: Round): Promise<void> {
       await states.change(sink.name, (last) => (last?.owner === owner ? rest : last));
     }
     // The margin is for the clock of whoever takes the nudge.
-    if (rest) return round.nudge(rest.until - round.now() + 250);
+    if (rest) return round.deliverIn(rest.until - round.now() + 250);
   }
 }
 

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { KubernetesError } from "../../base/errors.ts";
 
 /** A site that is well has no record. Every function reads the same one, so only the first pays to find out. */
-export const troubleSchema = z.discriminatedUnion("state", [
+export const siteOutageSchema = z.discriminatedUnion("state", [
   z.object({
     state: z.literal("down"),
     site: z.string(),
@@ -19,7 +19,7 @@ export const troubleSchema = z.discriminatedUnion("state", [
     turns: z.record(z.string(), z.number()),
   }),
 ]);
-export type Trouble = z.infer<typeof troubleSchema>;
+export type Trouble = z.infer<typeof siteOutageSchema>;
 
 /** Whether every cluster of the site would meet this error. A 403, a 429 or a 500 may be about one object. */
 export function isOutage(error: unknown): boolean {

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { listNames } from "../../base/list-names.ts";
 import { pageAfterMs } from "../../model/plan.ts";
-import type { ClusterRow } from "../rows.ts";
-import type { Sweep } from "./dependencies.ts";
+import type { ClusterRow } from "../state/rows.ts";
+import type { Sweep } from "./context.ts";
 import { isDue } from "./due.ts";
 
 const clustersNamed = 5;

@@ -4,12 +4,12 @@ import { type ClusterKey, clusterKeySchema, formatKey } from "../../model/names.
 import { pageAfterMs } from "../../model/plan.ts";
 import { isCriticalFault, lossIdOf } from "../../reconcile/losses.ts";
 import { type Fault, idOf, type Topic } from "../alerts/alert.ts";
-import { clusterRank, spanOf } from "../rank.ts";
-import type { ClusterRow } from "../rows.ts";
 import { watches } from "../sites/site.ts";
 import { wake } from "../sites/wake.ts";
+import { clusterRank, rangeOfHealth } from "../state/rank.ts";
+import type { ClusterRow } from "../state/rows.ts";
 import { pageIfBehind } from "./behind.ts";
-import type { Sweep } from "./dependencies.ts";
+import type { Sweep } from "./context.ts";
 import { isDue } from "./due.ts";
 
 const pageSize = 200;
@@ -29,7 +29,7 @@ export async function sweepClusters(sweep: Sweep, unseen: Set<string>): Promise<
   await pMap([...alerted.values()].filter(isSeen), (key) => reviewAlerts(key, sweep), atOnce);
 
   const unchecked: ClusterRow[] = [];
-  let { after, before } = spanOf("unwell", now);
+  let { after, before } = rangeOfHealth("unwell", now);
   while (!sweep.isOver()) {
     const page = await sweep.fleet.rankedClusters({ after, before, limit: pageSize });
     const rows = page.filter(isSeen);

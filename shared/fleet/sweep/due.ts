@@ -1,4 +1,4 @@
-import type { Sweep } from "./dependencies.ts";
+import type { Sweep } from "./context.ts";
 
 /** Whether a fault has stood long enough to page. If not, a sweep is asked for at the time that it will have. */
 export function isDue(since: number, afterMs: number, sweep: Pick<Sweep, "now" | "dueAt">): boolean {

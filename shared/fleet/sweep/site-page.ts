@@ -1,7 +1,7 @@
 import { idOf } from "../alerts/alert.ts";
-import { clusterRank, everything } from "../rank.ts";
-import type { ClusterRow } from "../rows.ts";
-import type { Sweep } from "./dependencies.ts";
+import { clusterRank, everything } from "../state/rank.ts";
+import type { ClusterRow } from "../state/rows.ts";
+import type { Sweep } from "./context.ts";
 
 const pageSize = 200;
 

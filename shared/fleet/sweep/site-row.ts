@@ -1,6 +1,6 @@
 import type { ClusterKey } from "../../model/names.ts";
-import { failureOf, type SiteRow } from "../rows.ts";
-import type { Sweep } from "./dependencies.ts";
+import { failureOf, type SiteRow } from "../state/rows.ts";
+import type { Sweep } from "./context.ts";
 
 // A site that is down or has no cluster gets no pass, so only the sweep can tell the dashboard of it.
 

@@ -2,12 +2,12 @@ import * as z from "zod";
 import { milliseconds } from "../../base/duration.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { ClusterKey } from "../../model/names.ts";
-import type { SiteRow } from "../rows.ts";
-import { down, isOutage, type Trouble, troubleSchema } from "../sites/outage.ts";
+import { down, isOutage, type Trouble, siteOutageSchema } from "../sites/outage.ts";
 import type { Site } from "../sites/site.ts";
 import { answers, clustersAt, wake } from "../sites/wake.ts";
-import { viewOfSite } from "../views.ts";
-import type { Sweep } from "./dependencies.ts";
+import type { SiteRow } from "../state/rows.ts";
+import { viewOfSite } from "../state/views.ts";
+import type { Sweep } from "./context.ts";
 import { isDue } from "./due.ts";
 import { endUnreachable } from "./site-page.ts";
 import { noteAnswer, noteFailure } from "./site-row.ts";
@@ -15,12 +15,12 @@ import { noteAnswer, noteFailure } from "./site-row.ts";
 const installMs = 3_600_000;
 
 /** Since when sweeps have found a site as it is. A site that is well has none. */
-export const vigilSchema = z.object({
+export const siteSilenceSchema = z.object({
   site: z.string(),
   state: z.enum(["unreachable", "silent"]),
   since: z.number(),
 });
-export type Vigil = z.infer<typeof vigilSchema>;
+export type Vigil = z.infer<typeof siteSilenceSchema>;
 
 export interface Known {
   row?: SiteRow;
@@ -48,7 +48,7 @@ export async function sweepSite(row: SiteRow, site: Site, known: Known, sweep: S
   }
   await noteAnswer(row, clusters, sweep);
   if (standsBy) return standBy(name, known, sweep);
-  const troubles = sweep.records("trouble", troubleSchema);
+  const troubles = sweep.records("trouble", siteOutageSchema);
   if (isDown) await troubles.change(name, (last) => (last?.state === "down" ? undefined : last));
   // With no cluster, a forwarder has nothing to say.
   if (isSilent && clusters.length > 0) await silent(row, sweep);
@@ -64,7 +64,7 @@ async function unreachable(row: SiteRow, error: unknown, { trouble }: Known, swe
   const found = { ...down(undefined, site, cause, sweep.now()), nextTry: sweep.now() };
   if (isOutage(error))
     await sweep
-      .records("trouble", troubleSchema)
+      .records("trouble", siteOutageSchema)
       .change(site, (last) => (last?.state === "down" ? last : found));
   const noticed = trouble?.state === "down" ? trouble.since : sweep.now();
   const since = await keepVigil({ site, state: "unreachable", since: noticed }, sweep);
@@ -96,18 +96,18 @@ async function allClear(site: string, { vigil }: Known, sweep: Sweep): Promise<v
   await endUnreachable(site, sweep);
   for (const { topic } of sweep.open)
     if (topic.site === site && topic.kind === "SiteSilent") await sweep.alerts.set(topic, undefined);
-  if (vigil) await sweep.records("vigil", vigilSchema).change(site, () => undefined);
+  if (vigil) await sweep.records("vigil", siteSilenceSchema).change(site, () => undefined);
 }
 
 /** Whoever has the Lease raises and resolves the clusters' alerts. Repeated from here, they would never end. */
 async function standBy(site: string, known: Known, sweep: Sweep): Promise<void> {
   for (const { topic } of sweep.open) if (topic.site === site && topic.name) await sweep.alerts.disown(topic);
-  await sweep.records("trouble", troubleSchema).change(site, () => undefined);
+  await sweep.records("trouble", siteOutageSchema).change(site, () => undefined);
   await allClear(site, known, sweep);
 }
 
 async function keepVigil(found: Vigil, { records }: Sweep): Promise<number> {
-  const kept = await records("vigil", vigilSchema).change(found.site, (last) =>
+  const kept = await records("vigil", siteSilenceSchema).change(found.site, (last) =>
     last?.state === found.state ? last : found,
   );
   return (kept ?? found).since;

@@ -3,13 +3,13 @@ import pMap from "p-map";
 import * as z from "zod";
 import { alertsIn } from "../alerts/alerts.ts";
 import type { AlertsConfig } from "../alerts/config.ts";
-import { everything, siteRank } from "../rank.ts";
-import type { SiteRow } from "../rows.ts";
-import { troubleSchema } from "../sites/outage.ts";
-import { expectSite, type FleetStore } from "../store.ts";
+import { siteOutageSchema } from "../sites/outage.ts";
+import { everything, siteRank } from "../state/rank.ts";
+import type { SiteRow } from "../state/rows.ts";
+import { expectSite, type FleetStore } from "../state/store.ts";
 import { sweepClusters } from "./clusters.ts";
-import type { Sweep, SweepDependencies } from "./dependencies.ts";
-import { type Known, sweepSite, vigilSchema } from "./site.ts";
+import type { Sweep, SweepDependencies } from "./context.ts";
+import { type Known, sweepSite, siteSilenceSchema } from "./site.ts";
 import type { TableWatch } from "./table-down.ts";
 
 export const sweepEveryMs = 60_000;
@@ -34,16 +34,16 @@ export interface Bounds {
  * While one sweep runs, another does nothing, since the slower could raise again what the faster resolved.
  */
 export async function runSweep(
-  home: SweepDependencies,
+  dependencies: SweepDependencies,
   config: AlertsConfig,
   bounds: Bounds,
   table?: TableWatch,
 ): Promise<void> {
-  const leases = home.records("sweep", leaseSchema);
+  const leases = dependencies.records("sweep", leaseSchema);
   const own = { owner: crypto.randomUUID(), until: bounds.deadline + 5000 };
-  const began = home.now();
+  const began = dependencies.now();
   const held = await leases
-    .change("lease", (last) => (last && last.until > home.now() ? last : own))
+    .change("lease", (last) => (last && last.until > dependencies.now() ? last : own))
     .catch(async (error: unknown) => {
       await table?.note(began, { error });
       throw error;
@@ -52,27 +52,27 @@ export async function runSweep(
   if (held?.owner !== own.owner) return;
   const dueAt: number[] = [];
   try {
-    await sweepAll(home, config, bounds, dueAt);
+    await sweepAll(dependencies, config, bounds, dueAt);
   } finally {
     await leases.change("lease", (last) => (last?.owner === own.owner ? undefined : last));
-    const waitMs = dueAt.reduce((first, time) => Math.min(first, time), Infinity) - home.now();
+    const waitMs = dueAt.reduce((first, time) => Math.min(first, time), Infinity) - dependencies.now();
     if (waitMs < sweepEveryMs)
-      await home.sweepIn?.(Math.max(waitMs + extraSweep.marginMs, extraSweep.soonestMs));
+      await dependencies.sweepIn?.(Math.max(waitMs + extraSweep.marginMs, extraSweep.soonestMs));
   }
 }
 
 async function sweepAll(
-  home: SweepDependencies,
+  dependencies: SweepDependencies,
   config: AlertsConfig,
   { deadline, signal }: Bounds,
   dueAt: number[],
 ): Promise<void> {
-  const alerts = alertsIn(home);
-  const [open, known] = await Promise.all([alerts.open(), knownSites(home)]);
+  const alerts = alertsIn(dependencies);
+  const [open, known] = await Promise.all([alerts.open(), knownSites(dependencies)]);
   // Read last, so that a site that was just added is never taken for a removed one.
-  const sites = await home.sites();
-  const isOver = (): boolean => home.now() > deadline - lastStartMs || Boolean(signal?.aborted);
-  const sweep = { ...home, alerts, config, sites, open, dueAt, isOver };
+  const sites = await dependencies.sites();
+  const isOver = (): boolean => dependencies.now() > deadline - lastStartMs || Boolean(signal?.aborted);
+  const sweep = { ...dependencies, alerts, config, sites, open, dueAt, isOver };
 
   const named = new Set([...known.keys(), ...open.flatMap(({ topic }) => topic.site ?? [])]);
   const unseen = [...known].filter(
@@ -83,7 +83,7 @@ async function sweepAll(
     () => sweepClusters(sweep, new Set(unseen.map(([name]) => name))),
     ...[...named].filter((name) => !sites.has(name)).map((name) => () => removeSite(name, sweep)),
     ...rotated([...sites]).map(([name, site]) => async () => {
-      const row = known.get(name)?.row ?? (await expectSite(home.fleet, name, home.now()));
+      const row = known.get(name)?.row ?? (await expectSite(dependencies.fleet, name, dependencies.now()));
       await sweepSite(row, site, known.get(name) ?? {}, sweep);
     }),
   ];
@@ -91,14 +91,15 @@ async function sweepAll(
     concurrency: sitesAtOnce,
     stopOnError: false,
   });
-  if (isOver() && !signal?.aborted) home.log.warn("The sweep ran out of time. The next starts elsewhere.");
+  if (isOver() && !signal?.aborted)
+    dependencies.log.warn("The sweep ran out of time. The next starts elsewhere.");
 }
 
 async function knownSites({ fleet, records }: SweepDependencies): Promise<Map<string, Known>> {
   const [rows, troubles, vigils] = await Promise.all([
     siteRows(fleet),
-    records("trouble", troubleSchema).all(),
-    records("vigil", vigilSchema).all(),
+    records("trouble", siteOutageSchema).all(),
+    records("vigil", siteSilenceSchema).all(),
   ]);
   const known = new Map<string, Known>(rows.map((row) => [row.name, { row }]));
   for (const trouble of troubles) known.set(trouble.site, { ...known.get(trouble.site), trouble });
@@ -127,8 +128,8 @@ async function sweepDeadLetters(sweep: Sweep): Promise<void> {
 /** Its journal and locks have a time to live, and are left to it. */
 async function removeSite(site: string, { open, alerts, records, fleet, log }: Sweep): Promise<void> {
   for (const { topic } of open) if (topic.site === site) await alerts.set(topic, undefined);
-  await records("trouble", troubleSchema).change(site, () => undefined);
-  await records("vigil", vigilSchema).change(site, () => undefined);
+  await records("trouble", siteOutageSchema).change(site, () => undefined);
+  await records("vigil", siteSilenceSchema).change(site, () => undefined);
   await fleet.removeSite(site);
   log.info(`Site ${site} was removed, and so is its live state`, { site });
 }

@@ -1,7 +1,7 @@
 import { messageOf } from "../../base/errors.ts";
 import { type AlertsConfig, noSinks } from "../alerts/config.ts";
 import { deliver, forgetDelivered } from "../alerts/deliver.ts";
-import type { SweepDependencies } from "./dependencies.ts";
+import type { SweepDependencies } from "./context.ts";
 import { type Bounds, runSweep } from "./sweep.ts";
 import { watchTable } from "./table-down.ts";
 
@@ -16,36 +16,40 @@ export interface Sweeper {
 
 /** A changed configuration needs no restart, and while it cannot be read, the last good one serves. */
 export function sweeperOn(
-  home: SweepDependencies,
+  dependencies: SweepDependencies,
   readConfig: () => Promise<AlertsConfig>,
   first?: AlertsConfig,
 ): Sweeper {
-  let kept = first && { config: first, readAt: home.now() };
-  const table = watchTable(home);
+  let kept = first && { config: first, readAt: dependencies.now() };
+  const table = watchTable(dependencies);
 
   async function config(): Promise<AlertsConfig> {
-    const readAt = home.now();
+    const readAt = dependencies.now();
     if (kept && readAt - kept.readAt < rereadMs) return kept.config;
     try {
       kept = { config: await readConfig(), readAt };
     } catch (error) {
       if (!kept) throw error;
-      home.log.error(`Keeping the sinks as they were: ${messageOf(error)}`);
+      dependencies.log.error(`Keeping the sinks as they were: ${messageOf(error)}`);
       kept = { ...kept, readAt };
     }
     return kept.config;
   }
 
   return {
-    deliver: async (bounds) => deliver(home, await config(), bounds),
+    deliver: async (bounds) => deliver(dependencies, await config(), bounds),
     async sweep(bounds) {
       const reading = config();
       const results = await Promise.allSettled([
         // Silent sites are healed even with no sinks to tell.
         reading
           .catch(() => noSinks)
-          .then((read) => runSweep(home, read, bounds, table).finally(() => table.deliver(read, bounds))),
-        reading.then((read) => forgetDelivered(home, read).then(() => deliver(home, read, bounds))),
+          .then((read) =>
+            runSweep(dependencies, read, bounds, table).finally(() => table.deliver(read, bounds)),
+          ),
+        reading.then((read) =>
+          forgetDelivered(dependencies, read).then(() => deliver(dependencies, read, bounds)),
+        ),
       ]);
       const errors = results.flatMap((result) =>
         result.status === "rejected" ? causesOf(result.reason) : [],

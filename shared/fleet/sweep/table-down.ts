@@ -19,8 +19,8 @@ export interface TableWatch {
 
 /** Every other alert is kept in the table. This one is kept in the function's memory, which outlives an invocation. */
 export function watchTable({ log, now }: Pick<AlertsDependencies, "log" | "now">): TableWatch {
-  const home = { log, now, records: memoryRecords(), nudge: async () => {} };
-  const alerts = alertsIn(home);
+  const dependencies = { log, now, records: memoryRecords(), deliverIn: async () => {} };
+  const alerts = alertsIn(dependencies);
   let down: { since: number; at: number } | undefined;
 
   return {
@@ -31,6 +31,6 @@ export function watchTable({ log, now }: Pick<AlertsDependencies, "log" | "now">
       const message = `Reknit cannot write to its DynamoDB table, so it heals nothing and sends no other alert: ${messageOf(failure?.error)}`;
       await alerts.set(topic, { code: "TableDown", message, since: new Date(down.since).toISOString() });
     },
-    deliver: (config, bounds) => deliver(home, config, bounds),
+    deliver: (config, bounds) => deliver(dependencies, config, bounds),
   };
 }

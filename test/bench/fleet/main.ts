@@ -14,23 +14,23 @@ import { chartDefaults } from "./chart.ts";
 import { startSite } from "./site/site.ts";
 
 const flags = new Command()
-  .option("--clusters <count>", "the size of the large fleet, in place of each home's own", Number)
+  .option("--clusters <count>", "the size of the large fleet, in place of each backend's own", Number)
   .option("--rounds <count>", "turns for each fleet, of 20 heals each", Number, 3)
-  .addOption(new Option("--home <name>", "measure only this one").choices(["run", "aws"]))
+  .addOption(new Option("--backend <name>", "measure only this one").choices(["run", "aws"]))
   .parse()
-  .opts<{ clusters?: number; rounds: number; home?: string }>();
+  .opts<{ clusters?: number; rounds: number; backend?: string }>();
 
 const healsInATurn = 20;
 /** The least that Kubernetes takes in the lab, from a sentinel's deletion until the next one runs. */
 const labPodStartMs = 1200;
 const { until } = waiting(async () => "");
 
-const built = await (flags.home === "run" ? packageTemplate() : packageStack());
+const built = await (flags.backend === "run" ? packageTemplate() : packageStack());
 const builtFile = join(built.folder, "built.json");
 await writeFile(builtFile, JSON.stringify(built));
 await bundleForImage(built.folder);
 
-const homes = {
+const backends = {
   run: {
     title: "reknit run",
     clusters: flags.clusters ?? 1000,
@@ -53,7 +53,7 @@ const homes = {
     ],
   },
 };
-type Backend = (typeof homes)[keyof typeof homes];
+type Backend = (typeof backends)[keyof typeof backends];
 
 function cpuMsOf(pid: number | undefined) {
   const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1]!.split(" ").slice(11);
@@ -61,11 +61,11 @@ function cpuMsOf(pid: number | undefined) {
 }
 
 /** A site with a Reknit of its own, which is frozen between its turns so that it takes nothing from the other's. */
-async function startFleet(home: Backend, size: number) {
+async function startFleet(backend: Backend, size: number) {
   const site = await startSite(size);
   const kubeconfig = join(built.folder, `kubeconfig-${site.port}`);
   await writeFile(kubeconfig, site.kubeconfig());
-  const reknit = execa(process.execPath, home.args(kubeconfig), {
+  const reknit = execa(process.execPath, backend.args(kubeconfig), {
     env: { AWS_EC2_METADATA_DISABLED: "true" },
     stdio: "ignore",
     killSignal: "SIGKILL",
@@ -117,16 +117,16 @@ async function startFleet(home: Backend, size: number) {
   };
 }
 
-async function measure(home: Backend): Promise<Figure[]> {
+async function measure(backend: Backend): Promise<Figure[]> {
   const fleets: Awaited<ReturnType<typeof startFleet>>[] = [];
   try {
-    for (const size of [1, home.clusters]) {
-      console.error(`${home.title}: starting on ${size} (${process.uptime().toFixed()} s)`);
-      fleets.push(await startFleet(home, size));
+    for (const size of [1, backend.clusters]) {
+      console.error(`${backend.title}: starting on ${size} (${process.uptime().toFixed()} s)`);
+      fleets.push(await startFleet(backend, size));
       await fleets.at(-1)!.warmUp();
     }
     for (let round = 1; round <= flags.rounds; round++) {
-      console.error(`${home.title}: round ${round} (${process.uptime().toFixed()} s)`);
+      console.error(`${backend.title}: round ${round} (${process.uptime().toFixed()} s)`);
       for (const fleet of fleets) await fleet.takeTurn();
     }
   } finally {
@@ -142,18 +142,18 @@ async function measure(home: Backend): Promise<Figure[]> {
     { measure: "that p95 and 1.2 s to start the pod (computed)", unit: "ms", ...after(0.95, labPodStartMs) },
     { measure: "passes meanwhile", unit: "a second", ...both(({ load }) => (1000 * load.passes) / load.ms) },
   ];
-  if (home === homes.run)
+  if (backend === backends.run)
     figures.push({ measure: "CPU for a pass", unit: "ms", ...both(({ load }) => load.cpuMs / load.passes) });
   return figures.map((figure) => ({
     ...figure,
-    measure: `${home.title}, ${home.clusters} clusters: ${figure.measure}`,
+    measure: `${backend.title}, ${backend.clusters} clusters: ${figure.measure}`,
   }));
 }
 
 const figures: Figure[] = [];
 try {
-  for (const [name, home] of Object.entries(homes))
-    if (name === (flags.home ?? name)) figures.push(...(await measure(home)));
+  for (const [name, backend] of Object.entries(backends))
+    if (name === (flags.backend ?? name)) figures.push(...(await measure(backend)));
 } finally {
   await built.remove();
 }

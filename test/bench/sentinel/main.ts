@@ -7,10 +7,10 @@ import { type Figure, percentile, report } from "../report.ts";
 import { buildRig, type Sample } from "./rig.ts";
 
 const timerMs = 30_000;
-const homes = { "reknit run": "embedded", "SQS and DynamoDB": "aws" } as const;
+const backends = { "reknit run": "embedded", "SQS and DynamoDB": "aws" } as const;
 
 const { rounds } = new Command()
-  .option("--rounds <count>", "samples for the floor and for each home", Number, 40)
+  .option("--rounds <count>", "samples for the floor and for each backend", Number, 40)
   .parse()
   .opts<{ rounds: number }>();
 
@@ -30,9 +30,9 @@ try {
   const [rig, timerRig] = await Promise.all([buildRig(labs[0]), buildRig(labs[1])]);
   const contenders: [string, () => Promise<Stop>][] = [
     ["floor", () => rig.switchOnScript(0)],
-    ...Object.entries(homes).map(([name, home]): [string, () => Promise<Stop>] => [
+    ...Object.entries(backends).map(([name, backend]): [string, () => Promise<Stop>] => [
       name,
-      () => switchOnReknit(labs[0], home),
+      () => switchOnReknit(labs[0], backend),
     ]),
   ];
 
@@ -63,7 +63,7 @@ try {
   await Promise.all(labs.map((lab) => lab.remove()));
 }
 
-function figures(home: string, baseline: string, since: keyof Sample, atMost?: number): Figure[] {
+function figures(backend: string, baseline: string, since: keyof Sample, atMost?: number): Figure[] {
   const of = (name: string, share: number) =>
     percentile(
       samples[name]!.map((sample) => sample[since]),
@@ -71,18 +71,18 @@ function figures(home: string, baseline: string, since: keyof Sample, atMost?: n
     );
   const start = since === "sinceDeleted" ? "deleted" : "running";
   return Object.entries({ median: 0.5, p95: 0.95 }).map(([statistic, share]) => ({
-    measure: `Sentinel ${start} to configured, ${statistic}: ${home} beside the ${baseline}`,
+    measure: `Sentinel ${start} to configured, ${statistic}: ${backend} beside the ${baseline}`,
     unit: "ms",
-    reknit: of(home, share),
+    reknit: of(backend, share),
     baseline: of(baseline, share),
     atMost,
   }));
 }
 
 report(
-  Object.keys(homes).flatMap((home) => [
-    ...figures(home, "floor", "sinceDeleted", 1.15),
-    ...figures(home, "timer", "sinceDeleted", 0.1),
-    ...figures(home, "floor", "sinceRunning"),
+  Object.keys(backends).flatMap((backend) => [
+    ...figures(backend, "floor", "sinceDeleted", 1.15),
+    ...figures(backend, "timer", "sinceDeleted", 0.1),
+    ...figures(backend, "floor", "sinceRunning"),
   ]),
 );

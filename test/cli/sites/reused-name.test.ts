@@ -28,14 +28,14 @@ const add = (...more: string[]) =>
 
 /** The site `lyon` as an earlier version stored it, with tokens, history, a cluster's row and an open alert. */
 async function usedSite() {
-  const { table, queues, home, account } = await stackForTest();
+  const { table, queues, backend, account } = await stackForTest();
   const [registry, fleet] = [siteRegistry(table), dynamoFleet(table)];
   const sites = registeredSites({
     registry,
     tokens: () => Promise.reject(new Error("Unused.")),
     ownRoleIds: [],
   });
-  const stack = { name: "reknit", table, queues, home, fleet, sites, log: silent };
+  const stack = { name: "reknit", table, queues, backend, fleet, sites, log: silent };
   const alerts = alertsIn(awsAlertsDependencies(stack));
   const grant = async (scope: Grant["sites"]) =>
     (await createToken(dynamoTokens(table), { name: "team", role: "admin", sites: scope, lifeMs: 1e6 }))
@@ -48,9 +48,9 @@ async function usedSite() {
   const time = new Date(Date.now() - 1000).toISOString();
   // In 0.1.0, --replace moved addedAt past the site's own history.
   await registry.put(siteRecord("lyon", { addedAt: new Date().toISOString() }));
-  await home.journal.append(planEntry(key, time));
+  await backend.journal.append(planEntry(key, time));
   account.secrets.set(secretName, "token");
-  await home.deadLetter({
+  await backend.deadLetter({
     from: "pod-deleted",
     body: JSON.stringify(newEvent("pod-deleted", key, {})),
     reason: "Failed.",
@@ -77,7 +77,7 @@ async function usedSite() {
       storedToken: account.secrets.get(secretName),
     };
   }
-  return { registry, sites, home, journal: home.journal, grant, get, shown };
+  return { registry, sites, backend, journal: backend.journal, grant, get, shown };
 }
 
 const clean = {
@@ -148,8 +148,8 @@ test.each([[["--replace"]], [[]]])(
 );
 
 test("an event that was queued for the earlier site causes no pass, and one for the new site does", async () => {
-  const { sites, home } = await usedSite();
-  const { runtime, site: scripted, passes } = rigOn(home);
+  const { sites, backend } = await usedSite();
+  const { runtime, site: scripted, passes } = rigOn(backend);
   interceptSends(runtime);
   runtime.sites = {
     admit: async (name) => ({
@@ -159,7 +159,7 @@ test("an event that was queued for the earlier site causes no pass, and one for 
   };
   const [old, fresh] = [newEvent("pod-deleted", key, {}), newEvent("pod-deleted", key, {})];
   const sentAt = Date.now();
-  await home.lock.raise(key, { concerns: ["membership"], triggers: [old], since: sentAt });
+  await backend.lock.raise(key, { concerns: ["membership"], triggers: [old], since: sentAt });
   await site("remove", "lyon");
   await add();
 
@@ -171,8 +171,8 @@ test("an event that was queued for the earlier site causes no pass, and one for 
 });
 
 test("what a function journals for the removed site after the new one was added stays hidden", async () => {
-  const { sites, home, shown } = await usedSite();
-  const { runtime, site: scripted, passes } = rigOn(home);
+  const { sites, backend, shown } = await usedSite();
+  const { runtime, site: scripted, passes } = rigOn(backend);
   interceptSends(runtime);
   const cached = await sites.admit("lyon", forwarderId);
   runtime.sites = { admit: async () => ({ ...cached, connect: () => scripted.kubernetes }) };

@@ -64,7 +64,7 @@ beforeAll(async () => {
     lab.apply(loadBalancedCql),
     configure("observe"),
   ]);
-  reknit = await startReknit(lab, { home: "embedded", resyncMs: 3_600_000 });
+  reknit = await startReknit(lab, { backend: "embedded", resyncMs: 3_600_000 });
 });
 
 afterAll(async () => {

@@ -63,7 +63,7 @@ test("record acts on nothing and replays the same, and history tells what Reknit
   const { stdout: once } = await reknit(["record", "--for", "0s", ...scope]);
   expect((await reknit(["replay", "-"], { input: once })).stdout).toContain("2 passes planned again");
 
-  await startReknit(lab, { home: "embedded" });
+  await startReknit(lab, { backend: "embedded" });
   await lab.until("Reknit has told of a repair", () =>
     lab.kubectl("get", "events", "--field-selector=reason=Repaired", "--output=name"),
   );

@@ -86,7 +86,7 @@ test("blue-green rollouts leak claims and members until Reknit keeps the limit's
   );
   expect(await stock()).toEqual(whole("r0", "r1", "r2", "r3", "r4", "r5"));
 
-  const reknit = await startReknit(lab, { home: "embedded" });
+  const reknit = await startReknit(lab, { backend: "embedded" });
   onTestFinished(() => reknit.stop());
   const selector = { matchLabels: brokerLabels };
   await lab.apply({

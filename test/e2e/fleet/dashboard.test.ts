@@ -30,7 +30,7 @@ test("a person signs in, finds the broken Redis, is refused a stale approval, ap
   const lab = await sandboxForTest("dashboard");
   await lab.apply(incidentManifests(await lab.image(redisImage)));
   const tokenFile = join(dirname(lab.kubeconfig), "token");
-  const reknit = await startReknit(lab, { home: "aws", resyncMs: 3000, dashboard: { tokenFile } });
+  const reknit = await startReknit(lab, { backend: "aws", resyncMs: 3000, dashboard: { tokenFile } });
   const { sentinels } = await untilWhole(lab);
   const [first, second] = sentinels.map(({ name }) => name) as [string, string];
   const read = (path: string) => lab.kubectl("get", "stc/cache", `--output=jsonpath={${path}}`);

@@ -6,7 +6,7 @@ import { lambdaRuntime } from "../../../shared/adapters/aws/lambda.ts";
 import { siteRegistry } from "../../../shared/adapters/aws/sites/registry.ts";
 import { siteServer } from "../../../shared/adapters/aws/sites/server.ts";
 import { silent } from "../../../shared/base/log.ts";
-import { troubleSchema } from "../../../shared/fleet/sites/outage.ts";
+import { siteOutageSchema } from "../../../shared/fleet/sites/outage.ts";
 import { startForwarder } from "../../../shared/forwarder/forwarder.ts";
 import { kubernetesClient } from "../../../shared/kubernetes/client.ts";
 import { serverFromKubeconfig } from "../../../shared/kubernetes/kubeconfig.ts";
@@ -17,8 +17,8 @@ import { allHandlers } from "../../../shared/runtime/handler.ts";
 import { registerSite } from "../../lab/aws/site.ts";
 import { type Cluster, kubectl } from "../../lab/cluster.ts";
 import { startControlPlane } from "../../lab/control-plane.ts";
+import { stackOn } from "../../shared/adapters/aws/stack.ts";
 import { sinkServer } from "../../shared/fleet/alerts/sink-server.ts";
-import { stackOn } from "../../shared/fleet/sweep/stack.ts";
 import { folderForTest, openAws } from "../../shared/runtime/backends.ts";
 import { sandboxForTest } from "../harness/sandbox.ts";
 
@@ -58,14 +58,17 @@ function ring(name: string, port: number, more: object = {}) {
 test("two sites with the same names heal apart, each with its own credentials, whichever part of one is down", async () => {
   const starting = startControlPlane();
   onTestFinished(async () => (await starting).stop());
-  const [lab, plane, home, sink] = await Promise.all([
+  const [lab, plane, backend, sink] = await Promise.all([
     sandboxForTest("two-sites"),
     starting,
     openAws(),
     sinkServer(),
   ]);
   const { namespace } = lab;
-  const { stack, sweep, takeNudges } = await stackOn(home.aws, sink.as("hook", { sites: "paris" }));
+  const { stack, sweep, takeDeliveryRequests } = await stackOn(
+    backend.aws,
+    sink.as("hook", { sites: "paris" }),
+  );
   const registry = siteRegistry(stack.table);
   await plane.kubectl("create", "namespace", namespace);
 
@@ -81,7 +84,7 @@ test("two sites with the same names heal apart, each with its own credentials, w
     };
     await apply([...account, binding, ...ring("ring", port)]);
     const token = await run(["create", "token", "reknit"]);
-    await registerSite(home.aws, site, cluster, token);
+    await registerSite(backend.aws, site, cluster, token);
     const record = { ...(await registry.get(site))!, namespaces: [namespace] };
     await registry.put(record, { replace: true });
     const server = serverFromKubeconfig(cluster);
@@ -89,7 +92,7 @@ test("two sites with the same names heal apart, each with its own credentials, w
       server,
       site,
       namespaces: [namespace],
-      queue: home.queue,
+      queue: backend.queue,
       log: silent,
     });
     onTestFinished(() => forwarder.stop());
@@ -110,7 +113,7 @@ test("two sites with the same names heal apart, each with its own credentials, w
 
   const [paris, lyon] = await Promise.all([addSite("paris", lab, 9001), addSite("lyon", plane, 9002)]);
   const runtime = lambdaRuntime(stack);
-  home.deliverTo(allHandlers(runtime));
+  backend.deliverTo(allHandlers(runtime));
   await Promise.all([paris.untilHealed(), lyon.untilHealed()]);
 
   const borrowed = { value: paris.token, renewAt: Infinity, expiresAt: Infinity };
@@ -118,19 +121,19 @@ test("two sites with the same names heal apart, each with its own credentials, w
   await expect(stranger.list(services, { namespace })).rejects.toMatchObject({ status: 401 });
 
   await lyon.forwarder.stop();
-  const trouble = () => runtime.records!("trouble", troubleSchema).get("lyon");
+  const outage = () => runtime.records!("trouble", siteOutageSchema).get("lyon");
   await plane.restart(async () => {
     const flood = Array.from({ length: 50 }, (_, index) => ({
       site: "lyon",
       namespace,
       name: `ring-${index}`,
     }));
-    await home.queue.send(flood.map((key) => newEvent("cluster-changed", key, {})));
-    await lab.until("lyon is known to be down", async () => (await trouble())?.state === "down");
+    await backend.queue.send(flood.map((key) => newEvent("cluster-changed", key, {})));
+    await lab.until("lyon is known to be down", async () => (await outage())?.state === "down");
     await paris.harm();
     await paris.untilHealed();
   });
-  await lab.until("lyon is known to be back", async () => (await trouble())?.state !== "down");
+  await lab.until("lyon is known to be back", async () => (await outage())?.state !== "down");
 
   // No event tells of this cluster, and the forwarder's time to speak is made to run out.
   await lyon.apply(ring("new", 9002));
@@ -141,9 +144,9 @@ test("two sites with the same names heal apart, each with its own credentials, w
   });
 
   await paris.apply(ring("ring", 9001, invalid));
-  await lab.until("paris's sink is told", () => takeNudges().then(() => sink.accepted.length > 0));
+  await lab.until("paris's sink is told", () => takeDeliveryRequests().then(() => sink.accepted.length > 0));
   await paris.apply(ring("ring", 9001));
-  await lab.until("and told of the end", () => takeNudges().then(() => sink.accepted.length > 1));
+  await lab.until("and told of the end", () => takeDeliveryRequests().then(() => sink.accepted.length > 1));
   expect(sink.heard()).toEqual(
     ["firing", "resolved"].map((status) => `${status} paris/${namespace}/ring needs a person`),
   );

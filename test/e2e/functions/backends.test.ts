@@ -9,7 +9,7 @@ import type { Handlers } from "../../../shared/runtime/handler.ts";
 import { startPoller } from "../../lab/aws/poller.ts";
 import { registerSite } from "../../lab/aws/site.ts";
 import { chartAccounts } from "../../lab/chart/accounts.ts";
-import { folderForTest, homes, openAws } from "../../shared/runtime/backends.ts";
+import { folderForTest, backendNames, openAws } from "../../shared/runtime/backends.ts";
 import { startReknit } from "../harness/reknit.ts";
 import { type Sandbox, sandboxForTest } from "../harness/sandbox.ts";
 
@@ -26,28 +26,32 @@ const read = (lab: Sandbox) => lab.kubernetes.get(statefulClusters, { namespace:
 const untilReported = (lab: Sandbox) =>
   lab.until("the cluster has a status", async () => (await read(lab))?.status.observedGeneration === 1);
 
-test.each(homes)("in the %s home, a new cluster gets a status that resyncs leave alone", async (home) => {
-  const lab = await sandboxForTest("homes");
-  const steps = new Set<string>();
-  let resyncs = 0;
-  const reknit = await startReknit(lab, {
-    home,
-    resyncMs: 1000,
-    onStep: ({ kind }) => steps.add(kind),
-    afterPass: ({ triggers }) => void (resyncs += Number(triggers.some(({ reason }) => reason === "Resync"))),
-  });
+test.each(backendNames)(
+  "in the %s backend, a new cluster gets a status that resyncs leave alone",
+  async (backend) => {
+    const lab = await sandboxForTest("backends");
+    const steps = new Set<string>();
+    let resyncs = 0;
+    const reknit = await startReknit(lab, {
+      backend,
+      resyncMs: 1000,
+      onStep: ({ kind }) => steps.add(kind),
+      afterPass: ({ triggers }) =>
+        void (resyncs += Number(triggers.some(({ reason }) => reason === "Resync"))),
+    });
 
-  await lab.apply(cluster);
-  await untilReported(lab);
-  const [before, resyncsBefore] = [await read(lab), resyncs];
-  await lab.until("three resyncs have passed", () => resyncs >= resyncsBefore + 3);
-  await reknit.stop();
+    await lab.apply(cluster);
+    await untilReported(lab);
+    const [before, resyncsBefore] = [await read(lab), resyncs];
+    await lab.until("three resyncs have passed", () => resyncs >= resyncsBefore + 3);
+    await reknit.stop();
 
-  expect((await read(lab))?.metadata.resourceVersion).toBe(before?.metadata.resourceVersion);
-  expect([...steps]).toEqual(
-    expect.arrayContaining(["sent", "received", "locked", "journalled", "released"]),
-  );
-});
+    expect((await read(lab))?.metadata.resourceVersion).toBe(before?.metadata.resourceVersion);
+    expect([...steps]).toEqual(
+      expect.arrayContaining(["sent", "received", "locked", "journalled", "released"]),
+    );
+  },
+);
 
 test("the Lambda entries find their queues, table and site from the environment", async () => {
   const lab = await sandboxForTest("entries");
@@ -64,7 +68,7 @@ test("the Lambda entries find their queues, table and site from the environment"
   for (const [index, to] of functionNames.entries()) {
     await queue.send([newEvent(to, key, {})]);
     await lab.until(`${to} has run a pass`, async () => {
-      const { token, owner } = await aws.home.lock.read(key);
+      const { token, owner } = await aws.backend.lock.read(key);
       return token > index && owner === undefined;
     });
   }

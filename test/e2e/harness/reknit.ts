@@ -40,7 +40,7 @@ export async function startReknit(sandbox: Sandbox, options: LabReknitOptions): 
     const folder = process.env["REKNIT_TEST_JOURNALS"];
     if (!folder) return;
     await mkdir(folder, { recursive: true });
-    await appendFile(join(folder, `${sandbox.namespace}-${options.home}.jsonl`), lines.join(""));
+    await appendFile(join(folder, `${sandbox.namespace}-${options.backend}.jsonl`), lines.join(""));
   }
 
   let stopped: Promise<void> | undefined;

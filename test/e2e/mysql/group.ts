@@ -22,7 +22,7 @@ export function sharedGroup(mode: Mode, members: object = {}) {
   const status = async () =>
     (await lab.kubernetes.get(statefulClusters, { namespace: lab.namespace, name: "db" }))!.status;
   const startHealing = async () =>
-    void runs.push(await startReknit(lab, { home: "embedded", resyncMs: 10_000 }));
+    void runs.push(await startReknit(lab, { backend: "embedded", resyncMs: 10_000 }));
   const stopHealing = async () => runs.at(-1)?.stop();
 
   beforeAll(async () => {

@@ -13,7 +13,7 @@ describe("an OceanBase cluster of stand-ins", () => {
   beforeAll(async () => {
     lab = await openSandbox("oceanbase");
     site = await incidentSite(lab, "observe");
-    reknit = await startReknit(lab, { home: "aws" });
+    reknit = await startReknit(lab, { backend: "aws" });
   });
 
   afterAll(async () => {

@@ -24,7 +24,7 @@ test.runIf(!onLab)(
       "the nodes have no room for three servers of 2 CPUs and 10 GiB",
     );
 
-    const reknit = await startReknit(lab, { home: "embedded" });
+    const reknit = await startReknit(lab, { backend: "embedded" });
     await lab.apply(await readFile(example, "utf8"));
     await lab.readyPods("app=ob", 3, 30 * minutes);
     await lab.untilValue(

@@ -20,7 +20,7 @@ test("in the plain example, fails over although ghost sentinels block the electi
   });
   await lab.apply(example.replaceAll("redis:8", await lab.image(redisImage)));
   await lab.kubectl("scale", "deployment/cache-sentinel", "--replicas=6");
-  const forming = await startReknit(lab, { home: "embedded" });
+  const forming = await startReknit(lab, { backend: "embedded" });
   const formed = await untilWhole(lab, { sentinels: 6 });
   await writeEverywhere(lab, formed, "order");
   await forming.stop();
@@ -38,7 +38,7 @@ test("in the plain example, fails over although ghost sentinels block the electi
     () => askSentinel(lab, sentinels[0]!.name, "SENTINEL", "CKQUORUM", masterName).catch(String),
     (reply) => String(reply).includes("NOQUORUM"),
   );
-  const reknit = await startReknit(lab, { home: "embedded" });
+  const reknit = await startReknit(lab, { backend: "embedded" });
 
   await expectEverywhere(lab, await untilWhole(lab), "order");
   expect(await verbsDone(reknit)).toContain("promote");

@@ -12,12 +12,12 @@ import { openSandbox, type Sandbox } from "../harness/sandbox.ts";
 /** No resync comes to the rescue: each fault must be healed by its own event. */
 const resyncMs = 3_600_000;
 
-// The tests of one home are the chapters of one story, on one cluster.
-describe.each(["embedded", "aws"] as const)("sentinel-evicted, through the %s home", (home) => {
+// The tests of one backend are the chapters of one story, on one cluster.
+describe.each(["embedded", "aws"] as const)("sentinel-evicted, through the %s backend", (backend) => {
   let lab: Sandbox;
   let formed: WholeCluster;
 
-  const reknit = () => startReknit(lab, { home, resyncMs });
+  const reknit = () => startReknit(lab, { backend, resyncMs });
   const sentinels = () => runningPods(lab, sentinelPods);
   const monitored = async () =>
     Promise.all((await sentinels()).map(async ({ name }) => (await sentinelInfo(lab, name))["ip"]));

@@ -29,7 +29,7 @@ async function formed(name: string, layout: Layout) {
   for (const pod of await lab.readyPods(redisPods, 3))
     await askRedis(lab, pod.name, "CONFIG", "SET", "repl-diskless-sync-delay", "0");
   await lab.apply(redisStatefulCluster());
-  const reknit = await startReknit(lab, { home: "embedded" });
+  const reknit = await startReknit(lab, { backend: "embedded" });
   const cluster = await untilWhole(lab);
   await writeEverywhere(lab, cluster, "order");
   await lab.until("Reknit has seen it whole", async () => (await statusOf(lab)).concerns?.[0]?.ready);
@@ -143,7 +143,7 @@ test("the writes that a master takes after a failover by hand are reported, and 
   await askRedis(lab, cluster.master.name, "SET", "late", "lost");
   await askRedis(lab, cluster.master.name, "ACL", "SETUSER", "default", "+@all");
 
-  await startReknit(lab, { home: "embedded" });
+  await startReknit(lab, { backend: "embedded" });
   const healed = await untilWhole(lab);
 
   expect(await askRedis(lab, healed.master.name, "GET", "late")).toBeNull();

@@ -64,7 +64,7 @@ test("forms and mends a cluster that has passwords, ACL users and mutual TLS, an
   ]);
   const tls = { ca: cert, cert, key, checkServerIdentity: () => undefined };
   const lab: RedisLab = { ...sandbox, login: { password: passwords.admin, tls } };
-  const reknit = await startReknit(lab, { home: "embedded" });
+  const reknit = await startReknit(lab, { backend: "embedded" });
 
   const formed = await untilWhole(lab);
   const { master } = await replacePod(lab, formed.sentinels[0]!);
@@ -88,7 +88,7 @@ test("keeps to host names with sidecar sentinels, and moves the role label with 
     ...redisWorkloads(await lab.image(redisImage), { redisConfig, sentinelConfig, sidecar: true }),
     redisStatefulCluster(undefined, { sentinel: { selector: redisSelector }, roleLabel: { key: "role" } }),
   ]);
-  await startReknit(lab, { home: "embedded" });
+  await startReknit(lab, { backend: "embedded" });
   const formed = await untilWhole(lab, sidecars);
   await writeEverywhere(lab, formed, "order");
 
@@ -130,7 +130,7 @@ test("keeps to the addresses of per-pod Services", async () => {
     ...redisWorkloads(await lab.image(redisImage), { redisConfig, sentinelConfig: blankSentinel }),
     redisStatefulCluster(),
   ]);
-  await startReknit(lab, { home: "embedded" });
+  await startReknit(lab, { backend: "embedded" });
   const formed = await untilWhole(lab);
   await writeEverywhere(lab, formed, "order");
 

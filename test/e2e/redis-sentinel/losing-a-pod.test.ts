@@ -15,7 +15,7 @@ let writer: ReturnType<typeof startWriter>;
 beforeAll(async () => {
   lab = await openSandbox("redis-pods");
   await lab.apply(incidentManifests(await lab.image(redisImage)));
-  reknit = await startReknit(lab, { home: "embedded" });
+  reknit = await startReknit(lab, { backend: "embedded" });
   await untilWhole(lab);
   writer = startWriter(lab);
 });

@@ -46,7 +46,7 @@ function plainPods(image: string) {
 
 test("pods that all start as masters are formed, and rejoin from their volumes with no approval", async () => {
   const lab = await sandboxForTest("redis-plain");
-  await startReknit(lab, { home: "embedded" });
+  await startReknit(lab, { backend: "embedded" });
   await lab.apply(redisStatefulCluster());
   await lab.apply(plainPods(await lab.image(redisImage)));
   let cluster = await untilWhole(lab);

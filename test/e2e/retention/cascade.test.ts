@@ -30,7 +30,7 @@ test("the garbage collector takes no claim along, even with whenDeleted: Delete"
   await lab.readyPods("app=store", 2);
   await lab.until("blue owns its claim", async () => (await oldClaim())?.ownerReferences[0]?.name === "blue");
 
-  await startReknit(lab, { home: "embedded" });
+  await startReknit(lab, { backend: "embedded" });
   await lab.apply({
     apiVersion: "reknit.dev/v1alpha1",
     kind: "StatefulCluster",

@@ -52,7 +52,7 @@ test("of the claims with the selector's label, only one that a revision made and
   await lab.readyPods("app=store", 4);
   await lab.kubectl("delete", "statefulset", "export", "leak");
   await lab.kubectl("annotate", "statefulset", "kept", "reknit.dev/keep=true");
-  await startReknit(lab, { home: "embedded" });
+  await startReknit(lab, { backend: "embedded" });
   await lab.apply({
     apiVersion: "reknit.dev/v1alpha1",
     kind: "StatefulCluster",

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { revokeToken } from "../../../shared/fleet/access/token.ts";
 import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
 import { clusterRow } from "../../shared/fleet/rows.ts";
-import { homes } from "../../shared/runtime/backends.ts";
+import { backendNames } from "../../shared/runtime/backends.ts";
 import { apiRig, cluster } from "./rig.ts";
 
 type Rig = Awaited<ReturnType<typeof apiRig>>;
@@ -40,9 +40,9 @@ const changes = ["approvePlan", "acknowledgeLosses", "pauseCluster", "resumeClus
 const allowed = { ...all(200, ["getHealth", ...lists, ...reads, "listDeadLetters"]), ...all(202, changes) };
 const strangers = { ...all(401, Object.keys(allowed)), getHealth: 200 };
 
-describe.each(homes)("every route, in the %s home", (home) => {
+describe.each(backendNames)("every route, in the %s backend", (backend) => {
   test("serves an admin, and an operator but for dead letters", async () => {
-    const rig = await apiRig(home);
+    const rig = await apiRig(backend);
     const operator = await rig.grant({ role: "operator", sites: ["test"] });
 
     expect((await walk(rig, rig.admin.token)).statuses).toEqual(allowed);
@@ -50,7 +50,7 @@ describe.each(homes)("every route, in the %s home", (home) => {
   });
 
   test("refuses whoever lacks the right, and nothing changes", async () => {
-    const rig = await apiRig(home);
+    const rig = await apiRig(backend);
     const [revoked, expired] = [await rig.grant(), await rig.grant({ lifeMs: 0 })];
     await revokeToken(rig.tokens, revoked.record.id);
     const viewer = await rig.grant({ role: "viewer" });
@@ -72,7 +72,7 @@ describe.each(homes)("every route, in the %s home", (home) => {
   });
 
   test("keeps a list to the token's sites, whatever its filter or cursor", async () => {
-    const rig = await apiRig(home);
+    const rig = await apiRig(backend);
     for (const site of ["a", "mine", "z"]) {
       await rig.fleet.putSite({ name: site, failing: false });
       for (const name of ["one", "two"])

@@ -117,8 +117,8 @@ test("the function serves API Gateway's events, with only its role's permissions
   const { aws, denied, token, invoke } = await deployed();
   const key = { site: "paris", namespace: "shop", name: "cache" };
   await dynamoFleet(aws.table).putCluster(clusterRow("paris/shop/cache", "critical"));
-  await aws.home.journal.append(planEntry(key, "2026-01-01T12:00:00.000Z"));
-  await aws.home.deadLetter({ from: "pod-deleted", body: "junk", reason: "The body is not JSON." });
+  await aws.backend.journal.append(planEntry(key, "2026-01-01T12:00:00.000Z"));
+  await aws.backend.deadLetter({ from: "pod-deleted", body: "junk", reason: "The body is not JSON." });
   const headers = { authorization: `Bearer ${token}` };
   const itemsAt = async (url: string) => JSON.parse((await invoke("GET", url, { headers })).body).items;
 
@@ -177,7 +177,7 @@ test("a browser behind the gateway signs in, and approves a plan with the site's
       spec: { approvedPlan: site.pendingPlan()!.id },
     },
   ]);
-  expect((await aws.home.journal.read(site.key)).entries).toMatchObject([
+  expect((await aws.backend.journal.read(site.key)).entries).toMatchObject([
     { change: "approve", plan, by: { name: "ci" } },
   ]);
   expect(denied).toEqual([]);

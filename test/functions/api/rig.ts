@@ -1,16 +1,16 @@
 import { createApp } from "../../../functions/api/app.ts";
 import type { ApiDependencies } from "../../../functions/api/dependencies.ts";
 import { createToken, type Grant } from "../../../shared/fleet/access/token.ts";
-import { fleetRecorder } from "../../../shared/fleet/recorder.ts";
 import { Refused } from "../../../shared/fleet/sites/site.ts";
+import { fleetRecorder } from "../../../shared/fleet/state/recorder.ts";
 import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
 import { type ClusterEvent, newEvent } from "../../../shared/model/event.ts";
 import type { Repair } from "../../../shared/model/plan.ts";
 import { asFunction } from "../../lab/aws/roles.ts";
 import type { KubernetesModel } from "../../models/kubernetes.ts";
-import { openStores } from "../../shared/fleet/stores.ts";
+import { openStores } from "../../shared/adapters/stores.ts";
 import { broken, repair, scriptedSite } from "../../shared/reconcile/scripted.ts";
-import type { homes } from "../../shared/runtime/backends.ts";
+import type { backendNames } from "../../shared/runtime/backends.ts";
 
 export const cluster = "/v1/clusters/test/shop/cache";
 
@@ -25,8 +25,11 @@ export function reportOnPause(kubernetes: KubernetesModel) {
 }
 
 /** The API before the site `test`, whose one cluster has had a real pass and has a plan that waits. */
-export async function apiRig(home: (typeof homes)[number] = "embedded", waiting: Repair = repair("mend")) {
-  const stores = await openStores(home);
+export async function apiRig(
+  backend: (typeof backendNames)[number] = "embedded",
+  waiting: Repair = repair("mend"),
+) {
+  const stores = await openStores(backend);
   const site = scriptedSite({ mode: "approve" });
   site.journal.append = (entry) => stores.journal.append(entry);
   const sent: ClusterEvent[] = [];

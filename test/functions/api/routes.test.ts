@@ -6,7 +6,7 @@ import { stepSchema } from "../../../shared/inspect/timeline/schema.ts";
 import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
 import { clusterRow } from "../../shared/fleet/rows.ts";
 import { broken, healthy, repair } from "../../shared/reconcile/scripted.ts";
-import { homes } from "../../shared/runtime/backends.ts";
+import { backendNames } from "../../shared/runtime/backends.ts";
 import { gate } from "../../shared/runtime/rig.ts";
 import { apiRig, cluster } from "./rig.ts";
 
@@ -17,8 +17,8 @@ const approve = ({ call }: Rig, plan: string, token?: string) =>
   call("POST", `${cluster}/approve`, { token, body: { plan } });
 const specOf = ({ site }: Rig) => site.kubernetes.all(statefulClusters)[0]!.spec;
 
-async function healed(home: (typeof homes)[number]) {
-  const rig = await apiRig(home);
+async function healed(backend: (typeof backendNames)[number]) {
+  const rig = await apiRig(backend);
   const plan = await shownPlan(rig);
   await approve(rig, plan);
   await rig.pass();
@@ -27,9 +27,9 @@ async function healed(home: (typeof homes)[number]) {
   return { ...rig, plan };
 }
 
-describe.each(homes)("in the %s home", (home) => {
+describe.each(backendNames)("in the %s backend", (backend) => {
   test("an approved plan runs once, and history says who approved it", async () => {
-    const rig = await healed(home);
+    const rig = await healed(backend);
 
     expect(rig.site.ran).toEqual(["mend"]);
     expect((await rig.call("GET", cluster)).json.health).toBe("healthy");
@@ -42,7 +42,7 @@ describe.each(homes)("in the %s home", (home) => {
   });
 
   test("history is the same however it is paged, and outlives its cluster", async () => {
-    const { call, fleet, site } = await healed(home);
+    const { call, fleet, site } = await healed(backend);
     await fleet.removeCluster(site.key);
     const whole = (await call("GET", `${cluster}/history`)).json.items;
     expect(JSON.stringify(whole)).toContain('"result":"done"');
@@ -63,7 +63,7 @@ describe.each(homes)("in the %s home", (home) => {
   });
 
   test("a recording holds one pass's snapshot and outcome", async () => {
-    const { call } = await healed(home);
+    const { call } = await healed(backend);
     const { items } = (await call("GET", `${cluster}/history`)).json;
     const { time } = items.find((step: { pass?: string }) => step.pass === "pass-2");
 

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { createApp } from "../../../functions/api/app.ts";
 import { dynamoFleet } from "../../../shared/adapters/aws/fleet.ts";
 import type { Item } from "../../../shared/adapters/aws/table.ts";
-import type { Health } from "../../../shared/fleet/rows.ts";
+import type { Health } from "../../../shared/fleet/state/rows.ts";
 import { clusterRow } from "../../shared/fleet/rows.ts";
 import { openAws } from "../../shared/runtime/backends.ts";
 import { apiRig } from "./rig.ts";

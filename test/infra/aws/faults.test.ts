@@ -22,7 +22,7 @@ import type { Runtime } from "../../../shared/runtime/runtime.ts";
 import { type AwsCall, type Fault, startGateway } from "../../lab/aws/gateway.ts";
 import { type LocalAws, startLocalAws } from "../../lab/aws/local-aws.ts";
 import { broken, healthy, repair } from "../../shared/reconcile/scripted.ts";
-import { patiently } from "../../shared/runtime/backends.ts";
+import { longWait } from "../../shared/runtime/backends.ts";
 import { rigOn } from "../../shared/runtime/rig.ts";
 
 // Most of the time goes in the SDK's backoff and the queue's delays.
@@ -41,11 +41,11 @@ async function outage({ onTestFinished }: TestContext, fault: Fault, from: (call
   onTestFinished(() => gateway.stop().then(() => aws.stop()));
   const connection = { endpoint: gateway.url };
   const table = { ...aws.table, client: dynamoClient(connection) };
-  const home = {
+  const backend = {
     ...awsBackend({ ...aws.queues, client: sqsClient(connection) }, table),
     records: dynamoRecords(table),
   };
-  return { aws, home, hits: () => state.hits, end: () => void (state.over = state.hits > 0) };
+  return { aws, backend, hits: () => state.hits, end: () => void (state.over = state.hits > 0) };
 }
 
 async function receive({ queues }: LocalAws, name: FunctionName) {
@@ -127,20 +127,20 @@ const cases: [keyof typeof steps, Fault][] = [
 
 describe.concurrent("a function", () => {
   test.for(cases)("heals and frees the lock, after an outage from %s: %s", async ([step, fault], context) => {
-    const { aws, home, hits, end } = await outage(context, fault, steps[step]);
-    const { site, key, runtime } = rigOn(home);
+    const { aws, backend, hits, end } = await outage(context, fault, steps[step]);
+    const { site, key, runtime } = rigOn(backend);
     // Only the recheck that follows the repair can find the cluster whole.
     site.membership.plan = () => (site.ran.length > 0 ? healthy : broken(repair("mend")));
-    await aws.home.queue.send([newEvent("sentinel-evicted", key, {})]);
+    await aws.backend.queue.send([newEvent("sentinel-evicted", key, {})]);
 
     await serveUntilIdle(aws, runtime, end);
 
     expect(hits()).toBeGreaterThan(0);
     expect(site.ran).toEqual(["mend"]);
     expect(site.ready()?.status).toBe("True");
-    const { owner, pending } = await aws.home.lock.read(key);
+    const { owner, pending } = await aws.backend.lock.read(key);
     expect({ owner, pending }).toEqual({ owner: undefined, pending: {} });
-    const { entries } = await aws.home.journal.read(key);
+    const { entries } = await aws.backend.journal.read(key);
     // A repair that can lose no data does not wait for the journal.
     const isJournalled = step !== "journalling the plan" || fault === "lost-reply";
     expect(entries.some((entry) => entry.kind === "plan" && entry.plan.repairs.length > 0)).toBe(
@@ -151,10 +151,10 @@ describe.concurrent("a function", () => {
   test.for(["throttled", "lost-request"] as const)(
     "keeps a refused event until it is among the dead letters: %s",
     async (fault, context) => {
-      const { aws, home, hits, end } = await outage(context, fault, ({ service }) => service === "sqs");
-      const { key, runtime } = rigOn(home);
+      const { aws, backend, hits, end } = await outage(context, fault, ({ service }) => service === "sqs");
+      const { key, runtime } = rigOn(backend);
       const event = newEvent("sentinel-evicted", { ...key, site: "unknown" }, {});
-      await aws.home.queue.send([event]);
+      await aws.backend.queue.send([event]);
 
       await serveUntilIdle(aws, runtime, end);
 
@@ -187,22 +187,22 @@ describe.concurrent("the forwarder", () => {
   test.for(["throttled", "partly-failed", "lost-request", "lost-reply"] as const)(
     "delivers every event once an outage is over: %s",
     async (fault, context) => {
-      const { aws, home, hits, end } = await outage(context, fault, () => true);
+      const { aws, backend, hits, end } = await outage(context, fault, () => true);
       const metrics = registerMetrics(new Registry(), {
         healthy: () => true,
         pending: () => 0,
         kept: () => 0,
       });
-      const outbox = new Outbox("pod-deleted", { queue: home.queue, log: silent, metrics });
+      const outbox = new Outbox("pod-deleted", { queue: backend.queue, log: silent, metrics });
       const events = Array.from({ length: 25 }, (_, index) =>
         newEvent("pod-deleted", { site: "test", namespace: "shop", name: `cache-${index}` }, {}),
       );
 
       for (const event of events) outbox.put(event);
       // More than the SDK's own attempts.
-      await vi.waitFor(() => expect(hits()).toBeGreaterThan(3), patiently);
+      await vi.waitFor(() => expect(hits()).toBeGreaterThan(3), longWait);
       end();
-      await vi.waitFor(() => expect(outbox.pending).toBe(0), patiently);
+      await vi.waitFor(() => expect(outbox.pending).toBe(0), longWait);
 
       const arrived = new Set<string>();
       for (let batch; (batch = await receive(aws, "pod-deleted")).length > 0;)

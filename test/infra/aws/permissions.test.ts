@@ -18,7 +18,7 @@ import { silent } from "../../../shared/base/log.ts";
 import { createToken } from "../../../shared/fleet/access/token.ts";
 import { alertsIn } from "../../../shared/fleet/alerts/alerts.ts";
 import { noSinks } from "../../../shared/fleet/alerts/config.ts";
-import { expectSite } from "../../../shared/fleet/store.ts";
+import { expectSite } from "../../../shared/fleet/state/store.ts";
 import { functionNames, newEvent } from "../../../shared/model/event.ts";
 import { startGateway } from "../../lab/aws/gateway.ts";
 import { type Access, accessOf, allows, statementsOf } from "../../lab/aws/iam.ts";
@@ -116,8 +116,8 @@ test("the operator's policy is enough to redrive, read the journal, and manage s
   const { aws, queues, table, connection, denied } = await holding("OperatorPolicy");
   const from = "pod-deleted";
   for (const body of [JSON.stringify(newEvent(from, key, {})), "junk"])
-    await aws.home.deadLetter({ from, body, reason: "Unknown site." });
-  await aws.home.journal.append(planEntry(key, new Date().toISOString()));
+    await aws.backend.deadLetter({ from, body, reason: "Unknown site." });
+  await aws.backend.journal.append(planEntry(key, new Date().toISOString()));
   const secretName = secretNameOf("reknit", key.site);
 
   const { letters } = await redriveDeadLetters(queues, (all) => all);

@@ -9,7 +9,7 @@ import dynalite from "dynalite";
 import { buildApp } from "fauxqs";
 import { alertsQueue } from "../../../shared/adapters/aws/alerts.ts";
 import { type AwsBackend, awsBackend } from "../../../shared/adapters/aws/backend.ts";
-import { patient } from "../../../shared/adapters/aws/clients.ts";
+import { longTimeouts } from "../../../shared/adapters/aws/clients.ts";
 import { sqsClient, type SqsQueues } from "../../../shared/adapters/aws/queue.ts";
 import { dynamoClient, type Table, tableDefinition } from "../../../shared/adapters/aws/table.ts";
 import { type FunctionName, functionNames } from "../../../shared/model/event.ts";
@@ -21,7 +21,7 @@ const host = "127.0.0.1";
 const account = { region: "us-east-1", credentials: { accessKeyId: "local", secretAccessKey: "local" } };
 
 export interface LocalAws {
-  home: AwsBackend;
+  backend: AwsBackend;
   queues: SqsQueues;
   table: Table;
   /** Secrets Manager, STS and IAM. */
@@ -46,13 +46,16 @@ export async function startLocalAws(retryMs: number = visibilityMs, runningSqs?:
   dynamo.keepAliveTimeout = 0;
 
   // These servers share a process with their clients, and a pause of that process is no outage.
-  const table = { client: dynamoClient({ ...account, ...patient, endpoint: dynamoUrl }), name: "reknit" };
+  const table = {
+    client: dynamoClient({ ...account, ...longTimeouts, endpoint: dynamoUrl }),
+    name: "reknit",
+  };
   await table.client.send(new CreateTableCommand({ ...tableDefinition, TableName: table.name }));
   await waitUntilTableExists(
     { client: table.client, maxWaitTime: 60, minDelay: 0.02, maxDelay: 0.2 },
     { TableName: table.name },
   );
-  const client = sqsClient({ ...account, ...patient, endpoint: sqsUrl });
+  const client = sqsClient({ ...account, ...longTimeouts, endpoint: sqsUrl });
   const [urlPrefix = ""] = await Promise.all(
     functionNames.map((name) => createQueues(client, name, retryMs)),
   );
@@ -63,7 +66,7 @@ export async function startLocalAws(retryMs: number = visibilityMs, runningSqs?:
   guardByRole({ sqs: client, dynamodb: table.client }, denied);
 
   return {
-    home: awsBackend(queues, table),
+    backend: awsBackend(queues, table),
     queues,
     table,
     account: identity,

@@ -5,20 +5,20 @@ import { localBackend } from "../../../shared/adapters/local/backend.ts";
 import { memoryFleet } from "../../../shared/adapters/local/fleet.ts";
 import { recentJournal } from "../../../shared/adapters/local/recent-journal.ts";
 import { type Log, silent } from "../../../shared/base/log.ts";
-import { fleetRecorder } from "../../../shared/fleet/recorder.ts";
 import { onlySite } from "../../../shared/fleet/sites/site.ts";
+import { fleetRecorder } from "../../../shared/fleet/state/recorder.ts";
 import { startForwarder } from "../../../shared/forwarder/forwarder.ts";
 import { type KubeconfigChoice, serverFromKubeconfig } from "../../../shared/kubernetes/kubeconfig.ts";
 import type { ApiServer } from "../../../shared/kubernetes/transport.ts";
 import { allHandlers, type Handlers } from "../../../shared/runtime/handler.ts";
 import type { Backend, Runtime } from "../../../shared/runtime/runtime.ts";
 import { startPoller } from "./poller.ts";
-import { type OnStep, watchedHandlers, watchedHome } from "./steps.ts";
+import { type OnStep, watchedHandlers, watchedBackend } from "./steps.ts";
 
 const site = "lab";
 
 export interface LabReknitOptions extends Pick<Runtime, "afterPass" | "engines"> {
-  home: "embedded" | "aws";
+  backend: "embedded" | "aws";
   resyncMs?: number;
   log?: Log;
   onStep?: OnStep;
@@ -33,13 +33,13 @@ export interface LabReknit {
   stop(): Promise<void>;
 }
 
-interface OpenHome extends Pick<ApiDependencies, "fleet"> {
-  home: Backend & Pick<ApiDependencies, "journal">;
-  /** Starts the functions, and gives what stops them and the home. */
+interface OpenBackend extends Pick<ApiDependencies, "fleet"> {
+  backend: Backend & Pick<ApiDependencies, "journal">;
+  /** Starts the functions, and gives what stops them and the backend. */
   serve(handlers: Handlers): () => Promise<void>;
 }
 
-/** The whole of Reknit on one namespace, in either home. Resolves once the forwarder has listed it. */
+/** The whole of Reknit on one namespace, in either backend. Resolves once the forwarder has listed it. */
 export async function startLabReknit(
   target: KubeconfigChoice & { namespace: string },
   options: LabReknitOptions,
@@ -49,8 +49,8 @@ export async function startLabReknit(
     serverFromKubeconfig(kubeconfig ? { kubeconfig } : target);
   const server = serverAs(options.accounts?.forwarder);
   const sites = onlySite(site, serverAs(options.accounts?.reconciler));
-  const opened = options.home === "aws" ? await openAws(log) : openEmbedded(log);
-  const home = watchedHome(opened.home, onStep);
+  const opened = options.backend === "aws" ? await openAws(log) : openEmbedded(log);
+  const backend = watchedBackend(opened.backend, onStep);
   const record = dashboard && fleetRecorder(opened.fleet);
   const afterPass: Runtime["afterPass"] = async (pass) => {
     await options.afterPass?.(pass);
@@ -60,12 +60,20 @@ export async function startLabReknit(
     dashboard &&
     (await listen(
       { host: "127.0.0.1", port: 0, ...dashboard },
-      { ...opened.home, fleet: opened.fleet, openSite: (name) => sites.admit(name, undefined), log },
+      { ...opened.backend, fleet: opened.fleet, openSite: (name) => sites.admit(name, undefined), log },
     ));
-  const handlers = allHandlers({ ...home, sites, log, afterPass, engines });
+  const handlers = allHandlers({ ...backend, sites, log, afterPass, engines });
   const stopFunctions = opened.serve(watchedHandlers(handlers, onStep));
   const namespaces = [target.namespace];
-  const forwarder = startForwarder({ server, site, namespaces, queue: home.queue, log, resyncMs, engines });
+  const forwarder = startForwarder({
+    server,
+    site,
+    namespaces,
+    queue: backend.queue,
+    log,
+    resyncMs,
+    engines,
+  });
 
   let stopped: Promise<void> | undefined;
   const stop = (): Promise<void> =>
@@ -77,23 +85,23 @@ export async function startLabReknit(
   return { stop, dashboardUrl: listening?.url };
 }
 
-function openEmbedded(log: Log): OpenHome {
-  const home = localBackend(log);
+function openEmbedded(log: Log): OpenBackend {
+  const backend = localBackend(log);
   return {
-    home: { ...home, journal: recentJournal(home.journal) },
+    backend: { ...backend, journal: recentJournal(backend.journal) },
     fleet: memoryFleet(),
     serve(handlers) {
-      home.queue.deliverTo(handlers);
-      return () => home.queue.stop();
+      backend.queue.deliverTo(handlers);
+      return () => backend.queue.stop();
     },
   };
 }
 
-async function openAws(log: Log): Promise<OpenHome> {
+async function openAws(log: Log): Promise<OpenBackend> {
   const { startLocalAws } = await import("./local-aws.ts");
   const aws = await startLocalAws();
   return {
-    home: aws.home,
+    backend: aws.backend,
     fleet: dynamoFleet(aws.table),
     serve(handlers) {
       const poller = startPoller(aws.queues, handlers, log);

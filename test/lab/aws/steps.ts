@@ -17,10 +17,10 @@ export type Step =
 
 export type OnStep = (step: Step) => void;
 
-export function watchedHome(home: Backend, onStep: OnStep): Backend {
-  const { queue, lock, journal } = home;
+export function watchedBackend(backend: Backend, onStep: OnStep): Backend {
+  const { queue, lock, journal } = backend;
   return {
-    ...home,
+    ...backend,
     queue: {
       ...queue,
       send(events, options) {

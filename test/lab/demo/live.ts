@@ -56,7 +56,7 @@ async function tellStory(cluster: Cluster, keep: boolean, cleanUps: CleanUp[]): 
   const onStep = timeline(({ actor, text, seconds }) => narrating && tell(actor, text, seconds));
   const tokenFile = join(dirname(lab.kubeconfig), "token");
   const reknit = await startLabReknit(lab, {
-    home: "aws",
+    backend: "aws",
     onStep,
     dashboard: keep ? { tokenFile } : undefined,
   });

@@ -12,10 +12,10 @@ import { createToken, revokeToken } from "../../../shared/fleet/access/token.ts"
 import { idOf } from "../../../shared/fleet/alerts/alert.ts";
 import { sinkStateSchema } from "../../../shared/fleet/alerts/deliver.ts";
 import { alertSchema, raised } from "../../../shared/fleet/alerts/episodes.ts";
-import { fleetRecorder } from "../../../shared/fleet/recorder.ts";
 import type { RecordStore } from "../../../shared/fleet/records/records.ts";
-import { down, troubleSchema } from "../../../shared/fleet/sites/outage.ts";
-import { vigilSchema } from "../../../shared/fleet/sweep/site.ts";
+import { down, siteOutageSchema } from "../../../shared/fleet/sites/outage.ts";
+import { fleetRecorder } from "../../../shared/fleet/state/recorder.ts";
+import { siteSilenceSchema } from "../../../shared/fleet/sweep/site.ts";
 import { leaseSchema } from "../../../shared/fleet/sweep/sweep.ts";
 import type { PassResult } from "../../../shared/reconcile/pass.ts";
 import { planEntry } from "../../shared/runtime/backends.ts";
@@ -36,8 +36,8 @@ export async function fillTable(table: Table, result: PassResult) {
   const [records, tokens, lock] = [dynamoRecords(table), dynamoTokens(table), dynamoLock(table)];
   const concerns = ["membership"] as const;
   const triggers = [{ id: "e1", type: "dev.reknit.pod.deleted", reason: "Deleted" }];
-  const heard = { forwarderVersion: "0.1.0", resyncMs: 60_000, queueLagMs: 38 };
-  const pass = { id: "p", key, concerns, triggers, deadline: now, tookMs: 1, heard, result };
+  const forwarder = { forwarderVersion: "0.1.0", resyncMs: 60_000, queueLagMs: 38 };
+  const pass = { id: "p", key, concerns, triggers, deadline: now, tookMs: 1, forwarder, result };
 
   await lock.raise(key, { concerns, triggers, since: now });
   await lock.take(key, { owner: "a", now, expiresAt: now + 35_000, concerns, begunAt: now });
@@ -64,8 +64,12 @@ export async function fillTable(table: Table, result: PassResult) {
     until: now,
     failures: 2,
   }));
-  await records("trouble", troubleSchema).change(site, (last) => down(last, site, "refused", now));
-  await records("vigil", vigilSchema).change(site, () => ({ site, state: "silent" as const, since: now }));
+  await records("trouble", siteOutageSchema).change(site, (last) => down(last, site, "refused", now));
+  await records("vigil", siteSilenceSchema).change(site, () => ({
+    site,
+    state: "silent" as const,
+    since: now,
+  }));
   await records("sweep", leaseSchema).change("lease", () => ({ owner: "a", until: now }));
   await dynamoJournal(table, 36_500).append(planEntry(key, time, randomBytes(400_000).toString("base64")));
 

@@ -1,4 +1,4 @@
-import type { ClusterRow, Health } from "../../../shared/fleet/rows.ts";
+import type { ClusterRow, Health } from "../../../shared/fleet/state/rows.ts";
 
 export const noon = "2026-01-01T12:00:00.000Z";
 

@@ -14,10 +14,10 @@ import type { Backend } from "../../../shared/runtime/runtime.ts";
 import { startLocalAws } from "../../lab/aws/local-aws.ts";
 import { startPoller } from "../../lab/aws/poller.ts";
 
-export const homes = ["embedded", "aws"] as const;
-export const patiently = { timeout: 100_000, interval: 20 };
+export const backendNames = ["embedded", "aws"] as const;
+export const longWait = { timeout: 100_000, interval: 20 };
 
-export interface TestHome extends Backend {
+export interface TestBackend extends Backend {
   deliverTo: (handlers: Handlers) => void;
   /** Stops delivering, and waits for the running functions. */
   drain: () => Promise<void>;
@@ -25,7 +25,10 @@ export interface TestHome extends Backend {
   entries: (key: ClusterKey) => Promise<JournalEntry[]>;
 }
 
-export function openHome(name: (typeof homes)[number], retryMs = visibilityMs): Promise<TestHome> {
+export function openBackend(
+  name: (typeof backendNames)[number],
+  retryMs = visibilityMs,
+): Promise<TestBackend> {
   return name === "aws" ? openAws(retryMs) : openEmbedded(retryMs);
 }
 
@@ -41,15 +44,15 @@ export async function openAws(retryMs = visibilityMs) {
   const drain = async () => poller?.stop();
   onTestFinished(() => drain().then(() => aws.stop()));
   return {
-    ...aws.home,
+    ...aws.backend,
     aws,
     drain,
     deliverTo: (handlers: Handlers) => void (poller = startPoller(aws.queues, handlers, silent)),
-    entries: async (key: ClusterKey) => (await aws.home.journal.read(key)).entries,
+    entries: async (key: ClusterKey) => (await aws.backend.journal.read(key)).entries,
   };
 }
 
-async function openEmbedded(retryMs: number): Promise<TestHome> {
+async function openEmbedded(retryMs: number): Promise<TestBackend> {
   const file = join(await folderForTest(), "journal.jsonl");
   const queue = memoryQueue(silent, retryMs);
   onTestFinished(() => queue.stop());

@@ -7,7 +7,7 @@ import { Refused } from "../../../shared/fleet/sites/site.ts";
 import { functionNames, newEvent, routes } from "../../../shared/model/event.ts";
 import { allHandlers, reconcileOn } from "../../../shared/runtime/handler.ts";
 import { broken, repair } from "../reconcile/scripted.ts";
-import { openAws, patiently } from "./backends.ts";
+import { openAws, longWait } from "./backends.ts";
 import { deliver, interceptSends, rigOn } from "./rig.ts";
 
 const embeddedRig = () => rigOn(localBackend(silent));
@@ -21,9 +21,9 @@ test.each(functionNames)("%s wakes its own concerns", async (name) => {
 });
 
 test("a bad message ends in the dead-letter queue with its reason, and takes no other with it", async () => {
-  const home = await openAws();
-  const { runtime, key, passes } = rigOn(home);
-  const { client, urlPrefix } = home.aws.queues;
+  const backend = await openAws();
+  const { runtime, key, passes } = rigOn(backend);
+  const { client, urlPrefix } = backend.aws.queues;
   const good = newEvent("pod-deleted", key, {});
   const reasons = {
     "{not json": "The body is not JSON.",
@@ -36,9 +36,9 @@ test("a bad message ends in the dead-letter queue with its reason, and takes no 
   const Entries = bodies.map((MessageBody, index) => ({ Id: `${index}`, MessageBody }));
   await client.send(new SendMessageBatchCommand({ QueueUrl: queueUrl(urlPrefix, "pod-deleted"), Entries }));
 
-  home.deliverTo(allHandlers(runtime));
-  await vi.waitUntil(() => passes.length > 0, patiently);
-  await home.drain();
+  backend.deliverTo(allHandlers(runtime));
+  await vi.waitUntil(() => passes.length > 0, longWait);
+  await backend.drain();
 
   const { Messages = [] } = await client.send(
     new ReceiveMessageCommand({

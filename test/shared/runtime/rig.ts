@@ -8,15 +8,15 @@ import type { Backend, Runtime } from "../../../shared/runtime/runtime.ts";
 import { asFunction } from "../../lab/aws/roles.ts";
 import { scriptedSite } from "../reconcile/scripted.ts";
 
-/** The real functions on a home, with one scripted cluster to mend. */
-export function rigOn(home: Backend) {
+/** The real functions on a backend, with one scripted cluster to mend. */
+export function rigOn(backend: Backend) {
   const site = scriptedSite();
   const passes: FinishedPass[] = [];
   const logged: Record<string, unknown>[] = [];
   const note = (message: string, fields = {}) => void logged.push({ message, ...fields });
   const { membership, services } = site;
   const runtime: Runtime = {
-    ...home,
+    ...backend,
     sites: {
       async admit(name) {
         if (name !== site.key.site) throw new Refused(`Unknown site "${name}".`);

@@ -1,5 +1,5 @@
 import { html } from "hono/html";
-import type { ClusterView } from "../../../../shared/fleet/views.ts";
+import type { ClusterView } from "../../../../shared/fleet/state/views.ts";
 import { isFault } from "../../../../shared/inspect/diagnose/diagnosis.ts";
 import type { Html } from "../../../../shared/inspect/timeline/html.ts";
 import { counted, lengthOfTime } from "../../../../shared/inspect/timeline/wording.ts";

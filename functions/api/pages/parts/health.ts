@@ -1,5 +1,5 @@
-import type { Health } from "../../../../shared/fleet/rows.ts";
-import type { ClusterView, SiteView } from "../../../../shared/fleet/views.ts";
+import type { Health } from "../../../../shared/fleet/state/rows.ts";
+import type { ClusterView, SiteView } from "../../../../shared/fleet/state/views.ts";
 import type { Html } from "../../../../shared/inspect/timeline/html.ts";
 import type { Tone } from "../../../../shared/inspect/timeline/wording.ts";
 import { badge } from "./blocks.ts";

@@ -1,5 +1,5 @@
 import { html } from "hono/html";
-import type { Page } from "../../../../shared/fleet/lists.ts";
+import type { Page } from "../../../../shared/fleet/state/lists.ts";
 import { type Html, timelineHtml } from "../../../../shared/inspect/timeline/html.ts";
 import type { PassStep, Step } from "../../../../shared/inspect/timeline/step.ts";
 import { clusterPath, withQuery } from "../paths.ts";

@@ -1,6 +1,6 @@
 import type { Notice } from "../alert.ts";
 import type { SinkOf } from "../config.ts";
-import { fitted } from "../fitted.ts";
+import { truncate } from "../truncate.ts";
 import type { Post } from "./post.ts";
 
 const summaryLimit = 1024;
@@ -11,7 +11,7 @@ export function pagerDutyPost({ url, routingKey }: SinkOf<"pagerduty">, notice: 
   const trigger = {
     event_action: "trigger",
     payload: {
-      summary: fitted(`${title}: ${message}`.replaceAll(/\s+/g, " "), summaryLimit),
+      summary: truncate(`${title}: ${message}`.replaceAll(/\s+/g, " "), summaryLimit),
       severity,
       source: site ?? "reknit",
       timestamp: since,

@@ -1,6 +1,6 @@
 import type { Notice } from "../alert.ts";
 import type { SinkOf } from "../config.ts";
-import { fitted } from "../fitted.ts";
+import { truncate } from "../truncate.ts";
 import type { Post } from "./post.ts";
 
 const sectionLimit = 3000;
@@ -27,5 +27,5 @@ export function slackPost({ url }: SinkOf<"slack">, notice: Notice): Post {
 }
 
 function escaped(text: string): string {
-  return fitted(text, sectionLimit, (character) => entities[character] ?? character);
+  return truncate(text, sectionLimit, (character) => entities[character] ?? character);
 }

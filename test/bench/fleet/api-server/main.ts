@@ -30,7 +30,7 @@ try {
   await lab.apply(incidentManifests(await lab.image(redisImage)));
   let passes = 0;
   const reknit = await startLabReknit(lab, {
-    home: "embedded",
+    backend: "embedded",
     resyncMs: 50,
     afterPass: () => void (passes += 1),
   });

@@ -1,4 +1,4 @@
-// The AWS home of one site, as a process that the benchmark can pause: the forwarders, SQS, DynamoDB and Lambda.
+// The AWS backend of one site, as a process that the benchmark can pause: the forwarders, SQS, DynamoDB and Lambda.
 import { readFileSync } from "node:fs";
 import { silent } from "../../../../shared/base/log.ts";
 import { startForwarder } from "../../../../shared/forwarder/forwarder.ts";
@@ -38,7 +38,7 @@ for (let replica = 0; replica < chartDefaults.replicas; replica++)
   startForwarder({
     server,
     site: "bench",
-    queue: aws.home.queue,
+    queue: aws.backend.queue,
     log: silent,
     resyncMs: chartDefaults.resyncMs,
   });

@@ -5,7 +5,7 @@ import { memoryFleet } from "../../../../shared/adapters/local/fleet.ts";
 import { recentJournal } from "../../../../shared/adapters/local/recent-journal.ts";
 import { silent } from "../../../../shared/base/log.ts";
 import { type Caller, createToken, type Role } from "../../../../shared/fleet/access/token.ts";
-import type { ClusterRow, SiteRow } from "../../../../shared/fleet/rows.ts";
+import type { ClusterRow, SiteRow } from "../../../../shared/fleet/state/rows.ts";
 import type { ClusterEvent } from "../../../../shared/model/event.ts";
 import { type JournalEntry, journalEntrySchema } from "../../../../shared/model/journal.ts";
 import type { Member } from "../../../../shared/model/plan.ts";

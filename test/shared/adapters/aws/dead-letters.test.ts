@@ -13,7 +13,11 @@ async function withDeadLetters(count: number) {
     newEvent("pod-deleted", { site: "paris", namespace: "shop", name: `db-${index}` }, { reason: "Deleted" }),
   );
   for (const event of events)
-    await aws.home.deadLetter({ from: "pod-deleted", body: JSON.stringify(event), reason: "Unknown site." });
+    await aws.backend.deadLetter({
+      from: "pod-deleted",
+      body: JSON.stringify(event),
+      reason: "Unknown site.",
+    });
   const QueueUrl = queueUrl(aws.queues.urlPrefix, "pod-deleted");
   async function queued(VisibilityTimeout = 60) {
     const receive = new ReceiveMessageCommand({ QueueUrl, MaxNumberOfMessages: 10, VisibilityTimeout });
@@ -56,8 +60,8 @@ test("a listing says that there may be more, when a lost reply has hidden letter
 });
 
 test("a message that SQS moved for failing too often says so", async () => {
-  const { home, queued, left } = await withDeadLetters(0);
-  await home.queue.send([newEvent("pod-deleted", { site: "paris", namespace: "shop", name: "db" }, {})]);
+  const { backend, queued, left } = await withDeadLetters(0);
+  await backend.queue.send([newEvent("pod-deleted", { site: "paris", namespace: "shop", name: "db" }, {})]);
   for (let receives = 0; receives <= maxReceives; receives += 1) await queued(0);
 
   expect(await left()).toMatchObject([{ reason: expect.stringContaining("It failed 5 times") }]);
@@ -89,8 +93,12 @@ test("a letter that could not be sent is not deleted", async () => {
 });
 
 test("a body that is no event is never shown, sent or deleted", async () => {
-  const { home, queues, queued, left } = await withDeadLetters(0);
-  await home.deadLetter({ from: "pod-deleted", body: "password=hunter2", reason: "The body is not JSON." });
+  const { backend, queues, queued, left } = await withDeadLetters(0);
+  await backend.deadLetter({
+    from: "pod-deleted",
+    body: "password=hunter2",
+    reason: "The body is not JSON.",
+  });
 
   const { letters } = await redriveDeadLetters(queues, (all) => all);
 

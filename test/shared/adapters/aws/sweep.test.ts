@@ -9,34 +9,34 @@ import { functionNames, newEvent } from "../../../../shared/model/event.ts";
 import { accessOf, allows, statementsOf } from "../../../lab/aws/iam.ts";
 import { asFunction, stackWith } from "../../../lab/aws/roles.ts";
 import { sinkServer } from "../../fleet/alerts/sink-server.ts";
-import { stackOn } from "../../fleet/sweep/stack.ts";
 import { needsPerson } from "../../reconcile/scripted.ts";
 import { openAws } from "../../runtime/backends.ts";
 import { deliver, rigOn } from "../../runtime/rig.ts";
+import { stackOn } from "./stack.ts";
 
-test("within their roles, a pass raises an alert without calling the sink, and its nudge delivers it", async () => {
+test("within their roles, a pass raises an alert without calling the sink, and its request has the sweep function deliver it", async () => {
   const [{ aws }, sink] = [await openAws(), await sinkServer()];
-  const { stack, takeNudges, sweep } = await stackOn(aws, sink.as("hook"));
-  const { site, key, runtime } = rigOn(aws.home);
+  const { stack, takeDeliveryRequests, sweep } = await stackOn(aws, sink.as("hook"));
+  const { site, key, runtime } = rigOn(aws.backend);
   const deployed = { ...runtime, ...lambdaRuntime(stack), sites: runtime.sites };
   site.plans(needsPerson);
 
   await asFunction("pod-deleted", () => deliver(deployed, [newEvent("pod-deleted", key, {})]));
   expect(sink.tried).toEqual([]);
-  await takeNudges();
+  await takeDeliveryRequests();
   expect(sink.heard()).toEqual(["firing test/shop/cache needs a person"]);
 
   // The site is in no registry, as after `reknit site remove`.
   await sweep();
-  await takeNudges();
+  await takeDeliveryRequests();
   expect(sink.heard().at(-1)).toBe("resolved test/shop/cache needs a person");
   expect(await stack.fleet.cluster(key)).toBeUndefined();
 });
 
 test("within its role, the sweep tells of dead letters until they are gone, and lists a new site", async () => {
   const [{ aws }, sink] = [await openAws(), await sinkServer()];
-  const { stack, takeNudges, sweep } = await stackOn(aws, sink.as("hook"));
-  await aws.home.deadLetter({ from: "pod-deleted", body: "junk", reason: "Not JSON." });
+  const { stack, takeDeliveryRequests, sweep } = await stackOn(aws, sink.as("hook"));
+  await aws.backend.deadLetter({ from: "pod-deleted", body: "junk", reason: "Not JSON." });
   await siteRegistry(aws.table).put({
     version: 1,
     name: "paris",
@@ -48,9 +48,9 @@ test("within its role, the sweep tells of dead letters until they are gone, and 
     addedAt: new Date().toISOString(),
   });
 
-  await sweep().then(sweep).then(takeNudges);
+  await sweep().then(sweep).then(takeDeliveryRequests);
   await aws.queues.client.send(new PurgeQueueCommand({ QueueUrl: `${aws.queues.urlPrefix}pod-deleted-dlq` }));
-  await sweep().then(takeNudges);
+  await sweep().then(takeDeliveryRequests);
 
   expect(sink.heard()).toEqual(["firing Reknit has dead letters", "resolved Reknit has dead letters"]);
   expect(sink.accepted[0]!.body.data.message).toContain("1 for pod-deleted");
@@ -59,11 +59,11 @@ test("within its role, the sweep tells of dead letters until they are gone, and 
 
 test("within its role, the sweep can ask for another, off the schedule", async () => {
   const [{ aws }, sink] = [await openAws(), await sinkServer()];
-  const { stack, takeNudges } = await stackOn(aws, sink.as("hook"));
-  await aws.home.deadLetter({ from: "pod-deleted", body: "junk", reason: "Not JSON." });
+  const { stack, takeDeliveryRequests } = await stackOn(aws, sink.as("hook"));
+  await aws.backend.deadLetter({ from: "pod-deleted", body: "junk", reason: "Not JSON." });
 
   await asFunction("sweep", () => awsAlertsDependencies(stack).sweepIn(0));
-  await takeNudges().then(takeNudges);
+  await takeDeliveryRequests().then(takeDeliveryRequests);
 
   expect(sink.heard()).toEqual(["firing Reknit has dead letters"]);
 });

@@ -1,14 +1,14 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { localBackend } from "../../../../shared/adapters/local/backend.ts";
 import { memoryFleet } from "../../../../shared/adapters/local/fleet.ts";
-import { soleActor } from "../../../../shared/adapters/local/sole-actor.ts";
+import { leaderElection } from "../../../../shared/adapters/local/leader-election.ts";
 import { startSweeping } from "../../../../shared/adapters/local/sweep.ts";
 import { KubernetesError } from "../../../../shared/base/errors.ts";
 import { silent as log } from "../../../../shared/base/log.ts";
 import { alerting } from "../../../../shared/fleet/alerts/attention.ts";
 import { noSinks } from "../../../../shared/fleet/alerts/config.ts";
-import { fleetRecorder } from "../../../../shared/fleet/recorder.ts";
 import { memoryRecords } from "../../../../shared/fleet/records/memory.ts";
+import { fleetRecorder } from "../../../../shared/fleet/state/recorder.ts";
 import { newEvent } from "../../../../shared/model/event.ts";
 import { allHandlers } from "../../../../shared/runtime/handler.ts";
 import { broken, repair } from "../../reconcile/scripted.ts";
@@ -26,12 +26,18 @@ async function refusal(status: number) {
 
 /** The parts of `reknit run`, joined as it joins them. Each resync comes 5 s after a sweep, which is the worst order. */
 async function running() {
-  const home = localBackend(log);
-  const { site, key, runtime } = rigOn(home);
+  const backend = localBackend(log);
+  const { site, key, runtime } = rigOn(backend);
   const { kubernetes } = site;
-  const [fleet, records, { queue }] = [memoryFleet(), memoryRecords(), home];
+  const [fleet, records, { queue }] = [memoryFleet(), memoryRecords(), backend];
   const inUse = () => new Set([key.namespace]);
-  const actor = soleActor(queue, { kubernetes, identity: "a", log, inUse, onHandedOver: async () => {} });
+  const actor = leaderElection(queue, {
+    kubernetes,
+    identity: "a",
+    log,
+    inUse,
+    onHandedOver: async () => {},
+  });
   const { alerts } = startSweeping({
     config: noSinks,
     reread: async () => noSinks,

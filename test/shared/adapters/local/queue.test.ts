@@ -7,8 +7,8 @@ import { allHandlers, type Handlers } from "../../../../shared/runtime/handler.t
 import { gate, rigOn } from "../../runtime/rig.ts";
 
 test("a slow cluster holds up no other, and stopping waits for its pass", async () => {
-  const home = localBackend(silent);
-  const { runtime, key, site } = rigOn(home);
+  const backend = localBackend(silent);
+  const { runtime, key, site } = rigOn(backend);
   const slow = gate();
   const ended: string[] = [];
   site.membership.observe = () => slow.opened;
@@ -16,10 +16,10 @@ test("a slow cluster holds up no other, and stopping waits for its pass", async 
     ended.push(pass.key.name);
     slow.open();
   };
-  home.queue.deliverTo(allHandlers(runtime));
+  backend.queue.deliverTo(allHandlers(runtime));
 
-  await home.queue.send([key, { ...key, name: "quick" }].map((to) => newEvent("pod-deleted", to, {})));
-  await home.queue.stop();
+  await backend.queue.send([key, { ...key, name: "quick" }].map((to) => newEvent("pod-deleted", to, {})));
+  await backend.queue.stop();
 
   expect(ended).toEqual(["quick", "cache"]);
 });

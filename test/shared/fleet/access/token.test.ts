@@ -1,14 +1,14 @@
 import { describe, expect, test } from "vitest";
 import { callerOf, createToken, revokeToken } from "../../../../shared/fleet/access/token.ts";
-import { homes } from "../../runtime/backends.ts";
-import { openStores } from "../stores.ts";
+import { openStores } from "../../adapters/stores.ts";
+import { backendNames } from "../../runtime/backends.ts";
 
 const now = Date.now();
 const grant = { name: "shop-on-call", role: "operator" as const, sites: ["paris"], lifeMs: 1000 };
 
-describe.each(homes)("a token in the %s home", (home) => {
+describe.each(backendNames)("a token in the %s backend", (backend) => {
   test("is stored without its secret, and works until it expires or is revoked", async () => {
-    const { tokens } = await openStores(home);
+    const { tokens } = await openStores(backend);
     const { token, record } = await createToken(tokens, grant, now);
     const { id, expiresAt } = record;
 
@@ -23,7 +23,7 @@ describe.each(homes)("a token in the %s home", (home) => {
   });
 
   test("is not stood in for by its id or its hash", async () => {
-    const { tokens } = await openStores(home);
+    const { tokens } = await openStores(backend);
     const { token, record } = await createToken(tokens, grant, now);
 
     for (const other of [

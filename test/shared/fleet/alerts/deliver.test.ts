@@ -8,7 +8,7 @@ import { fileRecords, memoryRecords } from "../../../../shared/fleet/records/mem
 import { statefulClusters } from "../../../../shared/kubernetes/resources.ts";
 import type { FinishedPass } from "../../../../shared/reconcile/pass.ts";
 import { broken, healthy, repair, scriptedSite } from "../../reconcile/scripted.ts";
-import { folderForTest, homes, patiently } from "../../runtime/backends.ts";
+import { folderForTest, backendNames, longWait } from "../../runtime/backends.ts";
 import { gate } from "../../runtime/rig.ts";
 import { alertsOn, recordsIn } from "./rig.ts";
 import { sinkServer } from "./sink-server.ts";
@@ -16,10 +16,10 @@ import { sinkServer } from "./sink-server.ts";
 const firing = (name: string) => `firing paris/shop/${name} needs a person`;
 const resolved = (name: string) => `resolved paris/shop/${name} needs a person`;
 
-describe.each(homes)("in the %s home", (home) => {
+describe.each(backendNames)("in the %s backend", (backend) => {
   test("tells a sink once and resolves once, however many senders race, and keeps nothing", async () => {
     const sink = await sinkServer();
-    const rig = alertsOn(await recordsIn(home), sink.as("hook"));
+    const rig = alertsOn(await recordsIn(backend), sink.as("hook"));
     const race = () => Promise.all([rig.deliver(), rig.deliver(), rig.deliver()]);
 
     await Promise.all([rig.raise("a"), rig.raise("a")]);
@@ -31,31 +31,31 @@ describe.each(homes)("in the %s home", (home) => {
     await race();
 
     expect(sink.heard()).toEqual([firing("a"), resolved("a")]);
-    expect(await rig.home.records("alert", alertSchema).all()).toEqual([]);
+    expect(await rig.dependencies.records("alert", alertSchema).all()).toEqual([]);
   });
 
   test("backs off from a sink that is down, then tells it everything in order", async () => {
     const [down, up] = [await sinkServer(), await sinkServer()];
-    const rig = alertsOn(await recordsIn(home), down.as("down"), up.as("up"));
+    const rig = alertsOn(await recordsIn(backend), down.as("down"), up.as("up"));
     down.answer = () => 503;
     await rig.raise("z");
     await rig.raise("a");
     await rig.resolve("z");
     await rig.raise("z");
     const all = [firing("z"), firing("a"), resolved("z"), firing("z")];
-    rig.nudges.length = 0;
+    rig.deliveryDelays.length = 0;
 
     for (let tries = 1; tries <= 3; tries++) {
       await rig.deliver();
       await rig.deliver();
       expect(down.tried).toHaveLength(tries);
       expect(up.heard()).toEqual(all);
-      rig.advance(rig.nudges.at(-1)!);
+      rig.advance(rig.deliveryDelays.at(-1)!);
     }
     down.answer = () => 200;
     await rig.deliver();
 
-    expect(rig.nudges).toEqual([1250, 2250, 4250]);
+    expect(rig.deliveryDelays).toEqual([1250, 2250, 4250]);
     expect(down.heard()).toEqual(all);
     expect(rig.logged.join()).toContain("Could not alert down");
     expect(rig.logged.join()).not.toMatch(/s3cret|127\.0\.0\.1|whsec/);
@@ -63,16 +63,16 @@ describe.each(homes)("in the %s home", (home) => {
 
   test("a sink that hangs holds up no other, and hears what came meanwhile", async () => {
     const [stuck, up] = [await sinkServer(), await sinkServer()];
-    const rig = alertsOn(await recordsIn(home), stuck.as("stuck"), up.as("up"));
+    const rig = alertsOn(await recordsIn(backend), stuck.as("stuck"), up.as("up"));
     const { open, opened } = gate();
     stuck.answer = () => opened.then(() => 200);
     await rig.raise("a");
     const first = rig.deliver();
-    await vi.waitUntil(() => stuck.tried.length === 1, patiently);
+    await vi.waitUntil(() => stuck.tried.length === 1, longWait);
 
     await rig.raise("b");
     await rig.deliver();
-    await vi.waitUntil(() => up.accepted.length === 2, patiently);
+    await vi.waitUntil(() => up.accepted.length === 2, longWait);
     expect(stuck.heard()).toEqual([]);
     open();
     await first;
@@ -88,7 +88,7 @@ test("waits as long as Retry-After says", async () => {
   await rig.raise("a");
   await rig.deliver();
 
-  expect(rig.nudges.at(-1)).toBe(30_250);
+  expect(rig.deliveryDelays.at(-1)).toBe(30_250);
 });
 
 test("a notice that a sink refuses holds up no other, and is tried again", async () => {
@@ -130,10 +130,10 @@ test("hands over what it has no time for", async () => {
   sink.answer = () => (rig.advance(19_000), 200);
   await rig.raise("a");
   await rig.raise("b");
-  rig.nudges.length = 0;
+  rig.deliveryDelays.length = 0;
   await rig.deliver();
 
-  expect([sink.heard(), rig.nudges]).toEqual([[firing("a")], [0]]);
+  expect([sink.heard(), rig.deliveryDelays]).toEqual([[firing("a")], [0]]);
 });
 
 test("keeps a bounded record while a sink is down, and still closes the incident that it opened", async () => {
@@ -143,10 +143,10 @@ test("keeps a bounded record while a sink is down, and still closes the incident
   await rig.deliver();
   for (let flaps = 0; flaps < 50; flaps++) await rig.resolve("a").then(() => rig.raise("a"));
   await rig.resolve("a");
-  expect((await rig.home.records("alert", alertSchema).all())[0]!.episodes).toHaveLength(10);
+  expect((await rig.dependencies.records("alert", alertSchema).all())[0]!.episodes).toHaveLength(10);
 
   rig.advance(48 * 3_600_000);
-  await forgetDelivered(rig.home, rig.config);
+  await forgetDelivered(rig.dependencies, rig.config);
   await rig.deliver();
 
   expect(sink.heard()).toEqual([firing("a"), resolved("a")]);

@@ -4,34 +4,34 @@ import { alertsConfigSchema } from "../../../../shared/fleet/alerts/config.ts";
 import { deliver } from "../../../../shared/fleet/alerts/deliver.ts";
 import { memoryRecords } from "../../../../shared/fleet/records/memory.ts";
 import type { RecordStore } from "../../../../shared/fleet/records/records.ts";
-import { type homes, openAws } from "../../runtime/backends.ts";
+import { type backendNames, openAws } from "../../runtime/backends.ts";
 
-export async function recordsIn(home: (typeof homes)[number]) {
-  return home === "aws" ? dynamoRecords((await openAws()).aws.table) : memoryRecords();
+export async function recordsIn(backend: (typeof backendNames)[number]) {
+  return backend === "aws" ? dynamoRecords((await openAws()).aws.table) : memoryRecords();
 }
 
 /** Alerts on a virtual clock, delivered when the test says. */
 export function alertsOn(records: RecordStore, ...sinks: object[]) {
   let time = Date.parse("2026-01-01T00:00:00Z");
-  const nudges: number[] = [];
+  const deliveryDelays: number[] = [];
   const logged: string[] = [];
   const note = (...line: unknown[]) => void logged.push(JSON.stringify(line));
-  const home = {
+  const dependencies = {
     records,
-    nudge: async (delayMs: number) => void nudges.push(delayMs),
+    deliverIn: async (delayMs: number) => void deliveryDelays.push(delayMs),
     log: { info: note, warn: note, error: note },
     now: () => time,
   };
   const config = alertsConfigSchema.parse({ sinks });
-  const alerts = alertsIn(home);
+  const alerts = alertsIn(dependencies);
   const topic = (name: string) =>
     ({ kind: "NeedsAttention", site: "paris", namespace: "shop", name }) as const;
   const advance = (ms: number) => void (time += ms);
   return {
-    home,
+    dependencies,
     config,
     alerts,
-    nudges,
+    deliveryDelays,
     logged,
     advance,
     raise(name: string, message = "It is torn.") {
@@ -42,6 +42,6 @@ export function alertsOn(records: RecordStore, ...sinks: object[]) {
       advance(1);
       return alerts.set(topic(name), undefined);
     },
-    deliver: (forMs = 30_000) => deliver(home, config, { deadline: time + forMs }),
+    deliver: (forMs = 30_000) => deliver(dependencies, config, { deadline: time + forMs }),
   };
 }

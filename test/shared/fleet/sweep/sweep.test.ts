@@ -6,19 +6,19 @@ import { startSweeping } from "../../../../shared/adapters/local/sweep.ts";
 import { KubernetesError } from "../../../../shared/base/errors.ts";
 import { idOf } from "../../../../shared/fleet/alerts/alert.ts";
 import { alerting } from "../../../../shared/fleet/alerts/attention.ts";
-import { fleetRecorder } from "../../../../shared/fleet/recorder.ts";
 import { memoryRecords } from "../../../../shared/fleet/records/memory.ts";
-import { troubleSchema } from "../../../../shared/fleet/sites/outage.ts";
+import { siteOutageSchema } from "../../../../shared/fleet/sites/outage.ts";
 import type { Site } from "../../../../shared/fleet/sites/site.ts";
-import type { SweepDependencies } from "../../../../shared/fleet/sweep/dependencies.ts";
+import { fleetRecorder } from "../../../../shared/fleet/state/recorder.ts";
+import { viewOfSite } from "../../../../shared/fleet/state/views.ts";
+import type { SweepDependencies } from "../../../../shared/fleet/sweep/context.ts";
 import { sweeperOn } from "../../../../shared/fleet/sweep/sweeper.ts";
-import { viewOfSite } from "../../../../shared/fleet/views.ts";
 import { statefulClusters } from "../../../../shared/kubernetes/resources.ts";
 import type { ClusterEvent } from "../../../../shared/model/event.ts";
 import type { FinishedPass } from "../../../../shared/reconcile/pass.ts";
 import { kubernetesModel } from "../../../models/kubernetes.ts";
 import { broken, healthy, scriptedSite } from "../../reconcile/scripted.ts";
-import { homes, openAws, patiently } from "../../runtime/backends.ts";
+import { backendNames, openAws, longWait } from "../../runtime/backends.ts";
 import { gate } from "../../runtime/rig.ts";
 import { alertsOn } from "../alerts/rig.ts";
 import { sinkServer } from "../alerts/sink-server.ts";
@@ -31,7 +31,7 @@ const hopeless = {
 const refuse = () => Promise.reject(new Error("connect ECONNREFUSED"));
 
 /** The site `test`, whose cluster has had one pass, on a virtual clock. */
-async function swept(name: (typeof homes)[number] = "embedded") {
+async function swept(name: (typeof backendNames)[number] = "embedded") {
   const table = name === "aws" ? (await openAws()).aws.table : undefined;
   const [sink, site] = [await sinkServer(), scriptedSite()];
   const rig = alertsOn(table ? dynamoRecords(table) : memoryRecords(), sink.as("hook"));
@@ -39,15 +39,20 @@ async function swept(name: (typeof homes)[number] = "embedded") {
   const sites = new Map<string, Site>([["test", { connect: () => site.kubernetes }]]);
   const sent: ClusterEvent[] = [];
   const queue = { send: async (events: ClusterEvent[]) => (sent.push(...events), []) };
-  const home: SweepDependencies = { ...rig.home, fleet, queue, sites: async () => new Map(sites) };
-  const sweeper = sweeperOn(home, async () => rig.config);
-  const afterPass = alerting(rig.alerts, fleetRecorder(fleet, { now: rig.home.now }));
-  const heard = { forwarderVersion: "1", queueLagMs: 0 };
-  const pass = async () => afterPass({ key: site.key, heard, result: await site.pass() } as FinishedPass);
+  const dependencies: SweepDependencies = {
+    ...rig.dependencies,
+    fleet,
+    queue,
+    sites: async () => new Map(sites),
+  };
+  const sweeper = sweeperOn(dependencies, async () => rig.config);
+  const afterPass = alerting(rig.alerts, fleetRecorder(fleet, { now: rig.dependencies.now }));
+  const forwarder = { forwarderVersion: "1", queueLagMs: 0 };
+  const pass = async () => afterPass({ key: site.key, forwarder, result: await site.pass() } as FinishedPass);
   await pass();
   return {
     ...rig,
-    home,
+    dependencies,
     sweeper,
     sink,
     site,
@@ -58,18 +63,18 @@ async function swept(name: (typeof homes)[number] = "embedded") {
     wokenPass: async () => afterPass({ key: site.key, result: await site.pass() } as FinishedPass),
     advance: (ms: number) => (rig.advance(ms), site.advance(ms)),
     shown: async (siteName: string) =>
-      viewOfSite((await fleet.site(siteName))!, new Date(home.now()).toISOString()),
+      viewOfSite((await fleet.site(siteName))!, new Date(dependencies.now()).toISOString()),
     woken: () => [...new Set(sent.splice(0).map(({ subject }) => subject))],
     /** Gives the alerts that are open afterwards. */
     sweep: async () => {
-      await sweeper.sweep({ deadline: home.now() + 50_000 });
+      await sweeper.sweep({ deadline: dependencies.now() + 50_000 });
       await rig.deliver();
       return (await rig.alerts.open()).map(({ topic }) => idOf(topic));
     },
   };
 }
 
-describe.each(homes)("in the %s home", (name) => {
+describe.each(backendNames)("in the %s backend", (name) => {
   test("a silent site's clusters are woken, new ones too, and its alert ends when it speaks", async () => {
     const { site, sink, advance, sweep, woken, pass, wokenPass } = await swept(name);
     site.kubernetes.before = refuse;
@@ -107,7 +112,7 @@ describe.each(homes)("in the %s home", (name) => {
   });
 
   test("removing a site removes its live state, and resolves its alerts", async () => {
-    const { site, sites, sink, fleet, home, advance, sweep, pass } = await swept(name);
+    const { site, sites, sink, fleet, dependencies, advance, sweep, pass } = await swept(name);
     site.plans(hopeless);
     await pass();
     site.kubernetes.before = refuse;
@@ -121,7 +126,7 @@ describe.each(homes)("in the %s home", (name) => {
     expect(await sweep()).toEqual([]);
     expect(sink.heard().filter((line) => line.startsWith("resolved"))).toHaveLength(2);
     expect([await fleet.site("test"), await fleet.cluster(site.key)]).toEqual([undefined, undefined]);
-    expect(await home.records("trouble", troubleSchema).all()).toEqual([]);
+    expect(await dependencies.records("trouble", siteOutageSchema).all()).toEqual([]);
   });
 });
 
@@ -193,8 +198,8 @@ test("a site that is unreachable pages once, and is not called silent the moment
 });
 
 test("a site that is lost with its forwarder pages without waiting to count as silent", async () => {
-  const { site, home, advance, sweep } = await swept();
-  home.probesSites = true;
+  const { site, dependencies, advance, sweep } = await swept();
+  dependencies.probesSites = true;
   expect(await sweep()).toEqual([]);
   site.kubernetes.before = refuse;
   expect(await sweep()).toEqual([]);
@@ -306,7 +311,7 @@ test("a paused cluster is not stuck, and one whose namespace left its site is fo
 });
 
 test("a site that hangs and a step that fails hold up no other, and a second sweep meanwhile does nothing", async () => {
-  const { sites, home, sweep, advance, alerts } = await swept();
+  const { sites, dependencies, sweep, advance, alerts } = await swept();
   const [hang, hanging] = [gate(), kubernetesModel()];
   const calls = vi.fn<() => Promise<void>>(() => hang.opened);
   hanging.before = calls;
@@ -314,10 +319,10 @@ test("a site that hangs and a step that fails hold up no other, and a second swe
   await sweep();
   advance(minutes(2));
   sites.set("hangs", { connect: () => hanging });
-  home.countDeadLetters = refuse;
+  dependencies.countDeadLetters = refuse;
 
   const first = sweep();
-  await vi.waitUntil(async () => calls.mock.calls.length > 0 && (await alerts.open()).length > 0, patiently);
+  await vi.waitUntil(async () => calls.mock.calls.length > 0 && (await alerts.open()).length > 0, longWait);
   await sweep();
   expect(calls).toHaveBeenCalledOnce();
   hang.open();
@@ -326,7 +331,7 @@ test("a site that hangs and a step that fails hold up no other, and a second swe
 });
 
 test("a sweep that is cut short, or cannot list the sites, resolves nothing", async () => {
-  const { home, sweeper, advance, sweep, alerts, pass, wokenPass } = await swept();
+  const { dependencies, sweeper, advance, sweep, alerts, pass, wokenPass } = await swept();
   advance(minutes(6));
   await sweep();
   await wokenPass();
@@ -334,29 +339,29 @@ test("a sweep that is cut short, or cannot list the sites, resolves nothing", as
   await sweep();
   await pass();
 
-  await sweeper.sweep({ deadline: home.now() });
-  home.sites = refuse;
+  await sweeper.sweep({ deadline: dependencies.now() });
+  dependencies.sites = refuse;
   await expect(sweep()).rejects.toThrow("ECONNREFUSED");
 
   expect(await alerts.open()).toHaveLength(1);
 });
 
 test("with its sinks unreadable, a sweep still wakes a silent site's clusters", async () => {
-  const { home, advance, woken } = await swept();
+  const { dependencies, advance, woken } = await swept();
   advance(minutes(6));
 
-  await expect(sweeperOn(home, refuse).sweep({ deadline: home.now() + 50_000 })).rejects.toThrow(
-    "ECONNREFUSED",
-  );
+  await expect(
+    sweeperOn(dependencies, refuse).sweep({ deadline: dependencies.now() + 50_000 }),
+  ).rejects.toThrow("ECONNREFUSED");
   expect(woken()).toEqual(["shop/cache"]);
 });
 
 test("a standby leaves the clusters and their alerts to whoever has the Lease", async () => {
-  const { site, sink, home, advance, sweep, woken, pass } = await swept();
+  const { site, sink, dependencies, advance, sweep, woken, pass } = await swept();
   site.plans(hopeless);
   await pass();
   await sweep();
-  home.standsBy = () => true;
+  dependencies.standsBy = () => true;
 
   for (const wait of [6, 20]) {
     advance(minutes(wait));
@@ -366,19 +371,19 @@ test("a standby leaves the clusters and their alerts to whoever has the Lease", 
 });
 
 test("in one process, timers sweep, deliver with no sweep, and retry", async () => {
-  const { home, config, sink, woken } = await swept();
-  const options = { ...home, config, reread: refuse };
+  const { dependencies, config, sink, woken } = await swept();
+  const options = { ...dependencies, config, reread: refuse };
   const idle = startSweeping({ ...options, everyMs: 3_600_000 });
   sink.answer = () => (sink.tried.length === 1 ? 503 : 200);
 
   await idle.alerts.set({ kind: "Test" }, { code: "Test", message: "", since: new Date().toISOString() });
-  await vi.waitUntil(() => sink.accepted.length === 1, patiently);
+  await vi.waitUntil(() => sink.accepted.length === 1, longWait);
   await idle.alerts.set({ kind: "Test" }, undefined);
   await idle.stop();
   expect(sink.accepted).toHaveLength(2);
 
   const busy = startSweeping({ ...options, fleet: memoryFleet(), everyMs: 10 });
-  await vi.waitUntil(() => woken().length > 0, patiently);
+  await vi.waitUntil(() => woken().length > 0, longWait);
   await busy.stop();
 });
 
@@ -423,9 +428,9 @@ describe("a loss", () => {
 });
 
 test("a cluster whose status cannot be read or written pages after two minutes, until a pass succeeds", async () => {
-  const { site, fleet, home, advance, sweep, pass } = await swept();
+  const { site, fleet, dependencies, advance, sweep, pass } = await swept();
   const error = new KubernetesError(429, "too many requests");
-  await fleetRecorder(fleet, { now: () => home.now() })({ key: site.key, error } as FinishedPass);
+  await fleetRecorder(fleet, { now: () => dependencies.now() })({ key: site.key, error } as FinishedPass);
   advance(minutes(1));
   expect(await sweep()).toEqual([]);
   advance(minutes(1));
@@ -450,12 +455,12 @@ test("a failed check does not restart the time that a cluster has been stuck", a
 });
 
 test("a page for passes that failed ends once they work, though the cluster is not yet whole", async () => {
-  const { site, fleet, home, advance, sweep, pass } = await swept();
+  const { site, fleet, dependencies, advance, sweep, pass } = await swept();
   site.plans({ ...broken(), writable: true });
   await pass();
   advance(minutes(1));
   const error = new KubernetesError(429, "too many requests");
-  await fleetRecorder(fleet, { now: () => home.now() })({ key: site.key, error } as FinishedPass);
+  await fleetRecorder(fleet, { now: () => dependencies.now() })({ key: site.key, error } as FinishedPass);
   advance(minutes(2));
   expect(await sweep()).toEqual(["NeedsAttention/test/shop/cache"]);
 
@@ -482,10 +487,10 @@ describe("a cluster that no pass reaches", () => {
   });
 
   test("pages nobody if each is checked soon after it goes stale", async () => {
-    const { site, fleet, home, advance, sweep, pass } = await swept();
+    const { site, fleet, dependencies, advance, sweep, pass } = await swept();
     for (let minute = 0; minute < 5; minute += 1) {
       await pass();
-      const staleAt = new Date(home.now() - 1000).toISOString();
+      const staleAt = new Date(dependencies.now() - 1000).toISOString();
       await fleet.putCluster({ ...(await fleet.cluster(site.key))!, staleAt });
       expect(await sweep()).toEqual([]);
       advance(minutes(1));

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { memoryFleet } from "../../../../shared/adapters/local/fleet.ts";
 import { memoryRecords } from "../../../../shared/fleet/records/memory.ts";
-import type { SweepDependencies } from "../../../../shared/fleet/sweep/dependencies.ts";
+import type { SweepDependencies } from "../../../../shared/fleet/sweep/context.ts";
 import { sweeperOn } from "../../../../shared/fleet/sweep/sweeper.ts";
 import { alertsOn } from "../alerts/rig.ts";
 import { sinkServer } from "../alerts/sink-server.ts";
@@ -13,14 +13,20 @@ test("a table that stays down pages every sink without it, once, and a blip page
   const rig = alertsOn(memoryRecords(), { ...sink.as("hook"), sites: ["prod-*"] });
   let isDown = false;
   const records: SweepDependencies["records"] = (kind, schema) =>
-    isDown ? { get: refuse, all: refuse, change: refuse } : rig.home.records(kind, schema);
+    isDown ? { get: refuse, all: refuse, change: refuse } : rig.dependencies.records(kind, schema);
   const sweeper = sweeperOn(
-    { ...rig.home, records, fleet: memoryFleet(), queue: { send: refuse }, sites: async () => new Map() },
+    {
+      ...rig.dependencies,
+      records,
+      fleet: memoryFleet(),
+      queue: { send: refuse },
+      sites: async () => new Map(),
+    },
     async () => rig.config,
   );
   async function heardAfter(...downs: boolean[]) {
     for (isDown of downs) {
-      await sweeper.sweep({ deadline: rig.home.now() + 50_000 }).catch(() => {});
+      await sweeper.sweep({ deadline: rig.dependencies.now() + 50_000 }).catch(() => {});
       rig.advance(60_000);
     }
     return sink.accepted.splice(0).map(({ body }) => `${body.type} ${body.data.kind} ${body.data.severity}`);

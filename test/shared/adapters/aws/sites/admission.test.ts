@@ -102,8 +102,8 @@ test("a table that is down is a reason to try again, not to refuse", async () =>
 });
 
 test("a stranger's event runs no pass: it is a dead letter with its reason, logged and counted", async () => {
-  const home = await openAws();
-  const { runtime, passes, logged } = rigOn(home);
+  const backend = await openAws();
+  const { runtime, passes, logged } = rigOn(backend);
   let refusals = 0;
   const meter = { pass() {}, lockWait() {}, refusal: () => void (refusals += 1) };
   const handler = reconcileOn("pod-deleted", metered({ ...runtime, sites: fleet().sites }, meter));
@@ -114,7 +114,7 @@ test("a stranger's event runs no pass: it is a dead letter with its reason, logg
 
   expect([answer.batchItemFailures, passes, refusals]).toEqual([[], [], 1]);
   expect(logged).toMatchObject([{ eventIds: [event.id] }]);
-  expect((await listDeadLetters(home.aws.queues, { functions: ["pod-deleted"] })).letters).toMatchObject([
+  expect((await listDeadLetters(backend.aws.queues, { functions: ["pod-deleted"] })).letters).toMatchObject([
     { event: { id: event.id }, reason: `${lyonId} may not send for site "paris".` },
   ]);
 });

@@ -1,6 +1,6 @@
 import { messageOf } from "../base/errors.ts";
 import type { Records } from "../fleet/records/records.ts";
-import { down, isOutage, type Trouble, troubleSchema } from "../fleet/sites/outage.ts";
+import { down, isOutage, type Trouble, siteOutageSchema } from "../fleet/sites/outage.ts";
 import type { Site } from "../fleet/sites/site.ts";
 import { clustersAt, wake } from "../fleet/sites/wake.ts";
 import type { Kubernetes } from "../kubernetes/api.ts";
@@ -9,7 +9,7 @@ import { leaseMs } from "../model/limits.ts";
 import { isResync } from "../model/resync.ts";
 import type { Message } from "./message.ts";
 import { hopsOf, nextRecheck } from "./recheck.ts";
-import { takeTurn, type Turn } from "./turn.ts";
+import { takeTurn, type Turn } from "./task.ts";
 
 /** A site whose first answer takes longer is slow, and then has only this many turns at once. */
 export const slow = { afterMs: 3000, turns: 4, deferMs: 5000 };
@@ -32,7 +32,7 @@ interface Answer {
 /** `takeTurn`, but a site that is down or slow cannot fill the invocations that every site shares. */
 export async function isolatedTurn(messages: Message[], given: Turn, read: TroublesRead): Promise<void> {
   if (!given.records) return takeTurn(messages, given);
-  const turn = { ...given, troubles: given.records("trouble", troubleSchema), now: () => Date.now() };
+  const turn = { ...given, troubles: given.records("trouble", siteOutageSchema), now: () => Date.now() };
   const { site } = turn.key;
   if (!read.has(site)) read.set(site, turn.troubles.get(site));
   const trouble = await read.get(site);

@@ -7,7 +7,7 @@ import { allHandlers } from "../../../shared/runtime/handler.ts";
 import type { Runtime } from "../../../shared/runtime/runtime.ts";
 import { watchedHandlers } from "../../lab/aws/steps.ts";
 import { broken, healthy, repair } from "../reconcile/scripted.ts";
-import { homes, openHome, patiently } from "./backends.ts";
+import { backendNames, openBackend, longWait } from "./backends.ts";
 import { deliver, gate, interceptSends, queueNow, rigOn } from "./rig.ts";
 
 afterEach(() => void vi.useRealTimers());
@@ -45,28 +45,28 @@ function killedAfter(steps: number, { runtime, site }: ReturnType<typeof rigOn>)
   return { dying, died: () => left < 0 };
 }
 
-describe.each(homes)("in the %s home", (name) => {
+describe.each(backendNames)("in the %s backend", (name) => {
   test.each([
     ["one queue", ["cluster-changed"] as const],
     ["all four queues", functionNames],
   ])("1,000 events that wait in %s cause at most 3 passes", async (_, targets) => {
-    const home = await openHome(name);
-    const { runtime, key, passes } = rigOn(home);
+    const backend = await openBackend(name);
+    const { runtime, key, passes } = rigOn(backend);
     const events = Array.from({ length: 1000 }, (_, i) => newEvent(targets[i % targets.length]!, key, {}));
-    await home.queue.send(events);
+    await backend.queue.send(events);
 
     let received = 0;
-    home.deliverTo(watchedHandlers(allHandlers(runtime), () => (received += 1)));
-    await vi.waitUntil(() => received >= 1000, patiently);
-    await home.drain();
+    backend.deliverTo(watchedHandlers(allHandlers(runtime), () => (received += 1)));
+    await vi.waitUntil(() => received >= 1000, longWait);
+    await backend.drain();
 
     expect(passes.length).toBeLessThanOrEqual(3);
     expect(passes.at(-1)?.result).toBeDefined();
-    expect((await home.lock.read(key)).pending).toEqual({});
+    expect((await backend.lock.read(key)).pending).toEqual({});
   });
 
   test("50 contenders never overlap, and each one's concerns get a pass that began after it", async () => {
-    const { runtime, key, site } = rigOn(await openHome(name));
+    const { runtime, key, site } = rigOn(await openBackend(name));
     const sent = interceptSends(runtime);
     await deliver(runtime, [newEvent("cluster-changed", key, {})]);
     const world = { membership: 0, services: 0 };
@@ -94,7 +94,7 @@ describe.each(homes)("in the %s home", (name) => {
   });
 
   test("a contender is acknowledged at once, and the holder goes round for it", async () => {
-    const rig = rigOn(await openHome(name));
+    const rig = rigOn(await openBackend(name));
     const { runtime, key, passes } = rig;
     const { entered, leave } = holdFirstPass(rig);
     const holder = deliver(runtime, [newEvent("pod-deleted", key, {})]);
@@ -110,7 +110,7 @@ describe.each(homes)("in the %s home", (name) => {
   });
 
   test("a holder that is short of time hands a contender's work over", async () => {
-    const rig = rigOn(await openHome(name));
+    const rig = rigOn(await openBackend(name));
     const { runtime, key, passes } = rig;
     const sent = interceptSends(runtime);
     const { entered, leave } = holdFirstPass(rig);
@@ -127,11 +127,11 @@ describe.each(homes)("in the %s home", (name) => {
   });
 
   test("a function killed after any step leaves work that its returning message finishes", async () => {
-    const home = await openHome(name);
+    const backend = await openBackend(name);
     vi.useFakeTimers({ toFake: ["Date"] });
     let steps = 0;
     for (let died = true; died; steps++) {
-      const rig = rigOn(home);
+      const rig = rigOn(backend);
       const { runtime, key, site } = rig;
       interceptSends(runtime);
       site.membership.plan = () => (site.ran.length > 0 ? healthy : broken(repair("mend")));
@@ -143,7 +143,7 @@ describe.each(homes)("in the %s home", (name) => {
       vi.setSystemTime(Date.now() + visibilityMs);
 
       expect(await deliver(runtime, [event], { sentAt, receives: 2 })).toEqual([]);
-      const { owner, pending } = await home.lock.read(key);
+      const { owner, pending } = await backend.lock.read(key);
       expect({ steps, ran: site.ran, owner, pending }).toEqual({ steps, ran: ["mend"], pending: {} });
     }
     expect(steps).toBeGreaterThan(8);
@@ -151,23 +151,24 @@ describe.each(homes)("in the %s home", (name) => {
 
   test("a function that was frozen after it answered takes no lock when it thaws", async () => {
     vi.useFakeTimers({ toFake: ["Date"] });
-    const home = await openHome(name);
-    const { runtime, key, passes } = rigOn(home);
+    const backend = await openBackend(name);
+    const { runtime, key, passes } = rigOn(backend);
     interceptSends(runtime);
     runtime.lock = {
-      ...home.lock,
-      raise: (...args) => home.lock.raise(...args).finally(() => vi.setSystemTime(Date.now() + visibilityMs)),
+      ...backend.lock,
+      raise: (...args) =>
+        backend.lock.raise(...args).finally(() => vi.setSystemTime(Date.now() + visibilityMs)),
     };
     const event = newEvent("pod-deleted", key, {});
 
     expect(await deliver(runtime, [event])).toEqual([event.id]);
 
     expect(passes).toEqual([]);
-    expect(await home.lock.read(key)).toMatchObject({ token: 0, pending: { membership: 1 } });
+    expect(await backend.lock.read(key)).toMatchObject({ token: 0, pending: { membership: 1 } });
   });
 
   test("an event from before a pass that covered its concerns needs none", async () => {
-    const { runtime, key, passes } = rigOn(await openHome(name));
+    const { runtime, key, passes } = rigOn(await openBackend(name));
     const sentAt = queueNow() - 5000;
     await deliver(runtime, [newEvent("pod-deleted", key, {})]);
 
@@ -178,7 +179,7 @@ describe.each(homes)("in the %s home", (name) => {
   });
 
   test("a fresh event never waits for the skew allowance, however wrong its site's clock", async () => {
-    const { runtime, key, passes } = rigOn({ ...(await openHome(name)), clockSkewMs: 3_600_000 });
+    const { runtime, key, passes } = rigOn({ ...(await openBackend(name)), clockSkewMs: 3_600_000 });
 
     for (const hours of [0, -1, 1])
       await deliver(runtime, [newEvent("pod-deleted", key, {}, Date.now() + hours * 3_600_000)]);
@@ -187,7 +188,7 @@ describe.each(homes)("in the %s home", (name) => {
   });
 
   test("an event stamped just before a pass began is not skipped", async () => {
-    const { runtime, key, passes } = rigOn({ ...(await openHome(name)), clockSkewMs: 250 });
+    const { runtime, key, passes } = rigOn({ ...(await openBackend(name)), clockSkewMs: 250 });
     await deliver(runtime, [newEvent("pod-deleted", key, {})]);
     const begunAt = (await runtime.lock.read(key)).begunAt.membership!;
 
@@ -197,7 +198,7 @@ describe.each(homes)("in the %s home", (name) => {
   });
 
   test("a pass that fails frees the lock, fails its message and asks for another", async () => {
-    const { runtime, key, site } = rigOn(await openHome(name));
+    const { runtime, key, site } = rigOn(await openBackend(name));
     const sent = interceptSends(runtime);
     site.kubernetes.get = () => Promise.reject(new Error("connection reset"));
     const event = newEvent("pod-deleted", key, {});

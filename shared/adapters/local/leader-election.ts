@@ -12,7 +12,7 @@ import { namespaceLeases, type NamespaceLeasesOptions } from "./namespace-leases
 const handedOverAfterMs = 60_000;
 
 /** Makes this process the only one that acts in a namespace. All of them watch, so a standby starts warm. */
-export interface SoleActor extends Pick<Lease, "working" | "release"> {
+export interface LeaderElection extends Pick<Lease, "working" | "release"> {
   /** It holds a Lease that lets it act, or nothing has needed one yet. */
   acting(): boolean;
   /** Other processes do all of the work. */
@@ -23,14 +23,14 @@ export interface SoleActor extends Pick<Lease, "working" | "release"> {
   fence(sites: Sites): Sites;
 }
 
-export interface SoleActorOptions extends Omit<NamespaceLeasesOptions, "onTerm"> {
+export interface LeaderElectionOptions extends Omit<NamespaceLeasesOptions, "onTerm"> {
   /** A Lease that replicas share. Only its holder competes for the namespaces. */
   ref?: Required<ObjectRef>;
   /** Another process has been looking after this cluster, and now has its alerts. */
   onHandedOver(key: ClusterKey): Promise<void>;
 }
 
-export function soleActor(queue: Queue, options: SoleActorOptions): SoleActor {
+export function leaderElection(queue: Queue, options: LeaderElectionOptions): LeaderElection {
   const { ref } = options;
   const missed = new Map<string, { key: ClusterKey; since: number }>();
   // Replicas hold a namespace under their Lease's name, so that it passes from one to the next with no second wait.

@@ -1,8 +1,8 @@
-import type { ClusterKey } from "../model/names.ts";
+import type { ClusterKey } from "../../model/names.ts";
 import type { ClusterRow, SiteRow } from "./rows.ts";
 
-/** A stretch of the order in `rank.ts`. Neither end is included. */
-export interface Stretch {
+/** A range of the order in `rank.ts`. Neither end is included. */
+export interface RankQuery {
   after: string;
   before: string;
   /** Fewer rows than this means that there are no more. */
@@ -16,13 +16,13 @@ export interface FleetStore {
   /** Its history stays until it expires. */
   removeCluster(key: ClusterKey): Promise<void>;
   /** Worst first, of one site or of all. It may lag a write by a moment. */
-  rankedClusters(stretch: Stretch, site?: string): Promise<ClusterRow[]>;
+  rankedClusters(range: RankQuery, site?: string): Promise<ClusterRow[]>;
 
   site(name: string): Promise<SiteRow | undefined>;
   putSite(row: SiteRow): Promise<void>;
   /** With its clusters. */
   removeSite(name: string): Promise<void>;
-  rankedSites(stretch: Stretch): Promise<SiteRow[]>;
+  rankedSites(range: RankQuery): Promise<SiteRow[]>;
 }
 
 /** Lists a site before its forwarder has spoken, so that one that never does is noticed. */

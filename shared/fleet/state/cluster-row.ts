@@ -1,8 +1,8 @@
-import { isFault } from "../inspect/diagnose/diagnosis.ts";
-import { type Standing, standingOf } from "../inspect/diagnose/standing.ts";
-import type { StatefulCluster } from "../kubernetes/resources.ts";
-import type { ClusterKey } from "../model/names.ts";
-import { readyCondition } from "../reconcile/status.ts";
+import { isFault } from "../../inspect/diagnose/diagnosis.ts";
+import { type Standing, standingOf } from "../../inspect/diagnose/standing.ts";
+import type { StatefulCluster } from "../../kubernetes/resources.ts";
+import type { ClusterKey } from "../../model/names.ts";
+import { readyCondition } from "../../reconcile/status.ts";
 import type { ClusterRow, Health } from "./rows.ts";
 
 /** With these a row fits a DynamoDB item. The StatefulCluster has the rest. */

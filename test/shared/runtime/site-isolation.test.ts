@@ -4,14 +4,14 @@ import { KubernetesError } from "../../../shared/base/errors.ts";
 import { silent } from "../../../shared/base/log.ts";
 import { memoryRecords } from "../../../shared/fleet/records/memory.ts";
 import type { RecordStore } from "../../../shared/fleet/records/records.ts";
-import { down, troubleSchema } from "../../../shared/fleet/sites/outage.ts";
+import { down, siteOutageSchema } from "../../../shared/fleet/sites/outage.ts";
 import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
 import { newEvent } from "../../../shared/model/event.ts";
 import { allHandlers } from "../../../shared/runtime/handler.ts";
-import { slow } from "../../../shared/runtime/isolate.ts";
 import type { Backend, Runtime } from "../../../shared/runtime/runtime.ts";
+import { slow } from "../../../shared/runtime/site-isolation.ts";
 import { kubernetesModel } from "../../models/kubernetes.ts";
-import { homes, openAws, openHome, patiently } from "./backends.ts";
+import { backendNames, openAws, openBackend, longWait } from "./backends.ts";
 import { deliver, gate, interceptSends } from "./rig.ts";
 
 const keyOf = (site: string, index = 0) => ({ site, namespace: "shop", name: `c${index}` });
@@ -21,28 +21,28 @@ const range = (count: number) => [...Array(count).keys()];
 const refuse = () => Promise.reject(new Error("connect ECONNREFUSED"));
 
 /** Two sites, `ill` and `well`, each with these clusters. */
-function twoSites(home: Backend, records: RecordStore, clusters: number) {
+function twoSites(backend: Backend, records: RecordStore, clusters: number) {
   const sites = { ill: kubernetesModel(), well: kubernetesModel() };
   for (const site of Object.values(sites))
     for (const index of range(clusters))
       site.put(statefulClusters, { metadata: { name: `c${index}` }, spec: {} });
   const runtime: Runtime = {
-    ...home,
+    ...backend,
     records,
     log: silent,
     sites: { admit: async (name) => ({ connect: () => sites[name as "ill"] }) },
   };
   const reported = (name: keyof typeof sites) =>
     sites[name].all(statefulClusters).filter(({ status }) => status.observedGeneration).length;
-  return { ...sites, runtime, reported, trouble: () => records("trouble", troubleSchema).get("ill") };
+  return { ...sites, runtime, reported, outage: () => records("trouble", siteOutageSchema).get("ill") };
 }
 
-async function open(name: (typeof homes)[number], clusters: number) {
+async function open(name: (typeof backendNames)[number], clusters: number) {
   const aws = name === "aws" ? await openAws() : undefined;
-  const home = aws ?? (await openHome(name));
+  const backend = aws ?? (await openBackend(name));
   return {
-    home,
-    ...twoSites(home, aws ? dynamoRecords(aws.aws.table) : memoryRecords(), clusters),
+    backend,
+    ...twoSites(backend, aws ? dynamoRecords(aws.aws.table) : memoryRecords(), clusters),
   };
 }
 
@@ -52,41 +52,41 @@ function virtualClock() {
   return (ms: number) => void vi.setSystemTime(Date.now() + ms);
 }
 
-describe.each(homes)("in the %s home", (name) => {
+describe.each(backendNames)("in the %s backend", (name) => {
   test("a site that is known to be down gets no pass, and every cluster is looked at when it is back", async () => {
-    const { home, ill, runtime, reported, trouble } = await open(name, 12);
+    const { backend, ill, runtime, reported, outage } = await open(name, 12);
     const hang = gate();
     onTestFinished(hang.open);
-    await runtime.records!("trouble", troubleSchema).change("ill", () =>
+    await runtime.records!("trouble", siteOutageSchema).change("ill", () =>
       down(undefined, "ill", "refused", 0),
     );
     const calls: string[] = [];
     ill.before = ({ verb }) => (calls.push(verb), hang.opened);
     const warn = vi.fn<(message: string) => void>();
-    home.deliverTo(allHandlers({ ...runtime, log: { ...silent, warn } }));
-    await home.queue.send([event("ill")]);
-    await vi.waitUntil(() => calls.length > 0, patiently);
+    backend.deliverTo(allHandlers({ ...runtime, log: { ...silent, warn } }));
+    await backend.queue.send([event("ill")]);
+    await vi.waitUntil(() => calls.length > 0, longWait);
 
-    await home.queue.send(range(11).map((index) => event("ill", index)));
-    await home.queue.send([event("well")]);
-    await vi.waitUntil(() => reported("well") === 1, patiently);
+    await backend.queue.send(range(11).map((index) => event("ill", index)));
+    await backend.queue.send([event("well")]);
+    await vi.waitUntil(() => reported("well") === 1, longWait);
     expect(new Set(calls)).toEqual(new Set(["list"]));
 
     ill.before = undefined;
     hang.open();
-    await vi.waitUntil(() => reported("ill") === 12, patiently);
-    expect(await trouble()).toBeUndefined();
+    await vi.waitUntil(() => reported("ill") === 12, longWait);
+    expect(await outage()).toBeUndefined();
     // Only a message that fails can become a dead letter.
-    await home.drain();
+    await backend.drain();
     expect(warn.mock.calls.filter(([message]) => message.startsWith("A message failed"))).toEqual([]);
   });
 
   test("a slow site gets a few passes at once, its news and stale clusters wait, and one quick answer ends that", async () => {
-    const { ill, runtime, reported, trouble } = await open(name, 12);
+    const { ill, runtime, reported, outage } = await open(name, 12);
     const [advance, sent, hang] = [virtualClock(), interceptSends(runtime), gate()];
     ill.before = ({ verb }) => (verb === "get" ? advance(slow.afterMs + 1) : undefined);
     await deliver(runtime, [event("ill", 11)]);
-    expect(await trouble()).toMatchObject({ state: "slow" });
+    expect(await outage()).toMatchObject({ state: "slow" });
 
     let running = 0;
     ill.before = () => ((running += 1), hang.opened);
@@ -94,7 +94,7 @@ describe.each(homes)("in the %s home", (name) => {
       runtime,
       range(slow.turns).map((index) => event("ill", index)),
     );
-    await vi.waitUntil(() => running === slow.turns, patiently);
+    await vi.waitUntil(() => running === slow.turns, longWait);
     const failed = await deliver(runtime, [
       event("ill", 8),
       event("ill", 9, "Resync"),
@@ -109,20 +109,20 @@ describe.each(homes)("in the %s home", (name) => {
     ]);
     hang.open();
     await held;
-    expect(await trouble()).toBeUndefined();
+    expect(await outage()).toBeUndefined();
   });
 });
 
 test("in one process, a site that hangs with more clusters than invocations holds up no other", async () => {
-  const { home, ill, runtime, reported } = await open("embedded", 100);
+  const { backend, ill, runtime, reported } = await open("embedded", 100);
   const hang = gate();
   onTestFinished(hang.open);
   ill.before = () => hang.opened;
-  home.deliverTo(allHandlers(runtime));
+  backend.deliverTo(allHandlers(runtime));
 
-  await home.queue.send([...range(100).map((index) => event("ill", index)), event("well")]);
+  await backend.queue.send([...range(100).map((index) => event("ill", index)), event("well")]);
 
-  await vi.waitUntil(() => reported("well") === 1, { ...patiently, timeout: 20_000 });
+  await vi.waitUntil(() => reported("well") === 1, { ...longWait, timeout: 20_000 });
   expect(reported("ill")).toBe(0);
 });
 
@@ -158,11 +158,11 @@ test("of a crowd of invocations, one tries a site that is down", async () => {
 test.each([403, 429, 500])(
   "a %i about one cluster fails its message, and leaves its site up",
   async (status) => {
-    const { ill, runtime, trouble } = await open("embedded", 1);
+    const { ill, runtime, outage } = await open("embedded", 1);
     interceptSends(runtime);
     ill.before = () => Promise.reject(new KubernetesError(status, "no"));
 
     expect(await deliver(runtime, [event("ill")])).toHaveLength(1);
-    expect(await trouble()).toBeUndefined();
+    expect(await outage()).toBeUndefined();
   },
 );

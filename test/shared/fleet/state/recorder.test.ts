@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
-import { memoryFleet } from "../../../shared/adapters/local/fleet.ts";
-import { fleetRecorder } from "../../../shared/fleet/recorder.ts";
-import type { FleetStore } from "../../../shared/fleet/store.ts";
-import { viewOfCluster, viewOfSite } from "../../../shared/fleet/views.ts";
-import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
-import type { Heard } from "../../../shared/reconcile/pass.ts";
-import { broken, healthy, repair, scriptedSite } from "../reconcile/scripted.ts";
+import { memoryFleet } from "../../../../shared/adapters/local/fleet.ts";
+import { fleetRecorder } from "../../../../shared/fleet/state/recorder.ts";
+import type { FleetStore } from "../../../../shared/fleet/state/store.ts";
+import { viewOfCluster, viewOfSite } from "../../../../shared/fleet/state/views.ts";
+import { statefulClusters } from "../../../../shared/kubernetes/resources.ts";
+import type { ForwarderReport } from "../../../../shared/reconcile/pass.ts";
+import { broken, healthy, repair, scriptedSite } from "../../reconcile/scripted.ts";
 
-const resync: Heard = { forwarderVersion: "1.2.3", queueLagMs: 20, resyncMs: 60_000 };
+const resync: ForwarderReport = { forwarderVersion: "1.2.3", queueLagMs: 20, resyncMs: 60_000 };
 
 function recordedSite(policy?: object) {
   const site = scriptedSite(policy);
@@ -23,14 +23,18 @@ function recordedSite(policy?: object) {
     ...site,
     fleet,
     /** Gives how many writes it cost. Each has a recorder of its own, as on Lambda. */
-    async recordedPass(heard: Heard | null = resync) {
+    async recordedPass(forwarder: ForwarderReport | null = resync) {
       writes = 0;
       const ending = await site.pass().then(
         (result) => ({ result }),
         (error) => ({ error }),
       );
       const request = { id: "p", key: site.key, concerns: [], triggers: [], deadline: 0, tookMs: 1 };
-      await fleetRecorder(fleet, { now: site.now })({ ...request, ...ending, heard: heard ?? undefined });
+      await fleetRecorder(fleet, { now: site.now })({
+        ...request,
+        ...ending,
+        forwarder: forwarder ?? undefined,
+      });
       return writes;
     },
     cluster: async () => viewOfCluster((await fleet.cluster(site.key))!, now()),

@@ -2,7 +2,7 @@ import type { Queue } from "../../model/queue.ts";
 import type { Alerts, AlertsDependencies } from "../alerts/alerts.ts";
 import type { AlertsConfig } from "../alerts/config.ts";
 import type { Site } from "../sites/site.ts";
-import type { FleetStore } from "../store.ts";
+import type { FleetStore } from "../state/store.ts";
 
 export interface SweepDependencies extends AlertsDependencies {
   fleet: FleetStore;

@@ -1,5 +1,5 @@
 /** Cuts between characters, so that the text has at most `limit` bytes of UTF-8 once each is passed through `escape`. */
-export function fitted(
+export function truncate(
   text: string,
   limit: number,
   escape = (character: string): string => character,

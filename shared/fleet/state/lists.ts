@@ -1,5 +1,5 @@
-import { formatKey } from "../model/names.ts";
-import { clusterRank, everything, inOrder, siteRank, spanOf } from "./rank.ts";
+import { formatKey } from "../../model/names.ts";
+import { clusterRank, everything, inOrder, siteRank, rangeOfHealth } from "./rank.ts";
 import { type ClusterRow, type Health, healthSchema } from "./rows.ts";
 import type { FleetStore } from "./store.ts";
 import { type ClusterView, isInTrouble, type SiteView, viewOfCluster, viewOfSite } from "./views.ts";
@@ -32,12 +32,12 @@ export interface ClusterQuery extends Paging {
 /** One query for the whole fleet, or one for each of the sites. */
 export async function listClusters(store: FleetStore, query: ClusterQuery): Promise<Page<ClusterView>> {
   const { sites = [undefined], limit, after = "", now, matches } = query;
-  const span = spanOf(query.health, now);
+  const span = rangeOfHealth(query.health, now);
   const examined = matches ? Math.max(limit, Math.ceil(mostExamined / Math.max(sites.length, 1))) : limit;
   // One more tells whether there is a next page.
-  const stretch = { ...span, after: after > span.after ? after : span.after, limit: examined + 1 };
-  const found = await Promise.all(sites.map((site) => store.rankedClusters(stretch, site)));
-  const rows = inOrder(found.flat(), clusterRank, stretch);
+  const range = { ...span, after: after > span.after ? after : span.after, limit: examined + 1 };
+  const found = await Promise.all(sites.map((site) => store.rankedClusters(range, site)));
+  const rows = inOrder(found.flat(), clusterRank, range);
 
   const items: ClusterView[] = [];
   let bytes = 0;
@@ -58,14 +58,12 @@ export async function listClusters(store: FleetStore, query: ClusterQuery): Prom
 
 export async function listSites(store: FleetStore, query: Paging): Promise<Page<SiteView>> {
   const { sites, limit, now } = query;
-  const stretch = { ...everything, after: query.after ?? everything.after, limit: limit + 1 };
-  const found = await (sites
-    ? Promise.all(sites.map((name) => store.site(name)))
-    : store.rankedSites(stretch));
+  const range = { ...everything, after: query.after ?? everything.after, limit: limit + 1 };
+  const found = await (sites ? Promise.all(sites.map((name) => store.site(name))) : store.rankedSites(range));
   const rows = inOrder(
     found.filter((row) => row !== undefined),
     siteRank,
-    stretch,
+    range,
   );
   const last = rows.length > limit ? rows[limit - 1] : undefined;
   const views = rows.slice(0, limit).map((row) => viewOfSite(row, now));

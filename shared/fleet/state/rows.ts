@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { messageOf } from "../base/errors.ts";
-import { clusterKeySchema, dnsLabelSchema } from "../model/names.ts";
-import { concernNameSchema, findingSchema, memberSchema } from "../model/plan.ts";
-import { policySchema } from "../model/policy.ts";
-import { conditionSchema, pendingPlanSchema, standingFindingSchema } from "../model/status.ts";
+import { messageOf } from "../../base/errors.ts";
+import { clusterKeySchema, dnsLabelSchema } from "../../model/names.ts";
+import { concernNameSchema, findingSchema, memberSchema } from "../../model/plan.ts";
+import { policySchema } from "../../model/policy.ts";
+import { conditionSchema, pendingPlanSchema, standingFindingSchema } from "../../model/status.ts";
 
 /** Worst first. */
 export const healthSchema = z

@@ -1,13 +1,13 @@
-import { formatKey } from "../model/names.ts";
+import { formatKey } from "../../model/names.ts";
 import type { ClusterRow, Health, SiteRow } from "./rows.ts";
-import type { Stretch } from "./store.ts";
+import type { RankQuery } from "./store.ts";
 
 // Rows sort by these strings, worst first. A good row sorts by when it goes stale, so one that
 // nobody renews comes to stand beside the unknown ones without being written again.
 
-export type Span = Pick<Stretch, "after" | "before">;
+export type RankRange = Pick<RankQuery, "after" | "before">;
 
-export const everything: Span = { after: "0", before: "9" };
+export const everything: RankRange = { after: "0", before: "9" };
 
 const digits: Record<Health, number> = { critical: 1, degraded: 2, unknown: 3, healthy: 4 };
 
@@ -20,7 +20,7 @@ export function siteRank({ name, failing, emptyUntil, silentAt = "0" }: SiteRow)
 }
 
 /** Where the clusters are that have this health at this time. `unwell` is any but healthy. */
-export function spanOf(health: Health | "unwell" | undefined, now: string): Span {
+export function rangeOfHealth(health: Health | "unwell" | undefined, now: string): RankRange {
   const staleUpTo = `${digits.healthy}#${now}~`;
   switch (health) {
     case undefined:
@@ -37,10 +37,10 @@ export function spanOf(health: Health | "unwell" | undefined, now: string): Span
 }
 
 /** By code point, as DynamoDB sorts. */
-export function inOrder<Row>(rows: Iterable<Row>, rankOf: (row: Row) => string, stretch: Stretch): Row[] {
+export function inOrder<Row>(rows: Iterable<Row>, rankOf: (row: Row) => string, range: RankQuery): Row[] {
   return Array.from(rows, (row) => ({ row, rank: rankOf(row) }))
-    .filter(({ rank }) => rank > stretch.after && rank < stretch.before)
+    .filter(({ rank }) => rank > range.after && rank < range.before)
     .toSorted((a, b) => (a.rank < b.rank ? -1 : 1))
-    .slice(0, stretch.limit)
+    .slice(0, range.limit)
     .map(({ row }) => row);
 }

@@ -1,7 +1,7 @@
-import { elapsed, later } from "../base/duration.ts";
-import { sameJson } from "../base/json.ts";
-import { timeoutMs } from "../model/limits.ts";
-import type { FinishedPass } from "../reconcile/pass.ts";
+import { elapsed, later } from "../../base/duration.ts";
+import { sameJson } from "../../base/json.ts";
+import { timeoutMs } from "../../model/limits.ts";
+import type { FinishedPass } from "../../reconcile/pass.ts";
 import { checkedRow, failedRow } from "./cluster-row.ts";
 import { type ClusterRow, failureOf, type SiteRow } from "./rows.ts";
 import type { FleetStore } from "./store.ts";
@@ -40,7 +40,7 @@ export function fleetRecorder(
     const time = new Date(now()).toISOString();
     const [before, site] = await Promise.all([store.cluster(pass.key), store.site(pass.key.site)]);
     // Two resyncs after a renewal was due, and the time that a pass may take.
-    const believedMs = renewMs + 2 * (pass.heard?.resyncMs ?? site?.resyncMs ?? resyncMs) + timeoutMs;
+    const believedMs = renewMs + 2 * (pass.forwarder?.resyncMs ?? site?.resyncMs ?? resyncMs) + timeoutMs;
     const times = { now: time, staleAt: later(time, believedMs), renewMs };
     const after = nextCluster(before, pass, times);
     // A site's renewal gives way to its cluster's while it can, so that an idle pass writes once at most.
@@ -82,15 +82,17 @@ function nextCluster(
 
 /** Passes over a site's clusters share no lock, so one may undo another's write. The next puts it right. */
 function nextSite(before: SiteRow | undefined, pass: FinishedPass, times: Times): SiteRow {
-  const { heard, result, key } = pass;
+  const { forwarder, result, key } = pass;
   const row: SiteRow = { ...before, name: key.site, failing: !result, emptyUntil: undefined };
-  if (heard) Object.assign(row, heard, { heardAt: times.now, silentAt: times.staleAt });
+  if (forwarder) Object.assign(row, forwarder, { heardAt: times.now, silentAt: times.staleAt });
   if (!result) row.lastError = failureOf(pass.error, times.now);
   if (before?.failing !== row.failing || before.emptyUntil !== undefined) return row;
 
   const lagMoved = Math.abs((row.queueLagMs ?? 0) - (before.queueLagMs ?? 0)) >= lagStepMs;
   const isNews = lagMoved || row.forwarderVersion !== before.forwarderVersion;
-  const isDue = heard ? isOlder(before.heardAt, times) : !result && isOlder(before.lastError?.time, times);
+  const isDue = forwarder
+    ? isOlder(before.heardAt, times)
+    : !result && isOlder(before.lastError?.time, times);
   return isNews || isDue ? row : before;
 }
 

@@ -3,15 +3,15 @@ import { dynamoFleet } from "../../../shared/adapters/aws/fleet.ts";
 import { memoryTokens } from "../../../shared/adapters/local/access-tokens.ts";
 import { memoryFleet } from "../../../shared/adapters/local/fleet.ts";
 import { recentJournal } from "../../../shared/adapters/local/recent-journal.ts";
-import { type homes, openAws } from "../runtime/backends.ts";
+import { type backendNames, openAws } from "../runtime/backends.ts";
 
-export async function openStores(home: (typeof homes)[number]) {
-  if (home === "embedded")
+export async function openStores(backend: (typeof backendNames)[number]) {
+  if (backend === "embedded")
     return {
       fleet: memoryFleet(),
       tokens: memoryTokens(),
       journal: recentJournal({ append: async () => {} }),
     };
   const { aws } = await openAws();
-  return { fleet: dynamoFleet(aws.table), tokens: dynamoTokens(aws.table), journal: aws.home.journal };
+  return { fleet: dynamoFleet(aws.table), tokens: dynamoTokens(aws.table), journal: aws.backend.journal };
 }

@@ -1,10 +1,10 @@
 import { randomBytes } from "node:crypto";
 import { describe, expect, test } from "vitest";
-import { type ClusterQuery, listClusters, listSites } from "../../../shared/fleet/lists.ts";
-import { expectSite, type FleetStore } from "../../../shared/fleet/store.ts";
+import { type ClusterQuery, listClusters, listSites } from "../../../shared/fleet/state/lists.ts";
+import { expectSite, type FleetStore } from "../../../shared/fleet/state/store.ts";
 import { formatKey } from "../../../shared/model/names.ts";
-import { homes } from "../runtime/backends.ts";
-import { clusterRow, noon } from "./rows.ts";
+import { clusterRow, noon } from "../fleet/rows.ts";
+import { backendNames } from "../runtime/backends.ts";
 import { openStores } from "./stores.ts";
 
 const earlier = "2026-01-01T11:00:00.000Z";
@@ -30,9 +30,9 @@ async function walk(fleet: FleetStore, query: Partial<ClusterQuery> = {}) {
   return keys;
 }
 
-describe.each(homes)("the fleet in the %s home", (home) => {
+describe.each(backendNames)("the fleet in the %s backend", (backend) => {
   async function holding(rows = mixed) {
-    const { fleet } = await openStores(home);
+    const { fleet } = await openStores(backend);
     for (const row of rows) await fleet.putCluster(row);
     return fleet;
   }

@@ -1,7 +1,7 @@
 import { PassThrough } from "node:stream";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { leaderElection } from "../../../../shared/adapters/local/leader-election.ts";
 import { memoryQueue } from "../../../../shared/adapters/local/queue.ts";
-import { soleActor } from "../../../../shared/adapters/local/sole-actor.ts";
 import { KubernetesError } from "../../../../shared/base/errors.ts";
 import { silent as log } from "../../../../shared/base/log.ts";
 import { isOutage } from "../../../../shared/fleet/sites/outage.ts";
@@ -32,7 +32,7 @@ function run(identity: string, ref?: typeof chart, pages = true) {
   const kubernetes: Kubernetes = { ...site };
   const inUse = new Set<string>();
   const [handled, handedOver] = [[] as string[], [] as string[]];
-  const actor = soleActor(queue, {
+  const actor = leaderElection(queue, {
     kubernetes,
     ref,
     identity,

@@ -5,12 +5,12 @@ import type { JournalEntry } from "../../../shared/model/journal.ts";
 import { leaseMs, maxReceives, timeoutMs, visibilityMs } from "../../../shared/model/limits.ts";
 import type { Handlers } from "../../../shared/runtime/handler.ts";
 import type { QueueRecord } from "../../../shared/runtime/message.ts";
-import { homes, openHome, patiently, planEntry, type TestHome } from "./backends.ts";
+import { backendNames, openBackend, longWait, planEntry, type TestBackend } from "../runtime/backends.ts";
 
 const key = { site: "test", namespace: "shop", name: "cache" };
 const other = { ...key, name: "cache-2" };
 
-function receiveAll(home: TestHome, fails = (_id: string) => false) {
+function receiveAll(backend: TestBackend, fails = (_id: string) => false) {
   const received: (QueueRecord & { by: string; id: string })[] = [];
   const handlers = functionNames.map((by) => [
     by,
@@ -21,7 +21,7 @@ function receiveAll(home: TestHome, fails = (_id: string) => false) {
       return { batchItemFailures: failed.map(({ messageId }) => ({ itemIdentifier: messageId })) };
     },
   ]);
-  home.deliverTo(Object.fromEntries(handlers) as Handlers);
+  backend.deliverTo(Object.fromEntries(handlers) as Handlers);
   return received;
 }
 
@@ -30,15 +30,15 @@ test("a function dies before its lease ends, and its message returns after that"
   expect(leaseMs).toBeLessThan(visibilityMs);
 });
 
-describe.each(homes)("the %s queue", (name) => {
+describe.each(backendNames)("the %s queue", (name) => {
   test("takes each event, whole, to its own function", async () => {
-    const home = await openHome(name);
+    const backend = await openBackend(name);
     const events = functionNames.flatMap((to) => Array.from({ length: 12 }, () => newEvent(to, key, {})));
 
-    expect(await home.queue.send(events)).toEqual([]);
-    const received = receiveAll(home);
+    expect(await backend.queue.send(events)).toEqual([]);
+    const received = receiveAll(backend);
 
-    await vi.waitUntil(() => received.length >= events.length, patiently);
+    await vi.waitUntil(() => received.length >= events.length, longWait);
     expect(received.map(({ body }) => body).toSorted()).toEqual(
       events.map((e) => JSON.stringify(e)).toSorted(),
     );
@@ -46,34 +46,34 @@ describe.each(homes)("the %s queue", (name) => {
   });
 
   test("holds a delayed event back, stamped with the time that it was sent", async () => {
-    const home = await openHome(name);
-    const received = receiveAll(home);
+    const backend = await openBackend(name);
+    const received = receiveAll(backend);
 
-    await home.queue.send([newEvent("cluster-changed", key, {})], { delayMs: 1100 });
+    await backend.queue.send([newEvent("cluster-changed", key, {})], { delayMs: 1100 });
 
-    const { attributes } = await vi.waitUntil(() => received[0], patiently);
+    const { attributes } = await vi.waitUntil(() => received[0], longWait);
     const waited = Number(attributes.ApproximateFirstReceiveTimestamp) - Number(attributes.SentTimestamp);
     expect(waited).toBeGreaterThan(1050);
   });
 
   test("returns only the message that failed, and only so many times", async () => {
-    const home = await openHome(name, 1000);
+    const backend = await openBackend(name, 1000);
     const [good, bad, last] = [1, 2, 3].map(() => newEvent("pod-deleted", key, {}));
-    await home.queue.send([good!, bad!]);
-    const received = receiveAll(home, (id) => id === bad!.id);
+    await backend.queue.send([good!, bad!]);
+    const received = receiveAll(backend, (id) => id === bad!.id);
     const counts = (wanted: string) =>
       received.filter(({ id }) => id === wanted).map(({ attributes }) => attributes.ApproximateReceiveCount);
 
-    await vi.waitUntil(() => counts(bad!.id).length === maxReceives, patiently);
-    await home.queue.send([last!], { delayMs: 2000 });
-    await vi.waitUntil(() => counts(last!.id).length > 0, patiently);
+    await vi.waitUntil(() => counts(bad!.id).length === maxReceives, longWait);
+    await backend.queue.send([last!], { delayMs: 2000 });
+    await vi.waitUntil(() => counts(last!.id).length > 0, longWait);
 
     expect(counts(good!.id)).toEqual(["1"]);
     expect(counts(bad!.id)).toEqual(["1", "2", "3", "4", "5"]);
   });
 });
 
-describe.each(homes)("the %s lock", (name) => {
+describe.each(backendNames)("the %s lock", (name) => {
   const membership = ["membership"] as const;
   const raise = (more = {}) => ({ concerns: membership, triggers: [], since: 1e15, ...more });
   const claim = (owner: string, more = {}) => ({
@@ -86,13 +86,13 @@ describe.each(homes)("the %s lock", (name) => {
   });
 
   async function heldLock() {
-    const { lock } = await openHome(name);
+    const { lock } = await openBackend(name);
     await lock.raise(key, raise());
     return { lock, held: (await lock.take(key, claim("a")))! };
   }
 
   test("takes and raises in one step for a resync, and remembers when", async () => {
-    const { lock } = await openHome(name);
+    const { lock } = await openBackend(name);
 
     const held = await lock.take(key, claim("a", { resync: true }));
 
@@ -116,7 +116,7 @@ describe.each(homes)("the %s lock", (name) => {
   });
 
   test("is given to exactly one of 50 who ask at once", async () => {
-    const { lock } = await openHome(name);
+    const { lock } = await openBackend(name);
     const owners = Array.from({ length: 50 }, (_, index) => `owner-${index}`);
 
     await Promise.all(owners.map(() => lock.raise(key, raise())));
@@ -175,7 +175,7 @@ describe.each(homes)("the %s lock", (name) => {
   });
 
   test("keeps an eviction's trigger under a flood of resyncs", async () => {
-    const { lock } = await openHome(name);
+    const { lock } = await openBackend(name);
     await lock.raise(key, raise({ triggers: [{ id: "evicted", type: routes["sentinel-evicted"].type }] }));
 
     for (const id of ["r1", "r2", "r3"])
@@ -185,11 +185,11 @@ describe.each(homes)("the %s lock", (name) => {
   });
 });
 
-describe.each(homes)("the %s journal", (name) => {
+describe.each(backendNames)("the %s journal", (name) => {
   const time = "2026-01-01T00:00:00.000Z";
 
   test("gives back a cluster's entries in order, even within one millisecond", async () => {
-    const { journal, entries } = await openHome(name);
+    const { journal, entries } = await openBackend(name);
     const base = { version: 1, time, ...key, pass: "p" } as const;
     const written: JournalEntry[] = [
       planEntry(key, time, { note: "line\nbreak \u2028 é" }),
@@ -203,7 +203,7 @@ describe.each(homes)("the %s journal", (name) => {
   });
 
   test("loses none of 50 entries written at once", async () => {
-    const { journal, entries } = await openHome(name);
+    const { journal, entries } = await openBackend(name);
     const written = Array.from({ length: 50 }, (_, index) => planEntry(key, time, { index }));
 
     await Promise.all(written.map((entry) => journal.append(entry)));
@@ -212,7 +212,7 @@ describe.each(homes)("the %s journal", (name) => {
   });
 
   test("keeps a megabyte that does not compress", async () => {
-    const { journal, entries } = await openHome(name);
+    const { journal, entries } = await openBackend(name);
     const entry = planEntry(key, time, randomBytes(1_000_000).toString("base64"));
 
     await journal.append(entry);

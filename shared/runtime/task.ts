@@ -4,11 +4,11 @@ import { predates, type Site } from "../fleet/sites/site.ts";
 import type { Trigger } from "../model/journal.ts";
 import { leaseMs, passesEndMs, shortestPassMs, timeoutMs } from "../model/limits.ts";
 import type { ClusterKey } from "../model/names.ts";
-import type { Heard } from "../reconcile/pass.ts";
-import { type Demand, demand } from "./demand.ts";
+import type { ForwarderReport } from "../reconcile/pass.ts";
+import { type Demand, demand } from "./coalesce.ts";
 import { pendingConcerns } from "./lock.ts";
 import { loggedPass } from "./logged-pass.ts";
-import { heardIn, type Message, triggerOf } from "./message.ts";
+import { forwarderReportIn, type Message, triggerOf } from "./message.ts";
 import { handOver, hasNews, hopsOf, isRecheck, nextRecheck, type Recheck, recheckBy } from "./recheck.ts";
 import type { Runtime } from "./runtime.ts";
 
@@ -29,7 +29,7 @@ export interface Turn extends Runtime {
 interface Holder {
   owner: string;
   own: Trigger[];
-  heard?: Heard;
+  forwarder?: ForwarderReport;
 }
 
 interface Ending {
@@ -60,14 +60,16 @@ async function holdLock(asked: Demand, messages: Message[], turn: Turn): Promise
   if (asked.concerns.length === 0) return {};
   const owner = crypto.randomUUID();
   const own = messages.slice(-ownTriggers).map(triggerOf);
-  const heard = heardIn(messages, turn.queueNow());
-  const ending = await goRound(asked, { owner, own, heard }, turn).catch((error: unknown) => failed(error));
+  const forwarder = forwarderReportIn(messages, turn.queueNow());
+  const ending = await goRound(asked, { owner, own, forwarder }, turn).catch((error: unknown) =>
+    failed(error),
+  );
   if (ending.unfinished) await turn.lock.abandon(turn.key, owner);
   return ending;
 }
 
 /** Runs passes until one ends with nothing new raised. */
-async function goRound(first: Demand, { owner, own, heard }: Holder, turn: Turn): Promise<Ending> {
+async function goRound(first: Demand, { owner, own, forwarder }: Holder, turn: Turn): Promise<Ending> {
   const { lock, key, invokedAt } = turn;
   const lease = { owner, expiresAt: invokedAt + leaseMs };
   let ending: Ending = {};
@@ -90,7 +92,7 @@ async function goRound(first: Demand, { owner, own, heard }: Holder, turn: Turn)
       concerns: pendingConcerns(held),
       triggers: [...new Map([...own, ...noted].map((trigger) => [trigger.id, trigger])).values()],
       deadline: invokedAt + passesEndMs,
-      heard,
+      forwarder,
     };
     const { result, error } = await loggedPass(request, turn.site, turn);
     if (!result) return failed(error);

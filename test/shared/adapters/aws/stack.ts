@@ -12,14 +12,14 @@ import { asFunction } from "../../../lab/aws/roles.ts";
 
 /** The deployed stack's parts on a local AWS, with these sinks, and the sweep function within its role. */
 export async function stackOn(aws: LocalAws, ...sinks: object[]) {
-  const { table, queues, home } = aws;
+  const { table, queues, backend } = aws;
   const connection = { endpoint: aws.account.url, requestHandler: {} };
   const sites = registeredSites({
     registry: siteRegistry(table),
     tokens: awsTokens(connection),
     ownRoleIds: [],
   });
-  const stack = { name: table.name, table, queues, home, sites, fleet: dynamoFleet(table), log: silent };
+  const stack = { name: table.name, table, queues, backend, sites, fleet: dynamoFleet(table), log: silent };
   await storeAlerts(stack.name, alertsConfigSchema.parse({ sinks }), connection);
   const handler = sweepHandler(stack, connection);
   const invoke = (event: object) =>
@@ -28,7 +28,7 @@ export async function stackOn(aws: LocalAws, ...sinks: object[]) {
     stack,
     sweep: () => invoke({ "detail-type": "Scheduled Event" }),
     /** As Lambda's poller would. */
-    takeNudges: async () => {
+    takeDeliveryRequests: async () => {
       const receive = { QueueUrl: `${queues.urlPrefix}alerts`, MaxNumberOfMessages: 10, WaitTimeSeconds: 1 };
       const { Messages = [] } = await queues.client.send(new ReceiveMessageCommand(receive));
       if (Messages.length > 0) await invoke({ Records: Messages.map(({ Body }) => ({ body: Body })) });
