@@ -20,6 +20,7 @@ export interface ReplayFlags extends FilterFlags {
   table?: string;
   set?: string[];
   diff?: boolean;
+  compareWording?: boolean;
   ignoreWording?: boolean;
   html?: string;
   send?: boolean;
@@ -29,7 +30,8 @@ export interface ReplayFlags extends FilterFlags {
 
 /** Each entry is read, planned again, printed and forgotten before the next. */
 export async function replay(files: string[], flags: ReplayFlags): Promise<Tally> {
-  const { set: tried = [], ignoreWording } = flags;
+  const { set: tried = [] } = flags;
+  const ignoreWording = flags.ignoreWording || !flags.compareWording;
   const filter = filterOf(flags);
   const planner = replayer({ settings: tried.map(parseSetting), ignoreWording });
   const progress = await progressOver(files);

@@ -19,7 +19,7 @@ test("each incident has a recording, a lab test to remake it from, and a remedy"
   expect(await readdir("events/incidents")).toEqual(names.map((name) => `${name}.jsonl`));
 });
 
-test.each(Object.entries(remedies))("%s replays with no difference", async (name, remedy) => {
+test.each(Object.entries(remedies))("%s replays with the same decisions", async (name, remedy) => {
   const { exitCode, stdout, stderr } = await reknit([
     "replay",
     `events/incidents/${name}.jsonl`,

@@ -20,7 +20,11 @@ const findings: Listing<Finding> = {
   keyOf: ({ code, target }) => (target ? `${code} on ${target.name}` : code),
   describe: ({ severity, message }) => `${severity}: ${message}`,
 };
-const actions: Listing<Action> = { noun: "action", keyOf: describeAction, describe: ({ reason }) => reason };
+const actions: Listing<Action> = {
+  noun: "action",
+  keyOf: ({ verb, target }) => `${verb} ${target.kind} ${target.name}`,
+  describe: ({ reason }) => reason,
+};
 const repairs: Listing<Repair> = {
   noun: "repair",
   keyOf: ({ id }) => id,
@@ -60,10 +64,14 @@ export function holdDifferences(ids: string[], recorded: Hold[], replayed: Hold[
     .filter((difference) => difference.recorded !== difference.replayed);
 }
 
+/** The paths of the sentences that a plan has for a person, and of the order in which they are listed. */
+const wordingPattern = /(^|: |\.)(message|reason|summary|note)$|^order of (findings|members)$/;
+
 /** Only the words for a person changed, and nothing that Reknit does. */
 export function isWording({ what, recorded, replayed }: Difference): boolean {
-  const reworded = recorded !== undefined && replayed !== undefined && /: (message|reason|risk)$/.test(what);
-  return reworded || what === "summary" || /^member .*: note$/.test(what);
+  // A risk that comes or goes decides whether a repair needs approval.
+  if (what.endsWith(": risk")) return recorded !== undefined && replayed !== undefined;
+  return wordingPattern.test(what);
 }
 
 function listDifferences<Item>(listing: Listing<Item>, recorded: Item[], replayed: Item[]): Difference[] {

@@ -89,6 +89,19 @@ test("new wording is a difference unless it is ignored", () => {
   expect(replayAll(redis, { ...reworded, ignoreWording: true }).flat()).toEqual([]);
 });
 
+test("a reworded loss is mere wording, and a graver one is not", () => {
+  const loss = { id: "a", severity: "warning", message: "Gone." } as const;
+  const recorded = { ...redis[0]!, plan: { ...redis[0]!.plan, losses: [loss] } };
+  const replayedAs = (change: object) =>
+    replayAll([recorded], {
+      ...edited((plan) => ({ ...plan, losses: [{ ...loss, ...change }] })),
+      ignoreWording: true,
+    }).flat();
+
+  expect(replayedAs({ message: "Lost." })).toEqual([]);
+  expect(replayedAs({ severity: "critical" })).toMatchObject([{ what: "losses[0].severity" }]);
+});
+
 test("a plan that throws is a difference, and a snapshot that cannot be read is a bad file", () => {
   const throwing = edited(() => {
     throw new Error("oops");
