@@ -1,9 +1,9 @@
 import { messageOf } from "../shared/base/errors.ts";
 
 /** For a promise's `catch`: says what could not be done, why, and what may help. */
-export function cannot(deed: string, advice?: string): (error: unknown) => never {
+export function cannot(what: string, advice?: string): (error: unknown) => never {
   return (error) => {
-    throw new Error(`Cannot ${deed}: ${reasonOf(error)}${advice ? `. ${advice}` : ""}`, { cause: error });
+    throw new Error(`Cannot ${what}: ${reasonOf(error)}${advice ? `. ${advice}` : ""}`, { cause: error });
   };
 }
 

@@ -1,10 +1,10 @@
-import { standingOf } from "../../shared/inspect/diagnose/standing.ts";
+import { lastReportOf } from "../../shared/inspect/diagnose/last-report.ts";
 import type { StoredLoss } from "../../shared/model/status.ts";
 import { acknowledgement, lossFinding, standingLosses } from "../../shared/reconcile/losses.ts";
 import { changeSpec, readCluster } from "../clusters.ts";
 import { findingList, headline } from "../output/parts.ts";
 import { page } from "../output/screen.ts";
-import type { Person } from "../person.ts";
+import type { Prompt } from "../prompt.ts";
 import type { Scope } from "../scope.ts";
 
 export interface AcknowledgementFlags {
@@ -23,11 +23,11 @@ export async function acknowledgeLosses(
   scope: Scope,
   given: string,
   { loss: wanted, yes }: AcknowledgementFlags,
-  { screen, show, confirm }: Person,
+  { screen, show, confirm }: Prompt,
 ): Promise<Acknowledgement | undefined> {
   const cluster = await readCluster(scope, given);
-  const standing = standingOf(cluster);
-  const { namespace, name } = standing;
+  const report = lastReportOf(cluster);
+  const { namespace, name } = report;
   const losses = standingLosses(cluster).filter(({ id }) => wanted === undefined || id === wanted);
   if (losses.length === 0)
     throw new Error(`${namespace}/${name} has no loss ${wanted ? `${wanted} ` : ""}to acknowledge.`);
@@ -35,7 +35,7 @@ export async function acknowledgeLosses(
     ...lossFinding({ severity, message: `${message} (loss ${id})` }),
     since: at,
   }));
-  show(`${page(headline(screen, standing), findingList(screen, findings, Date.now()))}\n`);
+  show(`${page(headline(screen, report), findingList(screen, findings, Date.now()))}\n`);
 
   if (!yes && !confirm) throw new Error("There is no terminal to ask on. To acknowledge this, pass --yes.");
   if (!yes && !(await confirm?.("Acknowledge this? [y/N] "))) return undefined;

@@ -3,13 +3,13 @@ import { exitCodes } from "../command.ts";
 import type { ScopeFlags } from "../flags/scope.ts";
 import { line, page, remark } from "../output/screen.ts";
 import { print } from "../output/structured.ts";
-import { personAtTerminal } from "../person.ts";
+import { terminalPrompt } from "../prompt.ts";
 import { inLiveScope } from "../scope.ts";
 import { acknowledgeLosses, type AcknowledgementFlags } from "./acknowledgement.ts";
 
 export async function acknowledge(name: string, flags: ScopeFlags & AcknowledgementFlags): Promise<void> {
-  const person = personAtTerminal(flags);
-  const done = await inLiveScope(flags, (scope) => acknowledgeLosses(scope, name, flags, person));
+  const prompt = terminalPrompt(flags);
+  const done = await inLiveScope(flags, (scope) => acknowledgeLosses(scope, name, flags, prompt));
   if (!done) {
     process.exitCode = exitCodes.findings;
     return remark("Not acknowledged.");

@@ -1,9 +1,13 @@
 import { assertPlansRun, planToApprove } from "../../shared/inspect/diagnose/approvable.ts";
-import { type Standing, standingOf, type WaitingPlan } from "../../shared/inspect/diagnose/standing.ts";
+import {
+  type LastReport,
+  lastReportOf,
+  type WaitingPlan,
+} from "../../shared/inspect/diagnose/last-report.ts";
 import { changeSpec, readCluster } from "../clusters.ts";
 import { findingList, headline, pendingPlanList } from "../output/parts.ts";
 import { page, type Screen } from "../output/screen.ts";
-import type { Person } from "../person.ts";
+import type { Prompt } from "../prompt.ts";
 import type { Scope } from "../scope.ts";
 
 export interface ApprovalFlags {
@@ -22,30 +26,30 @@ export async function approvePlan(
   scope: Scope,
   given: string,
   flags: ApprovalFlags,
-  person: Person,
+  prompt: Prompt,
 ): Promise<Approval | undefined> {
-  const shown = standingOf(await readCluster(scope, given));
+  const shown = lastReportOf(await readCluster(scope, given));
   const { namespace, name, pendingPlans } = shown;
   assertPlansRun(shown);
   if (pendingPlans.length === 0) throw new Error(`${namespace}/${name} has no plan that waits for approval.`);
   const named = pendingPlans.filter(({ id }) => id === flags.plan);
-  person.show(`${plansPage(person.screen, shown, named.length > 0 ? named : pendingPlans)}\n`);
+  prompt.show(`${plansPage(prompt.screen, shown, named.length > 0 ? named : pendingPlans)}\n`);
 
   const plan = planToApprove(shown, flags.plan);
-  if (!plan.approved && !(await consents(plan, flags, person))) return undefined;
+  if (!plan.approved && !(await consents(plan, flags, prompt))) return undefined;
 
   // A person may have taken minutes to read it.
   const latest = await readCluster(scope, given);
-  if (!standingOf(latest).pendingPlans.some(({ id }) => id === plan.id))
+  if (!lastReportOf(latest).pendingPlans.some(({ id }) => id === plan.id))
     throw new Error(
       `Plan ${plan.id} no longer waits, so nothing was approved. Run this again to see what does.`,
     );
-  planToApprove(standingOf(latest), plan.id);
+  planToApprove(lastReportOf(latest), plan.id);
   await changeSpec(scope, latest, { approvedPlan: plan.id });
   return { namespace, name, plan: { ...plan, approved: true } };
 }
 
-function plansPage(screen: Screen, cluster: Standing, plans: WaitingPlan[]): string {
+function plansPage(screen: Screen, cluster: LastReport, plans: WaitingPlan[]): string {
   const now = Date.now();
   const evidence = cluster.findings.filter(
     ({ code, concern }) => code !== "ApprovalNeeded" && plans.some((plan) => plan.concern === concern),
@@ -60,7 +64,7 @@ function plansPage(screen: Screen, cluster: Standing, plans: WaitingPlan[]): str
 async function consents(
   { id, risks }: WaitingPlan,
   flags: ApprovalFlags,
-  { confirm }: Person,
+  { confirm }: Prompt,
 ): Promise<boolean> {
   const exactly = `--plan ${id} --yes`;
   if (flags.yes && risks.length > 0 && flags.plan === undefined)

@@ -1,12 +1,12 @@
 import { isFault } from "../../shared/inspect/diagnose/diagnosis.ts";
-import type { Standing } from "../../shared/inspect/diagnose/standing.ts";
+import type { LastReport } from "../../shared/inspect/diagnose/last-report.ts";
 import { age } from "./age.ts";
 import { findingList, headline, indent, memberTable, pendingPlanList, stateSpan } from "./parts.ts";
 import { line, page, type Screen } from "./screen.ts";
 import { table } from "./table.ts";
 
 /** From the fleet API, a cluster comes with its site. */
-export type Placed = Standing & { site?: string };
+export type Placed = LastReport & { site?: string };
 
 export function statusTable(
   screen: Screen,

@@ -1,6 +1,6 @@
 import pMap from "p-map";
 import { messageOf } from "../../shared/base/errors.ts";
-import { standingOf } from "../../shared/inspect/diagnose/standing.ts";
+import { lastReportOf } from "../../shared/inspect/diagnose/last-report.ts";
 import { untilPauseHolds } from "../../shared/reconcile/pause.ts";
 import { changeSpec, readClusters } from "../clusters.ts";
 import { exitCodes } from "../command.ts";
@@ -23,7 +23,7 @@ export async function setPaused(paused: boolean, names: string[], flags: PauseFl
     const results = await pMap(
       chosen,
       async (cluster) => {
-        const { namespace, name, paused: before } = standingOf(cluster);
+        const { namespace, name, paused: before } = lastReportOf(cluster);
         try {
           const patched = await changeSpec(scope, cluster, { paused });
           return [{ patched, at: Date.now(), told: { namespace, name, paused, changed: before !== paused } }];

@@ -12,7 +12,7 @@ import { createLog } from "../logs.ts";
 import { remark, warn } from "../output/screen.ts";
 import { inLiveScope, type Scope } from "../scope.ts";
 import { clearEcho, stopRequested } from "../signals.ts";
-import { openTape } from "./tape.ts";
+import { openOutput } from "./output.ts";
 
 /** Oftener than Reknit's own, since someone is waiting for a fault that Kubernetes may not see. */
 const resyncMs = 10_000;
@@ -27,8 +27,13 @@ export interface RecordFlags extends ScopeFlags {
 export function record(names: string[], flags: RecordFlags): Promise<void> {
   return inLiveScope(flags, async (scope) => {
     const keys = await clustersToRecord(scope, names, flags.site);
-    const tape = await openTape(flags.file);
-    const recorder = startRecorder({ kubernetes: scope.kubernetes, now: Date.now, write: tape.write, warn });
+    const output = await openOutput(flags.file);
+    const recorder = startRecorder({
+      kubernetes: scope.kubernetes,
+      now: Date.now,
+      write: output.write,
+      warn,
+    });
     try {
       if (flags.for === 0)
         for (const key of keys) await recorder.take(newEvent("cluster-changed", key, { reason: "Startup" }));
@@ -42,12 +47,12 @@ export function record(names: string[], flags: RecordFlags): Promise<void> {
         remark(
           `Recording ${subjects.size > 3 ? counted(subjects.size, "cluster") : [...subjects].join(", ")}. Press Ctrl-C to stop.`,
         );
-        await watch(flags, namespaces || undefined, take, tape.broken);
+        await watch(flags, namespaces || undefined, take, output.broken);
       }
     } finally {
       await recorder.stop();
     }
-    const { event, plan } = await tape.close();
+    const { event, plan } = await output.close();
     remark(
       `Recorded ${counted(event, "event")} and ${counted(plan, "snapshot")}${flags.file ? ` in ${flags.file}` : ""}.`,
     );

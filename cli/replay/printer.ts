@@ -3,7 +3,7 @@ import type { Step } from "../../shared/inspect/timeline/step.ts";
 import { printable } from "../output/printable.ts";
 import { line, screenOf, type Span } from "../output/screen.ts";
 import { type Format, structured } from "../output/structured.ts";
-import { storyteller } from "./text.ts";
+import { stepFormatter } from "./text.ts";
 
 /** Prints steps as they come, so that no format holds them all. */
 export interface Printer {
@@ -21,7 +21,7 @@ const layouts: Record<Format, () => Layout> = {
   text() {
     const screen = screenOf(process.stdout);
     return {
-      step: storyteller(screen),
+      step: stepFormatter(screen),
       end: (_, closing, isEmpty) =>
         closing.length > 0 ? `${isEmpty ? "" : "\n"}${line(screen, closing)}\n` : "",
     };

@@ -32,7 +32,7 @@ interface Row {
 const dim = (text: string): { text: string; style: Style } => ({ text, style: "dim" });
 
 /** Give it each step in order, and it gives that step's lines, with only what is news. */
-export function storyteller(screen: Screen): (step: Step) => string {
+export function stepFormatter(screen: Screen): (step: Step) => string {
   const newsOf = newsReader();
   let last: { heading: string; kind: Step["kind"] } | undefined;
   return (step) => {
@@ -101,11 +101,14 @@ function memberRows({ members = [] }: PassStep, { isFirst, changes }: News): Row
   const width = Math.max(0, ...shown.map(({ member, was }) => (member ?? was)?.name.length ?? 0)) + 2;
   return shown.map(({ member, was }, index) => ({
     label: index === 0 ? dim("members") : undefined,
-    spans: [((member ?? was)?.name ?? "").padEnd(width), ...(member ? standing(member, was) : [dim("gone")])],
+    spans: [
+      ((member ?? was)?.name ?? "").padEnd(width),
+      ...(member ? memberState(member, was) : [dim("gone")]),
+    ],
   }));
 }
 
-function standing({ role, health, follows, note }: Member, was: Member | undefined): Span[] {
+function memberState({ role, health, follows, note }: Member, was: Member | undefined): Span[] {
   const from = (before: string | undefined, now: string): Span =>
     dim(before && before !== now ? `${before} → ` : "");
   return [

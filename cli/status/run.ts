@@ -1,4 +1,4 @@
-import { needsALook, standingOf } from "../../shared/inspect/diagnose/standing.ts";
+import { lastReportOf, needsAttention } from "../../shared/inspect/diagnose/last-report.ts";
 import { readClusters } from "../clusters.ts";
 import { exitCodes } from "../command.ts";
 import type { ScopeFlags } from "../flags/scope.ts";
@@ -30,10 +30,10 @@ export async function status(names: string[], flags: StatusFlags): Promise<void>
 
   if (flags.site) throw new Error("--site needs --server.");
   await inLiveScope(flags, async (scope) => {
-    const clusters = (await readClusters(scope, names)).map(standingOf);
+    const clusters = (await readClusters(scope, names)).map(lastReportOf);
     if (clusters.length === 0)
       remark(`No StatefulCluster ${scope.where}. To write some, run reknit discover.`);
-    if (clusters.some(needsALook)) process.exitCode = exitCodes.findings;
+    if (clusters.some(needsAttention)) process.exitCode = exitCodes.findings;
     show(clusters, scope.namespace === undefined);
   });
 }

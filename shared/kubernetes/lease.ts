@@ -63,7 +63,7 @@ export interface Lease {
   settled(): Promise<void>;
   /** Stops acting and renewing, and leaves the Lease to expire. */
   abandon(): void;
-  /** ApplyContext the Lease over at once, so call it only when all work has ended. */
+  /** Hands the Lease over at once, so call it only when all work has ended. */
   release(): Promise<void>;
 }
 

@@ -2,7 +2,7 @@ import { hasStatus, messageOf } from "../../../shared/base/errors.ts";
 import type { Caller } from "../../../shared/fleet/access/token.ts";
 import { Refused, type Site, watches } from "../../../shared/fleet/sites/site.ts";
 import { assertPlansRun, NotApprovable, planToApprove } from "../../../shared/inspect/diagnose/approvable.ts";
-import { standingOf, type WaitingPlan } from "../../../shared/inspect/diagnose/standing.ts";
+import { lastReportOf, type WaitingPlan } from "../../../shared/inspect/diagnose/last-report.ts";
 import type { Kubernetes } from "../../../shared/kubernetes/api.ts";
 import { type StatefulCluster, statefulClusters } from "../../../shared/kubernetes/resources.ts";
 import { newEvent } from "../../../shared/model/event.ts";
@@ -26,12 +26,12 @@ export interface Changes {
   reconcile(key: ClusterKey): Promise<ChangeEntry>;
 }
 
-type Deed = Pick<ChangeEntry, "change" | "plan" | "losses">;
+type ChangeRequest = Pick<ChangeEntry, "change" | "plan" | "losses">;
 
 export function changes(dependencies: ApiDependencies, caller: Caller): Changes {
   const { fleet, journal, queue, log } = dependencies;
 
-  function permitted(given: ClusterKey, { change }: Deed): ClusterKey {
+  function permitted(given: ClusterKey, { change }: ChangeRequest): ClusterKey {
     const key = allowedKey(caller, given);
     assertRole(caller, "operator", change);
     return key;
@@ -40,7 +40,7 @@ export function changes(dependencies: ApiDependencies, caller: Caller): Changes 
   /** The journal comes first, so that no change is without its author. */
   async function journalled<Result>(
     key: ClusterKey,
-    deed: Deed,
+    request: ChangeRequest,
     work: () => Promise<Result>,
   ): Promise<[ChangeEntry, Result]> {
     const entryNow = (): ChangeEntry => ({
@@ -48,12 +48,12 @@ export function changes(dependencies: ApiDependencies, caller: Caller): Changes 
       kind: "change",
       time: new Date(dependencies.now()).toISOString(),
       ...key,
-      ...deed,
+      ...request,
       by: { name: caller.name, tokenId: caller.id },
     });
     const entry = entryNow();
     await journal.append(entry);
-    log.info(`${caller.name} asked to ${deed.change}`, { cluster: formatKey(key), tokenId: caller.id });
+    log.info(`${caller.name} asked to ${request.change}`, { cluster: formatKey(key), tokenId: caller.id });
     try {
       return [entry, await work()];
     } catch (error) {
@@ -62,7 +62,7 @@ export function changes(dependencies: ApiDependencies, caller: Caller): Changes 
     }
   }
 
-  async function wake(key: ClusterKey): Promise<void> {
+  async function requestPass(key: ClusterKey): Promise<void> {
     const refused = await queue.send([newEvent("cluster-changed", key, { reason: "Requested" })]);
     if (refused.length > 0) throw new Problem("Unavailable", "The queue refused the request. Try again.");
   }
@@ -70,10 +70,10 @@ export function changes(dependencies: ApiDependencies, caller: Caller): Changes 
   /** It decides on the StatefulCluster as it is now, never on the fleet's row. */
   async function edit(
     given: ClusterKey,
-    deed: Deed,
+    request: ChangeRequest,
     specFor: (cluster: StatefulCluster) => object,
   ): Promise<ChangeEntry> {
-    const key = permitted(given, deed);
+    const key = permitted(given, request);
     const ref = { namespace: key.namespace, name: key.name };
     const site = await atSite(key, () => dependencies.openSite(key.site));
     assertWatches(site, key);
@@ -81,13 +81,15 @@ export function changes(dependencies: ApiDependencies, caller: Caller): Changes 
     const cluster = await atSite(key, () => client().get(statefulClusters, ref));
     if (!cluster) throw new Problem("NotFound", `There is no StatefulCluster ${formatKey(key)}.`);
     const patch = { metadata: { uid: cluster.metadata.uid }, spec: specFor(cluster) };
-    const [entry, patched] = await journalled(key, deed, () =>
+    const [entry, patched] = await journalled(key, request, () =>
       atSite(key, () => client().patch(statefulClusters, ref, patch)),
     );
     const patchedAt = Date.now();
     // The forwarder sees the edit too, unless it is down.
-    await wake(key).catch((error: unknown) => log.warn(`Could not ask for a pass: ${messageOf(error)}`));
-    if (deed.change === "pause")
+    await requestPass(key).catch((error: unknown) =>
+      log.warn(`Could not ask for a pass: ${messageOf(error)}`),
+    );
+    if (request.change === "pause")
       await untilPauseHolds(patched, { get: (resource, of) => client().get(resource, of) }, patchedAt);
     return entry;
   }
@@ -95,7 +97,7 @@ export function changes(dependencies: ApiDependencies, caller: Caller): Changes 
   return {
     approve: (key, plan) =>
       edit(key, { change: "approve", plan }, (cluster) => {
-        assertRole(caller, roleToApprove(waiting(cluster, plan)), "approve a plan that may lose data");
+        assertRole(caller, roleToApprove(approvablePlan(cluster, plan)), "approve a plan that may lose data");
         return { approvedPlan: plan };
       }),
     acknowledge: (key, losses) =>
@@ -108,13 +110,13 @@ export function changes(dependencies: ApiDependencies, caller: Caller): Changes 
     pause: (key) => edit(key, { change: "pause" }, () => ({ paused: true })),
     resume: (key) => edit(key, { change: "resume" }, () => ({ paused: false })),
     async reconcile(given) {
-      const deed = { change: "reconcile" } as const;
-      const key = permitted(given, deed);
+      const request = { change: "reconcile" } as const;
+      const key = permitted(given, request);
       if (!(await fleet.cluster(key))) throw unknownCluster(key);
       // The functions refuse what is for a site that they do not know.
       const site = await dependencies.openSite(key.site).catch(() => undefined);
       if (site) assertWatches(site, key);
-      const [entry] = await journalled(key, deed, () => wake(key));
+      const [entry] = await journalled(key, request, () => requestPass(key));
       return entry;
     },
   };
@@ -126,11 +128,11 @@ function assertWatches(site: Site, key: ClusterKey): void {
     throw new Problem("NotFound", `Reknit does not watch namespace ${key.namespace} at site ${key.site}.`);
 }
 
-function waiting(cluster: StatefulCluster, id: string): WaitingPlan {
+function approvablePlan(cluster: StatefulCluster, id: string): WaitingPlan {
   try {
-    const standing = standingOf(cluster);
-    assertPlansRun(standing);
-    return planToApprove(standing, id);
+    const report = lastReportOf(cluster);
+    assertPlansRun(report);
+    return planToApprove(report, id);
   } catch (error) {
     throw error instanceof NotApprovable ? new Problem("Conflict", error.message) : error;
   }

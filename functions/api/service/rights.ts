@@ -1,5 +1,5 @@
 import { type Caller, hasRole, hasSite, type Role } from "../../../shared/fleet/access/token.ts";
-import type { WaitingPlan } from "../../../shared/inspect/diagnose/standing.ts";
+import type { WaitingPlan } from "../../../shared/inspect/diagnose/last-report.ts";
 import { type ClusterKey, clusterKeySchema } from "../../../shared/model/names.ts";
 import { badInput, Problem } from "../problem.ts";
 
@@ -8,9 +8,9 @@ export function assertSite(caller: Caller, site: string): void {
   if (!hasSite(caller, site)) throw new Problem("Forbidden", "This token is not for that site.");
 }
 
-export function assertRole(caller: Caller, role: Role, deed: string): void {
+export function assertRole(caller: Caller, role: Role, what: string): void {
   if (!hasRole(caller, role))
-    throw new Problem("Forbidden", `To ${deed} needs the role ${role}, and this token has ${caller.role}.`);
+    throw new Problem("Forbidden", `To ${what} needs the role ${role}, and this token has ${caller.role}.`);
 }
 
 /** The key with nothing else, once it is known to be valid and of one of the caller's sites. */

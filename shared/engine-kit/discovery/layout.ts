@@ -9,7 +9,7 @@ export interface Layout<Input = unknown> {
   /** The name of the cluster that a pod belongs to, if the pod is laid out this way. */
   clusterOf(pod: PodShape): string | undefined;
   /** Undefined if, seen together, the pods are not such a cluster after all. */
-  describe(sighting: Sighting): Draft<Input> | undefined | Promise<Draft<Input> | undefined>;
+  describe(candidate: Candidate): Draft<Input> | undefined | Promise<Draft<Input> | undefined>;
 }
 
 export type Draft<Input> =
@@ -18,7 +18,7 @@ export type Draft<Input> =
   | { unsupported: string };
 
 /** The pods of one cluster, and ways to learn more. None of them rejects for what is hidden or absent. */
-export interface Sighting {
+export interface Candidate {
   name: string;
   pods: [PodShape, ...PodShape[]];
   /** Every pod in the namespace. */

@@ -11,7 +11,7 @@ import {
   unusualPort,
   variable,
 } from "../../engine-kit/discovery/clues.ts";
-import type { Layout, Sighting } from "../../engine-kit/discovery/layout.ts";
+import type { Layout, Candidate } from "../../engine-kit/discovery/layout.ts";
 import type { PodShape } from "../../engine-kit/discovery/pod-shape.ts";
 import type { redisSpecSchema } from "./spec.ts";
 
@@ -48,12 +48,12 @@ const spotahome: RedisLayout = {
 const opstree: RedisLayout = {
   name: "OT-CONTAINER-KIT/redis-operator",
   clusterOf: ({ labels }) => (labels["redis_setup_type"] === "replication" ? labels["app"] : undefined),
-  async describe(sighting) {
-    const { name, pods, credentials } = sighting;
-    const [first, ...others] = opstreeSentinels(sighting);
+  async describe(candidate) {
+    const { name, pods, credentials } = candidate;
+    const [first, ...others] = opstreeSentinels(candidate);
     if (!first) return { unsupported: "no sentinels were found for it." };
 
-    async function group(members: Sighting["pods"]): Promise<Spec["redis"]> {
+    async function group(members: Candidate["pods"]): Promise<Spec["redis"]> {
       const [server] = serversIn(members);
       return {
         selector: selectorBy(members[0], "app", "redis_setup_type"),
@@ -74,7 +74,7 @@ const opstree: RedisLayout = {
 };
 
 /** No label ties sentinels to their Redis, so this goes by name, or by there being one of each. */
-function opstreeSentinels({ name, neighbours, note }: Sighting): PodShape[] {
+function opstreeSentinels({ name, neighbours, note }: Candidate): PodShape[] {
   const ofType = (type: string): PodShape[] =>
     neighbours.filter(({ labels }) => labels["redis_setup_type"] === type);
   const isOneSet = (pods: PodShape[]): boolean => new Set(pods.map(({ labels }) => labels["app"])).size === 1;
@@ -94,8 +94,8 @@ const bitnami: RedisLayout = {
       /^(redis|valkey)$/.test(labels[app.name] ?? "") || containers.some(({ name }) => name === "sentinel");
     return isRedis && labels[app.component] === "node" ? statefulSet?.replace(/-node$/, "") : undefined;
   },
-  async describe(sighting) {
-    const { name, pods, credentials } = sighting;
+  async describe(candidate) {
+    const { name, pods, credentials } = candidate;
     const brand = serverIn(pods, "valkey") || pods[0].labels[app.name] === "valkey" ? "valkey" : "redis";
 
     async function group(container: string, usualPort: number, prefix: string): Promise<Spec["redis"]> {
@@ -117,7 +117,7 @@ const bitnami: RedisLayout = {
     return {
       engine: {
         masterName: await masterNameIn(
-          sighting,
+          candidate,
           `${name}-configuration`,
           brand === "valkey" ? "myprimary" : "mymaster",
         ),
@@ -134,8 +134,8 @@ const redisHa: RedisLayout = {
     const fullName = statefulSet?.replace(/-server$/, "") ?? "";
     return labels[fullName] === "replica" && labels["release"] ? fullName : undefined;
   },
-  async describe(sighting) {
-    const { name, pods, credentials } = sighting;
+  async describe(candidate) {
+    const { name, pods, credentials } = candidate;
 
     async function group(
       container: string,
@@ -154,7 +154,7 @@ const redisHa: RedisLayout = {
     }
     return {
       engine: {
-        masterName: await masterNameIn(sighting, `${name}-configmap`, "mymaster"),
+        masterName: await masterNameIn(candidate, `${name}-configmap`, "mymaster"),
         redis: await group("redis", 6379, "AUTH"),
         sentinel: await group("sentinel", 26_379, "SENTINELAUTH"),
       },
@@ -194,7 +194,7 @@ function tlsFrom(server: Server | undefined, ...paths: (string | undefined)[]): 
   return ca && { secret: ca.secret, caKey: ca.key, certKey: cert?.key, keyKey: key?.key };
 }
 
-async function masterNameIn({ read, note }: Sighting, configMap: string, usual: string): Promise<string> {
+async function masterNameIn({ read, note }: Candidate, configMap: string, usual: string): Promise<string> {
   const config = (await read(configMaps, configMap))?.data?.["sentinel.conf"] ?? "";
   const [, found] = /^[ \t]*sentinel (?:monitor|down-after-milliseconds) (\S+)/m.exec(config) ?? [];
   if (!found)

@@ -1,5 +1,5 @@
 import { isFault } from "../../inspect/diagnose/diagnosis.ts";
-import { type Standing, standingOf } from "../../inspect/diagnose/standing.ts";
+import { type LastReport, lastReportOf } from "../../inspect/diagnose/last-report.ts";
 import type { StatefulCluster } from "../../kubernetes/resources.ts";
 import type { ClusterKey } from "../../model/names.ts";
 import { readyCondition } from "../../reconcile/status.ts";
@@ -24,20 +24,20 @@ export function checkedRow(before: ClusterRow | undefined, check: Check): Cluste
   const { key, cluster, healedAfterMs, lostWrites, now, staleAt } = check;
   const { uid } = cluster.metadata;
   const { conditions = [], concerns = [] } = cluster.status;
-  const standing = standingOf(cluster);
+  const report = lastReportOf(cluster);
   const earlier = before?.uid === uid ? before.heals : [];
   const heals =
     healedAfterMs === undefined ? earlier : [...earlier, { time: now, afterMs: healedAfterMs, lostWrites }];
   return {
-    ...standing,
+    ...report,
     ...key,
     uid,
-    health: healthOf(standing, readyCondition(cluster.status)?.status === "False"),
-    severity: standing.findings[0]?.severity,
+    health: healthOf(report, readyCondition(cluster.status)?.status === "False"),
+    severity: report.findings[0]?.severity,
     unwritableSince: concerns.find((concern) => concern.unwritableSince)?.unwritableSince,
     conditions,
-    members: standing.members.slice(0, most.members),
-    findings: standing.findings.slice(0, most.findings),
+    members: report.members.slice(0, most.members),
+    findings: report.findings.slice(0, most.findings),
     figures: Object.fromEntries(concerns.flatMap(({ figures = {} }) => Object.entries(figures))),
     heals: heals.slice(-most.heals),
     checkedAt: now,
@@ -58,7 +58,7 @@ export function failedRow(
   };
 }
 
-function healthOf({ ready, findings, pendingPlans }: Standing, isBroken: boolean): Health {
+function healthOf({ ready, findings, pendingPlans }: LastReport, isBroken: boolean): Health {
   const waits = pendingPlans.some(({ approved }) => !approved);
   if (waits || findings.some(({ severity }) => severity === "critical")) return "critical";
   if (!ready) return isBroken ? "degraded" : "unknown";

@@ -1,11 +1,11 @@
-import type { Standing, WaitingPlan } from "./standing.ts";
+import type { LastReport, WaitingPlan } from "./last-report.ts";
 
 /** Approving would do nothing, or something other than what the person saw. */
 export class NotApprovable extends Error {
   override name = "NotApprovable";
 }
 
-export function assertPlansRun({ namespace, name, paused, mode }: Standing): void {
+export function assertPlansRun({ namespace, name, paused, mode }: LastReport): void {
   if (paused || mode === "observe")
     throw new NotApprovable(
       `${namespace}/${name} is ${paused ? "paused" : "in observe mode"}, so no plan would run.`,
@@ -13,7 +13,7 @@ export function assertPlansRun({ namespace, name, paused, mode }: Standing): voi
 }
 
 /** The waiting plan with this id, or with none, the only one. */
-export function planToApprove({ pendingPlans }: Standing, id: string | undefined): WaitingPlan {
+export function planToApprove({ pendingPlans }: LastReport, id: string | undefined): WaitingPlan {
   const [plan, another] = pendingPlans.filter((waiting) => id === undefined || waiting.id === id);
   if (!plan)
     throw new NotApprovable(`Plan ${id} does not wait for approval. It has run, or the cluster has changed.`);

@@ -23,7 +23,7 @@ import { type ConcernState, type Diagnosis, hasSomethingToReport, isFault } from
 
 const examineWithinMs = seconds(60);
 
-export interface Patient extends ClusterRef {
+export interface ClusterToDiagnose extends ClusterRef {
   /** Not yet checked. */
   spec: unknown;
   status: ClusterStatus;
@@ -41,27 +41,27 @@ type Result = ConcernState & Pick<Diagnosis, "members" | "findings" | "actions">
 
 /** Observes and plans every concern, whatever the mode, and changes nothing. */
 export async function diagnoseCluster(
-  patient: Patient,
+  cluster: ClusterToDiagnose,
   dependencies: DiagnoseDependencies,
 ): Promise<Diagnosis> {
-  const { namespace, name, uid, discovered } = patient;
-  const { data: spec, error } = specSchema.safeParse(patient.spec);
+  const { namespace, name, uid, discovered } = cluster;
+  const { data: spec, error } = specSchema.safeParse(cluster.spec);
   if (!spec) {
     const findings = [invalidSpecFinding(error)];
-    const verdict = { state: "InvalidSpec", summary: "The spec is not valid.", ready: false };
-    return { namespace, name, discovered, ...combine([]), ...verdict, findings };
+    const invalid = { state: "InvalidSpec", summary: "The spec is not valid.", ready: false };
+    return { namespace, name, discovered, ...combine([]), ...invalid, findings };
   }
 
   const access = openAccess(dependencies.kubernetes, { namespace, name, uid });
   try {
-    const visit = { access, spec, status: patient.status, now: () => dependencies.now() };
+    const context = { access, spec, status: cluster.status, now: () => dependencies.now() };
     const results = await Promise.all(
-      concernsOf(spec, dependencies.engines).map((bound) => check(bound, visit)),
+      concernsOf(spec, dependencies.engines).map((bound) => check(bound, context)),
     );
     const engine = engineOf(spec, dependencies.engines)?.name;
     const now = new Date(dependencies.now()).toISOString();
     const known = withLosses(
-      patient.status,
+      cluster.status,
       results.flatMap(({ losses }) => losses),
       now,
     );
@@ -83,16 +83,16 @@ export async function diagnoseCluster(
   }
 }
 
-interface Visit {
+interface CheckContext {
   access: Access;
   spec: ClusterSpec;
   status: ClusterStatus;
   now: () => number;
 }
 
-async function check(bound: BoundConcern, visit: Visit): Promise<Result> {
+async function check(bound: BoundConcern, context: CheckContext): Promise<Result> {
   const { name } = bound;
-  const { access, spec, status, now } = visit;
+  const { access, spec, status, now } = context;
   const plan = await within(examineWithinMs, examine(bound, access, status, now)).then(
     (examination) => examination.plan,
     (error: unknown) => planForFailure(name, error, access),
@@ -135,7 +135,7 @@ function planForFailure(name: string, error: unknown, access: Access): Plan {
 
 function combine(results: Result[]): Omit<Diagnosis, "namespace" | "name"> {
   return {
-    ...verdictOf(results),
+    ...overallState(results),
     concerns: results.map(({ name, state, summary, ready }) => ({ name, state, summary, ready })),
     members: results.flatMap(({ members }) => members),
     findings: worstFirst(results.flatMap(({ findings }) => findings)),
@@ -143,7 +143,7 @@ function combine(results: Result[]): Omit<Diagnosis, "namespace" | "name"> {
   };
 }
 
-function verdictOf(results: Result[]): Pick<Diagnosis, "state" | "summary" | "ready"> {
+function overallState(results: Result[]): Pick<Diagnosis, "state" | "summary" | "ready"> {
   if (results.length === 0)
     return { state: "NothingToCheck", summary: "The spec names no engine and no retention.", ready: false };
   // A fault that was seen comes before a concern that is only unknown.

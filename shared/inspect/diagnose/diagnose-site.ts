@@ -5,13 +5,13 @@ import { metadataSchema } from "../../kubernetes/objects.ts";
 import { statefulClusters } from "../../kubernetes/resources.ts";
 import { statusSchema } from "../../model/status.ts";
 import { discover, type DiscoverySource } from "../discover/discover.ts";
-import { diagnoseCluster, type DiagnoseDependencies, type Patient } from "./diagnose-cluster.ts";
+import { diagnoseCluster, type DiagnoseDependencies, type ClusterToDiagnose } from "./diagnose-cluster.ts";
 import type { Diagnosis } from "./diagnosis.ts";
 
 const clustersAtOnce = 4;
 
 /** A plan needs only the memory. The rest of a status may be hand-written, or another version's. */
-const describedClusters = {
+const looseClusters = {
   ...statefulClusters,
   schema: z.object({
     metadata: metadataSchema,
@@ -35,16 +35,16 @@ export interface SiteToDiagnose extends DiagnoseDependencies, Pick<DiscoverySour
 
 /** Diagnoses each StatefulCluster. With none, it diagnoses the clusters that discovery recognises. */
 export async function diagnoseSite(site: SiteToDiagnose): Promise<Diagnosis[]> {
-  const described = await describedPatients(site);
-  const patients = described.length > 0 ? described : await discoveredPatients(site);
-  const key = ({ namespace, name }: Patient): string => `${namespace} ${name}`;
-  const inOrder = patients.toSorted((a, b) => (key(a) < key(b) ? -1 : 1));
-  return pMap(inOrder, (patient) => diagnoseCluster(patient, site), { concurrency: clustersAtOnce });
+  const described = await describedClusters(site);
+  const clusters = described.length > 0 ? described : await discoveredClusters(site);
+  const key = ({ namespace, name }: ClusterToDiagnose): string => `${namespace} ${name}`;
+  const inOrder = clusters.toSorted((a, b) => (key(a) < key(b) ? -1 : 1));
+  return pMap(inOrder, (cluster) => diagnoseCluster(cluster, site), { concurrency: clustersAtOnce });
 }
 
-async function describedPatients(site: SiteToDiagnose): Promise<Patient[]> {
+async function describedClusters(site: SiteToDiagnose): Promise<ClusterToDiagnose[]> {
   try {
-    const found = await site.kubernetes.list(describedClusters, { namespace: site.namespace });
+    const found = await site.kubernetes.list(looseClusters, { namespace: site.namespace });
     return found.map(({ metadata: { namespace = "", name, uid }, spec, status }) => ({
       namespace,
       name,
@@ -61,7 +61,7 @@ async function describedPatients(site: SiteToDiagnose): Promise<Patient[]> {
   }
 }
 
-async function discoveredPatients(site: SiteToDiagnose): Promise<Patient[]> {
+async function discoveredClusters(site: SiteToDiagnose): Promise<ClusterToDiagnose[]> {
   const { clusters, skipped } = await discover(site);
   for (const message of skipped) site.warn(message);
   return clusters.map(({ namespace, name, spec, layout }) => ({

@@ -1,13 +1,13 @@
 import pMap from "p-map";
 import { groupBy } from "../../base/group-by.ts";
-import type { Layout, Sighting } from "../../engine-kit/discovery/layout.ts";
+import type { Layout, Candidate } from "../../engine-kit/discovery/layout.ts";
 import { type PodShape, podShapes, templateShapes } from "../../engine-kit/discovery/pod-shape.ts";
 import type { Engine } from "../../engine-kit/engine.ts";
 import { unlessForbidden, unlessAbsentFromFiles } from "../../engine-kit/read-group.ts";
 import { engines as registry } from "../../engines/registry.ts";
 import { describeSpecError, specSchema } from "../../engines/stateful-cluster.ts";
 import type { Labels } from "../../model/selector.ts";
-import { type Reader, sightingOf } from "./sighting.ts";
+import { type Reader, candidateOf } from "./candidate.ts";
 
 export interface DiscoverySource extends Reader {
   /** Left out for every namespace. */
@@ -35,15 +35,15 @@ interface EngineLayout {
   layout: Layout;
 }
 
-type Candidate = EngineLayout & Pick<Sighting, "name" | "pods">;
+type Match = EngineLayout & Pick<Candidate, "name" | "pods">;
 
 /** Recognises database clusters by their pods' labels. Of a Secret it learns only the names of its keys. */
 export async function discover(source: DiscoverySource): Promise<Discovery> {
   const [layouts, pods] = await Promise.all([loadLayouts(), readPods(source)]);
   const byNamespace = groupBy(pods, ({ namespace }) => namespace);
   const results = await pMap(
-    candidatesAmong(pods, layouts),
-    (candidate) => describe(source, candidate, byNamespace.get(candidate.pods[0].namespace) ?? []),
+    matchLayouts(pods, layouts),
+    (match) => describe(source, match, byNamespace.get(match.pods[0].namespace) ?? []),
     { concurrency: 8 },
   );
   return {
@@ -70,29 +70,29 @@ async function readPods({ kubernetes, namespace }: DiscoverySource): Promise<Pod
 }
 
 /** A pod goes to the first layout that knows it. */
-function candidatesAmong(pods: PodShape[], layouts: EngineLayout[]): Candidate[] {
-  const candidates = new Map<string, Candidate>();
+function matchLayouts(pods: PodShape[], layouts: EngineLayout[]): Match[] {
+  const matches = new Map<string, Match>();
   for (const pod of pods) {
     const known = layouts.find(({ layout }) => layout.clusterOf(pod));
     const name = known?.layout.clusterOf(pod);
     if (!known || !name) continue;
     const key = `${pod.namespace} ${name} ${known.engine} ${known.layout.name}`;
-    const candidate = candidates.get(key);
-    if (candidate) candidate.pods.push(pod);
-    else candidates.set(key, { ...known, name, pods: [pod] });
+    const match = matches.get(key);
+    if (match) match.pods.push(pod);
+    else matches.set(key, { ...known, name, pods: [pod] });
   }
-  return [...candidates].toSorted(([a], [b]) => (a < b ? -1 : 1)).map(([, candidate]) => candidate);
+  return [...matches].toSorted(([a], [b]) => (a < b ? -1 : 1)).map(([, match]) => match);
 }
 
 async function describe(
   reader: Reader,
-  candidate: Candidate,
+  match: Match,
   neighbours: PodShape[],
 ): Promise<Discovered | string | undefined> {
-  const { engine, layout, name, pods } = candidate;
+  const { engine, layout, name, pods } = match;
   const { namespace } = pods[0];
   const notes = new Set<string>();
-  const draft = await layout.describe(sightingOf(reader, { name, pods, neighbours }, notes));
+  const draft = await layout.describe(candidateOf(reader, { name, pods, neighbours }, notes));
   if (!draft) return undefined;
   const skipping = `Skipping ${namespace}/${name} (${layout.name})`;
   if ("unsupported" in draft) return `${skipping}: ${draft.unsupported}`;

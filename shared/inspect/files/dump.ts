@@ -4,8 +4,8 @@ import type { TextFile } from "../../base/files/text.ts";
 import { groupBy } from "../../base/group-by.ts";
 import type { Kubernetes } from "../../kubernetes/api.ts";
 import { nodes, type Resource, secrets, statefulClusters } from "../../kubernetes/resources.ts";
+import { indexObjects, type ObjectIndex } from "./object-index.ts";
 import { contentsOf, type FileContents, type FileObject, typeOf } from "./objects.ts";
-import { type Shelf, shelve } from "./shelf.ts";
 
 /** A site as files show it. */
 export interface Dump {
@@ -15,7 +15,7 @@ export interface Dump {
   secretKeys(namespace: string, name: string): Promise<string[]>;
 }
 
-type Shelves = Map<string, Map<string, Shelf>>;
+type Indexes = Map<string, Map<string, ObjectIndex>>;
 
 /** An object with no namespace goes in `namespace`, or else in the only one that the files name, or in `default`. */
 export async function readDump(
@@ -34,14 +34,14 @@ export async function readDump(
 
   const objects = contents.flatMap((file) => file.objects);
   const [only = "default", another] = namespacesOf(objects);
-  const home = namespace ?? (another === undefined ? only : "default");
-  for (const object of objects) place(object, home);
-  return dumpOf(shelvesOf(contents, objects));
+  const fallback = namespace ?? (another === undefined ? only : "default");
+  for (const object of objects) place(object, fallback);
+  return dumpOf(indexesOf(contents, objects));
 }
 
-function place(object: FileObject, home: string): void {
+function place(object: FileObject, fallback: string): void {
   if (object.type === typeOf(nodes)) object.namespace = "";
-  else object.namespace ||= home;
+  else object.namespace ||= fallback;
   const metadata = { ...(object.fields["metadata"] as object), namespace: object.namespace || undefined };
   object.fields = { ...object.fields, metadata };
 }
@@ -51,18 +51,18 @@ function namespacesOf(objects: FileObject[]): Set<string> {
 }
 
 /** A file speaks for each of its kinds in each of its namespaces: there, no object means that there is none. */
-function shelvesOf(contents: FileContents[], objects: FileObject[]): Shelves {
-  const shelves: Shelves = new Map();
+function indexesOf(contents: FileContents[], objects: FileObject[]): Indexes {
+  const indexes: Indexes = new Map();
   for (const [type, ofType] of groupBy(objects, (object) => object.type)) {
     const groups = [...groupBy(ofType, ({ namespace = "" }) => namespace)];
-    shelves.set(type, new Map(groups.map(([namespace, group]) => [namespace, shelve(group)])));
+    indexes.set(type, new Map(groups.map(([namespace, group]) => [namespace, indexObjects(group)])));
   }
 
-  const empty = shelve([]);
+  const empty = indexObjects([]);
   function cover(types: Iterable<string>, namespaces: Set<string>): void {
     for (const type of types) {
-      const byNamespace = shelves.get(type) ?? new Map<string, Shelf>();
-      shelves.set(type, byNamespace);
+      const byNamespace = indexes.get(type) ?? new Map<string, ObjectIndex>();
+      indexes.set(type, byNamespace);
       for (const namespace of namespaces) if (!byNamespace.has(namespace)) byNamespace.set(namespace, empty);
     }
   }
@@ -73,10 +73,10 @@ function shelvesOf(contents: FileContents[], objects: FileObject[]): Shelves {
     new Set(contents.flatMap((file) => (file.objects.length === 0 ? [...file.listed] : []))),
     namespacesOf(objects.filter(({ type }) => type !== typeOf(statefulClusters))),
   );
-  return shelves;
+  return indexes;
 }
 
-function dumpOf(shelves: Shelves): Dump {
+function dumpOf(indexes: Indexes): Dump {
   const parsed = new WeakMap<object, Map<FileObject, unknown>>();
 
   function read<Item>({ kind, schema }: Resource<Item>, object: FileObject): Item {
@@ -87,9 +87,9 @@ function dumpOf(shelves: Shelves): Dump {
     return cache.get(object) as Item;
   }
 
-  function shelvesFor(resource: Resource, namespace: string | undefined): Shelf[] {
+  function indexesFor(resource: Resource, namespace: string | undefined): ObjectIndex[] {
     if (resource.kind === secrets.kind) throw new NotInFiles("Secrets are not read from files");
-    const byNamespace = shelves.get(typeOf(resource));
+    const byNamespace = indexes.get(typeOf(resource));
     const found =
       namespace === undefined
         ? [...(byNamespace?.values() ?? [])]
@@ -103,14 +103,14 @@ function dumpOf(shelves: Shelves): Dump {
   return {
     kubernetes: {
       async get(resource, { namespace, name }) {
-        const object = shelvesFor(resource, namespace)
+        const object = indexesFor(resource, namespace)
           .map(({ byName }) => byName.get(name))
           .find(Boolean);
         return object && read(resource, object);
       },
       async list(resource, query) {
-        return shelvesFor(resource, query.namespace)
-          .flatMap((shelf) => shelf.find(query))
+        return indexesFor(resource, query.namespace)
+          .flatMap((index) => index.find(query))
           .map((object) => read(resource, object));
       },
       create: readOnly,
@@ -122,7 +122,7 @@ function dumpOf(shelves: Shelves): Dump {
       },
     },
     async secretKeys(namespace, name) {
-      const secret = shelves.get(typeOf(secrets))?.get(namespace)?.byName.get(name);
+      const secret = indexes.get(typeOf(secrets))?.get(namespace)?.byName.get(name);
       if (!secret) throw new NotInFiles(`the files do not hold Secret ${name}`);
       return secret.fields["keys"] as string[];
     },

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { acknowledgeLosses, type AcknowledgementFlags } from "../../../cli/acknowledge/acknowledgement.ts";
-import type { Person } from "../../../cli/person.ts";
+import type { Prompt } from "../../../cli/prompt.ts";
 import { healthy, scriptedSite } from "../../shared/reconcile/scripted.ts";
 
 async function afterALoss() {
@@ -20,7 +20,7 @@ async function afterALoss() {
       await site.pass(),
       site.status().findings!.map(({ message }) => message.slice(0, 11))
     ),
-    acknowledge: (flags: AcknowledgementFlags, confirm?: Person["confirm"]) =>
+    acknowledge: (flags: AcknowledgementFlags, confirm?: Prompt["confirm"]) =>
       acknowledgeLosses(scope, "cache", flags, {
         screen: { colour: false },
         show: (text) => shown.push(text),

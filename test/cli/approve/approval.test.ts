@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { type ApprovalFlags, approvePlan } from "../../../cli/approve/approval.ts";
-import type { Person } from "../../../cli/person.ts";
+import type { Prompt } from "../../../cli/prompt.ts";
 import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
 import { kubernetesModel } from "../../models/kubernetes.ts";
 
@@ -33,7 +33,7 @@ function waiting(plans: object[], spec: object = {}) {
     shown,
     writes: kubernetes.writes,
     approved: () => (kubernetes.all(statefulClusters)[0]!.spec as { approvedPlan?: string }).approvedPlan,
-    approve: (flags: ApprovalFlags, confirm?: Person["confirm"], name = "db") =>
+    approve: (flags: ApprovalFlags, confirm?: Prompt["confirm"], name = "db") =>
       approvePlan(scope, name, flags, {
         screen: { colour: false },
         show: (text) => shown.push(text),

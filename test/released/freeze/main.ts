@@ -5,7 +5,7 @@ import { PutItemCommand } from "@aws-sdk/client-dynamodb";
 import manifest from "../../../package.json" with { type: "json" };
 import { alertsConfigSchema } from "../../../shared/fleet/alerts/config.ts";
 import { fileRecords } from "../../../shared/fleet/records/memory.ts";
-import { eventEntry, takePicture } from "../../../shared/inspect/recording/picture.ts";
+import { eventEntry, captureCluster } from "../../../shared/inspect/recording/capture.ts";
 import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
 import { functionNames, newEvent } from "../../../shared/model/event.ts";
 import { emptyFleet, healthy } from "../../functions/api/pages/example-fleet.ts";
@@ -38,7 +38,7 @@ const events = [
 const seen = eventEntry(events[0]!, site.now());
 
 await save("journal", [...passes.flat(), await changeEntry()]);
-await save("recording", [seen, ...(await takePicture(key, [seen.event], site)).entries]);
+await save("recording", [seen, ...(await captureCluster(key, [seen.event], site)).entries]);
 await save(
   "clusters",
   sites.map(({ kubernetes }) => ({ apiVersion, kind, ...kubernetes.all(statefulClusters)[0] })),

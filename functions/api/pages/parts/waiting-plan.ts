@@ -1,6 +1,6 @@
 import { html } from "hono/html";
 import { hasRole } from "../../../../shared/fleet/access/token.ts";
-import type { WaitingPlan } from "../../../../shared/inspect/diagnose/standing.ts";
+import type { WaitingPlan } from "../../../../shared/inspect/diagnose/last-report.ts";
 import type { Html } from "../../../../shared/inspect/timeline/html.ts";
 import { roleToApprove } from "../../service/rights.ts";
 import { csrfField, type Visit } from "../layout.ts";

@@ -28,8 +28,8 @@ async function diagnose(site: BlueGreen, spec: object, kinds: Resource[] = [stat
   const { kubernetes } = await readDump([
     { name: "dump.yaml", text: stringify({ apiVersion: "v1", kind: "List", items }) },
   ]);
-  const patient = { namespace: "shop", name: "broker", uid: "", spec, status: {} };
-  const { state, findings, actions } = await diagnoseCluster(patient, { kubernetes, now: site.now });
+  const cluster = { namespace: "shop", name: "broker", uid: "", spec, status: {} };
+  const { state, findings, actions } = await diagnoseCluster(cluster, { kubernetes, now: site.now });
   const deletions = actions.filter(({ verb }) => verb === "delete");
   return {
     state,

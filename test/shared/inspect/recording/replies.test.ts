@@ -9,7 +9,7 @@ import { sessionsOver } from "../../../../shared/engines/mysql-group-replication
 import { oceanbaseEngine } from "../../../../shared/engines/oceanbase/engine.ts";
 import { redisSentinelEngine } from "../../../../shared/engines/redis-sentinel/engine.ts";
 import { engines } from "../../../../shared/engines/registry.ts";
-import { takePicture } from "../../../../shared/inspect/recording/picture.ts";
+import { captureCluster } from "../../../../shared/inspect/recording/capture.ts";
 import { healthyRing } from "../../../models/cassandra.ts";
 import { emqxSite } from "../../../models/emqx.ts";
 import { oceanbaseModel } from "../../../models/oceanbase.ts";
@@ -104,7 +104,7 @@ test.each(Object.keys(engines))("no password in a successful reply of %s is stor
     return talkative(reply);
   });
 
-  const { entries, failures } = await takePicture(site.key, [], { ...site, engines: { [name]: engine } });
+  const { entries, failures } = await captureCluster(site.key, [], { ...site, engines: { [name]: engine } });
 
   expect(failures).toEqual([]);
   expect(JSON.stringify(said)).toContain(planted);

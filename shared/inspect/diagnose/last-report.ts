@@ -9,7 +9,7 @@ import { type Diagnosis, isFault } from "./diagnosis.ts";
 export type WaitingPlan = PendingPlan & { concern: ConcernName; approved: boolean };
 
 /** What Reknit last reported of a cluster: one entry of `reknit status -o json`. */
-export interface Standing extends Omit<Diagnosis, "findings" | "actions" | "discovered"> {
+export interface LastReport extends Omit<Diagnosis, "findings" | "actions" | "discovered"> {
   /** When `ready` last changed. */
   since?: string;
   /** The spec has changed since the status was written. */
@@ -26,7 +26,7 @@ const neverSeen = {
   message: "No Reknit has reported on this cluster. Check that one is running, or use reknit diagnose.",
 };
 
-export function standingOf({ metadata, spec, status }: StatefulCluster): Standing {
+export function lastReportOf({ metadata, spec, status }: StatefulCluster): LastReport {
   const policy = loosePolicySchema.safeParse(spec).data;
   const condition = readyCondition(status);
   const { reason, message } = condition ?? neverSeen;
@@ -53,6 +53,6 @@ export function standingOf({ metadata, spec, status }: StatefulCluster): Standin
   };
 }
 
-export function needsALook({ ready, findings }: Standing): boolean {
+export function needsAttention({ ready, findings }: LastReport): boolean {
   return !ready || findings.some(isFault);
 }

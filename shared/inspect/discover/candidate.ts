@@ -1,4 +1,4 @@
-import type { Sighting } from "../../engine-kit/discovery/layout.ts";
+import type { Candidate } from "../../engine-kit/discovery/layout.ts";
 import { unlessForbidden } from "../../engine-kit/read-group.ts";
 import type { Kubernetes } from "../../kubernetes/api.ts";
 import type { CredentialsSpec } from "../../model/pod-group.ts";
@@ -9,11 +9,11 @@ export interface Reader {
   secretKeys(namespace: string, name: string): Promise<string[] | undefined>;
 }
 
-export function sightingOf(
+export function candidateOf(
   reader: Reader,
-  seen: Pick<Sighting, "name" | "pods" | "neighbours">,
+  seen: Pick<Candidate, "name" | "pods" | "neighbours">,
   notes: Set<string>,
-): Sighting {
+): Candidate {
   const { namespace } = seen.pods[0];
 
   async function exists({ secret, passwordKey, usernameKey }: CredentialsSpec): Promise<boolean | undefined> {
@@ -24,11 +24,11 @@ export function sightingOf(
   async function credentials(
     ...given: (CredentialsSpec | undefined)[]
   ): Promise<CredentialsSpec | undefined> {
-    const candidates = given.filter((candidate) => candidate !== undefined);
-    const answers = await Promise.all(candidates.map(exists));
-    const found = candidates[answers.indexOf(true)];
-    const unchecked = candidates[answers.indexOf(undefined)];
-    const [likeliest] = candidates;
+    const guesses = given.filter((guess) => guess !== undefined);
+    const answers = await Promise.all(guesses.map(exists));
+    const found = guesses[answers.indexOf(true)];
+    const unchecked = guesses[answers.indexOf(undefined)];
+    const [likeliest] = guesses;
     if (found || !likeliest) return found;
     notes.add(
       unchecked

@@ -15,14 +15,14 @@ import type { EntryOf, EventEntry } from "./format.ts";
 
 const examineWithinMs = seconds(30);
 
-export interface Camera {
+export interface CaptureSource {
   kubernetes: Kubernetes;
   now: () => number;
   /** In place of the registry. */
   engines?: Record<string, Engine>;
 }
 
-export interface Picture {
+export interface Capture {
   entries: EntryOf<"plan">[];
   /** Why a concern, or the whole cluster, could not be seen. */
   failures: string[];
@@ -37,20 +37,24 @@ export function eventEntry(event: ClusterEvent, now: number): EventEntry {
 }
 
 /** Observes and plans every concern, whatever the mode. It writes nothing to the site, not even a status. */
-export async function takePicture(key: ClusterKey, triggers: Trigger[], camera: Camera): Promise<Picture> {
+export async function captureCluster(
+  key: ClusterKey,
+  triggers: Trigger[],
+  source: CaptureSource,
+): Promise<Capture> {
   const { namespace, name } = key;
-  const cluster = await camera.kubernetes.get(statefulClusters, { namespace, name });
+  const cluster = await source.kubernetes.get(statefulClusters, { namespace, name });
   if (!cluster) return { entries: [], failures: [] };
   const { data: spec, error } = specSchema.safeParse(cluster.spec);
   if (!spec) return { entries: [], failures: [`its spec is not valid. ${describeSpecError(error)}`] };
 
-  const access = openAccess(camera.kubernetes, { namespace, name, uid: cluster.metadata.uid });
+  const access = openAccess(source.kubernetes, { namespace, name, uid: cluster.metadata.uid });
   const pass = crypto.randomUUID();
   const results = await Promise.allSettled(
-    concernsOf(spec, camera.engines).map(async (bound): Promise<EntryOf<"plan">> => {
+    concernsOf(spec, source.engines).map(async (bound): Promise<EntryOf<"plan">> => {
       const { snapshot, plan } = await within(
         examineWithinMs,
-        examine(bound, access, cluster.status, camera.now),
+        examine(bound, access, cluster.status, source.now),
       );
       return {
         ...heading("plan", snapshot.now, key),

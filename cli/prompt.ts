@@ -2,7 +2,7 @@ import { createInterface } from "node:readline/promises";
 import type { ScopeFlags } from "./flags/scope.ts";
 import { type Screen, screenOf } from "./output/screen.ts";
 
-export interface Person {
+export interface Prompt {
   screen: Screen;
   show: (text: string) => void;
   /** Left out if there is no terminal to ask on. */
@@ -10,7 +10,7 @@ export interface Person {
 }
 
 /** With JSON or YAML on standard output, what is for the person goes to standard error. */
-export function personAtTerminal({ output }: Pick<ScopeFlags, "output">): Person {
+export function terminalPrompt({ output }: Pick<ScopeFlags, "output">): Prompt {
   const stream = output === "text" ? process.stdout : process.stderr;
   return {
     screen: screenOf(stream),

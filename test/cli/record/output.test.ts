@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { expect, test } from "vitest";
-import { openTape } from "../../../cli/record/tape.ts";
+import { openOutput } from "../../../cli/record/output.ts";
 import { saved } from "../reknit.ts";
 
 test.each(["cache.yaml", "cache.YML", "incident.jsonl.gz"])(
@@ -8,7 +8,7 @@ test.each(["cache.yaml", "cache.YML", "incident.jsonl.gz"])(
   async (name) => {
     const path = await saved(name, "kind: StatefulCluster");
 
-    await expect(openTape(path)).rejects.toThrow("--file takes the recording to write");
+    await expect(openOutput(path)).rejects.toThrow("--file takes the recording to write");
     expect(await readFile(path, "utf8")).toBe("kind: StatefulCluster");
   },
 );

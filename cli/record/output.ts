@@ -3,7 +3,7 @@ import type { Entry } from "../../shared/inspect/recording/format.ts";
 import { cannot } from "../failure.ts";
 import { printable } from "../output/printable.ts";
 
-export interface Tape {
+export interface Output {
   write: (entry: Entry) => void;
   /** Resolves if a write fails. */
   broken: Promise<void>;
@@ -11,7 +11,7 @@ export interface Tape {
 }
 
 /** Where a recording goes: the end of a file, or else standard output. */
-export async function openTape(path: string | undefined): Promise<Tape> {
+export async function openOutput(path: string | undefined): Promise<Output> {
   const cannotWrite = cannot("write the recording");
   // kubectl's -f names a manifest, and that habit must not spoil one.
   if (/\.(ya?ml|gz)$/i.test(path ?? ""))

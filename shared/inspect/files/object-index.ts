@@ -4,17 +4,17 @@ import { matches } from "../../model/selector.ts";
 import type { FileObject } from "./objects.ts";
 
 /** The objects of one type in one namespace. */
-export interface Shelf {
+export interface ObjectIndex {
   byName: Map<string, FileObject>;
   /** In the order of their names, as an API server lists them. */
   find(query: ListQuery): FileObject[];
 }
 
-export function shelve(objects: FileObject[]): Shelf {
+export function indexObjects(objects: FileObject[]): ObjectIndex {
   const byName = new Map<string, FileObject>();
   for (const object of objects) {
-    const twin = byName.get(object.name);
-    if (!twin || !isOlder(object, twin)) byName.set(object.name, object);
+    const other = byName.get(object.name);
+    if (!other || !isOlder(object, other)) byName.set(object.name, object);
   }
   const all = [...byName.values()].toSorted((a, b) => (a.name < b.name ? -1 : 1));
   const byLabel = groupBy(all, ({ labels }) => Object.entries(labels).map(labelText));
@@ -34,8 +34,8 @@ export function shelve(objects: FileObject[]): Shelf {
 }
 
 /** A manifest has no version, so between it and another copy the one given last wins. */
-function isOlder(object: FileObject, twin: FileObject): boolean {
-  return Number.parseInt(object.resourceVersion) < Number.parseInt(twin.resourceVersion);
+function isOlder(object: FileObject, other: FileObject): boolean {
+  return Number.parseInt(object.resourceVersion) < Number.parseInt(other.resourceVersion);
 }
 
 function labelText([key, value]: [string, string]): string {
