@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { Engine, WatchedPods } from "../../shared/engine-kit/engine.ts";
+import { rolesOf } from "../../shared/engines/registry.ts";
 import { Classifier, type Hint } from "../../shared/forwarder/classifier/classifier.ts";
 import { type Metadata, metadataSchema } from "../../shared/kubernetes/objects.ts";
 
@@ -27,9 +28,10 @@ export function workloadClassifier(): (type: unknown, object: unknown) => Hint[]
     const labels = { [label]: name };
 
     if (!classifier.has({ namespace, name })) {
-      const isSentinel = [name, ...Object.values(metadata.labels)].some((word) => word.includes("sentinel"));
+      const words = [name, ...Object.values(metadata.labels)];
+      const isMonitor = rolesOf("monitors").some((role) => words.some((word) => word.includes(role)));
       const spec = {
-        workload: { role: isSentinel ? "sentinel" : "member", selector: { matchLabels: labels } },
+        workload: { role: isMonitor ? "monitor" : "member", selector: { matchLabels: labels } },
       };
       classifier.classify({
         type: "ADDED",

@@ -1,11 +1,11 @@
 import { describe, expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { statefulClusterCrd } from "../../shared/engines/crd.ts";
+import { permissions } from "../../shared/engines/permissions.ts";
 import {
   leasePermissions,
   namespaceLeasePermissions,
   type Permission,
-  permissions,
 } from "../../shared/kubernetes/permissions.ts";
 import { chartFolder, helm } from "../lab/chart/helm.ts";
 

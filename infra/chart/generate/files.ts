@@ -1,12 +1,15 @@
 import * as z from "zod";
+import type { AdmissionRule } from "../../../shared/engine-kit/engine.ts";
 import { statefulClusterCrd } from "../../../shared/engines/crd.ts";
+import { permissions } from "../../../shared/engines/permissions.ts";
+import { engines } from "../../../shared/engines/registry.ts";
 import { specSchema } from "../../../shared/engines/stateful-cluster.ts";
 import {
   leasePermissions,
   namespaceLeasePermissions,
-  permissions,
   policyRuleOf,
 } from "../../../shared/kubernetes/permissions.ts";
+import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
 import { valuesSchema } from "./values.ts";
 
 type JsonSchema = z.core.JSONSchema.JSONSchema;
@@ -19,6 +22,7 @@ export function generatedFiles(): Record<string, unknown> {
     "values.schema.json": z.toJSONSchema(valuesSchema, { target: "draft-7" }),
     "generated/crd.json": statefulClusterCrd(),
     "generated/secret-fields.json": secretFields(specSchema),
+    "generated/engine-validations.json": engineValidations(),
     "generated/rules.json": {
       forwarder: permissions.forwarder.map(policyRuleOf),
       reconciler: reconciler(),
@@ -28,6 +32,29 @@ export function generatedFiles(): Record<string, unknown> {
       lease: leasePermissions.map(policyRuleOf),
     },
   };
+}
+
+/** The engines' own admission rules, by the section of the spec that each checks. */
+function engineValidations(): Record<string, unknown[]> {
+  const sections = Object.entries(engines).flatMap(([name, { admission = [] }]) =>
+    admission.length > 0 ? [[name, admission.map((rule) => validationOf(name, rule))] as const] : [],
+  );
+  return Object.fromEntries(sections);
+}
+
+/** admission-policy.yaml defines the variables. */
+function validationOf(
+  section: string,
+  { needs: { verb, resource }, unless, message }: AdmissionRule,
+): unknown {
+  const group = resource.apiVersion.replace(/\/?[^/]+$/, "");
+  const name = resource === statefulClusters ? ".name(object.metadata.name)" : "";
+  const ways = [
+    `!variables.${section}Edited`,
+    `(${unless.replaceAll(/\bself\b/g, `variables.now.${section}`)})`,
+    `authorizer.group('${group}').resource('${resource.plural}').namespace(request.namespace)${name}.check('${verb}').allowed()`,
+  ];
+  return { expression: ways.join(" || "), message, reason: "Forbidden" };
 }
 
 /** The path of each field that names a Secret, by the section of the spec that it is in. */

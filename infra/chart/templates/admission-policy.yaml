@@ -1,5 +1,6 @@
 {{- if .Values.admissionPolicy.enabled }}
 {{- $secretFields := .Files.Get "generated/secret-fields.json" | fromJson }}
+{{- $engineValidations := .Files.Get "generated/engine-validations.json" | fromJson }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -23,7 +24,7 @@ spec:
       expression: variables.freedom[variables.now.mode] > variables.freedom[variables.before.?mode.orValue('observe')]
     # Any edit to a section counts: a new selector, port or key aims the same Secret somewhere else.
     # Pausing, resuming, approving and lowering the mode edit no section.
-    {{- range $section := append (keys $secretFields | sortAlpha) "retention" | uniq }}
+    {{- range $section := append (keys $secretFields $engineValidations | sortAlpha) "retention" | uniq }}
     - name: {{ $section }}Edited
       expression: >-
         has(variables.now.{{ $section }}) && (variables.freer ||
@@ -43,13 +44,9 @@ spec:
       reason: Forbidden
     {{- end }}
     {{- end }}
-    - expression: >-
-        !variables.emqxEdited || has(variables.now.emqx.nodes.credentials) ||
-        authorizer.group('').resource('secrets').namespace(request.namespace).check('get').allowed()
-      message: >-
-        Without spec.emqx.nodes.credentials, the pods' labels choose the Secret, so you must be allowed to get
-        every Secret of the namespace. Name one that you may get.
-      reason: Forbidden
+    {{- range $engineValidations }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
     - expression: >-
         !variables.retentionEdited ||
         authorizer.group('apps').resource('statefulsets').namespace(request.namespace).check('delete').allowed()
@@ -61,23 +58,10 @@ spec:
       message: spec.retention.deleteVolumes deletes PersistentVolumeClaims, which you may not delete.
       reason: Forbidden
     - expression: >-
-        !variables.cassandraEdited || size(variables.now.cassandra.?loadBalancedServices.?remove.orValue([])) == 0 ||
-        authorizer.group('').resource('services').namespace(request.namespace).check('delete').allowed()
-      message: spec.cassandra.loadBalancedServices.remove deletes Services, which you may not delete.
-      reason: Forbidden
-    {{- $mayApprove := "authorizer.group('reknit.dev').resource('statefulclusters').namespace(request.namespace).name(object.metadata.name).check('approve').allowed()" }}
-    - expression: >-
         variables.now.?approvedPlan.orValue('') == '' ||
         variables.now.approvedPlan == variables.before.?approvedPlan.orValue('') ||
-        {{ $mayApprove }}
+        authorizer.group('reknit.dev').resource('statefulclusters').namespace(request.namespace).name(object.metadata.name).check('approve').allowed()
       message: Setting spec.approvedPlan needs the verb approve on this StatefulCluster.
-      reason: Forbidden
-    - expression: >-
-        !variables.redisSentinelEdited || !variables.now.redisSentinel.rescueRestartedMaster ||
-        {{ $mayApprove }}
-      message: >-
-        spec.redisSentinel.rescueRestartedMaster approves a loss of data in advance, so it needs the verb approve on
-        this StatefulCluster.
       reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1

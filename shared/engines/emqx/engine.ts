@@ -1,17 +1,20 @@
-import type { Concern } from "../../engine-kit/concern.ts";
-import type { Engine } from "../../engine-kit/engine.ts";
+import { defineEngine, type Engine } from "../../engine-kit/engine.ts";
 import { httpRequest } from "../../engine-kit/http.ts";
+import { secrets } from "../../kubernetes/resources.ts";
 import type { Send } from "./api.ts";
 import { actions, finding } from "./catalogue.ts";
 import { observe } from "./observe.ts";
 import { plan } from "./plan.ts";
 import { holdRevision } from "./plan/handover.ts";
 import { forceLeave } from "./run.ts";
-import { type Memory, memorySchema, type Seen, seenSchema } from "./snapshot.ts";
+import { memorySchema, seenSchema } from "./snapshot.ts";
 import { type EmqxSpec, emqxSpecSchema } from "./spec.ts";
 
 export function emqxEngine(send: Send): Engine<EmqxSpec> {
-  const membership: Concern<EmqxSpec, Seen, Memory> = {
+  return defineEngine({
+    title: "EMQX",
+    spec: emqxSpecSchema,
+    members: (spec) => spec.nodes,
     seen: seenSchema,
     memory: memorySchema,
     findings: finding,
@@ -19,14 +22,17 @@ export function emqxEngine(send: Send): Engine<EmqxSpec> {
     observe: (context) => observe(send, context),
     plan,
     run: (action, context) => forceLeave(send, action, context),
-  };
-  return {
-    spec: emqxSpecSchema,
-    pods: ({ nodes }) => [{ role: "member", selector: nodes.selector }],
-    membership,
     discovery: () => import("./discover.ts"),
     holdRevision,
-  };
+    admission: [
+      {
+        needs: { verb: "get", resource: secrets },
+        unless: "has(self.nodes.credentials)",
+        message:
+          "Without spec.emqx.nodes.credentials, the pods' labels choose the Secret, so you must be allowed to get every Secret of the namespace. Name one that you may get.",
+      },
+    ],
+  });
 }
 
-export const emqx: Engine<EmqxSpec> = emqxEngine(httpRequest);
+export const emqx = emqxEngine(httpRequest);

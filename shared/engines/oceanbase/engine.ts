@@ -1,5 +1,4 @@
-import type { Concern } from "../../engine-kit/concern.ts";
-import type { Engine } from "../../engine-kit/engine.ts";
+import { defineEngine, type Engine } from "../../engine-kit/engine.ts";
 import { httpRequest } from "../../engine-kit/http.ts";
 import { dialSql } from "../../engine-kit/sql/dial.ts";
 import { servicesConcern } from "../services/concern.ts";
@@ -7,7 +6,7 @@ import { actions, finding } from "./catalogue.ts";
 import { observe, type Reach } from "./observe.ts";
 import { plan } from "./plan.ts";
 import { run } from "./run.ts";
-import { type Memory, memorySchema, type Seen, seenSchema } from "./snapshot.ts";
+import { memorySchema, seenSchema } from "./snapshot.ts";
 import { type OceanbaseSpec, oceanbaseSpecSchema, sqlPortOf } from "./spec.ts";
 
 const services = servicesConcern<OceanbaseSpec>({
@@ -26,7 +25,10 @@ const services = servicesConcern<OceanbaseSpec>({
 });
 
 export function oceanbaseEngine(reach: Reach): Engine<OceanbaseSpec> {
-  const membership: Concern<OceanbaseSpec, Seen, Memory> = {
+  return defineEngine({
+    title: "OceanBase",
+    spec: oceanbaseSpecSchema,
+    members: (spec) => spec.servers,
     seen: seenSchema,
     memory: memorySchema,
     findings: finding,
@@ -34,14 +36,9 @@ export function oceanbaseEngine(reach: Reach): Engine<OceanbaseSpec> {
     observe: (context) => observe(reach, context),
     plan,
     run: (command, context) => run(reach, command, context),
-  };
-  return {
-    spec: oceanbaseSpecSchema,
-    pods: (spec) => [{ role: "member", selector: spec.servers.selector }],
-    membership,
     discovery: () => import("./discover.ts"),
     services,
-  };
+  });
 }
 
-export const oceanbase: Engine<OceanbaseSpec> = oceanbaseEngine({ dialSql, http: httpRequest });
+export const oceanbase = oceanbaseEngine({ dialSql, http: httpRequest });

@@ -1,5 +1,6 @@
-import type { Concern } from "../../engine-kit/concern.ts";
-import type { Engine } from "../../engine-kit/engine.ts";
+import { defineEngine, type Engine } from "../../engine-kit/engine.ts";
+import { allow } from "../../kubernetes/permissions.ts";
+import { statefulClusters } from "../../kubernetes/resources.ts";
 import { actions, finding } from "./catalogue.ts";
 import type { DialRedis } from "./client.ts";
 import { commandSchema } from "./commands.ts";
@@ -8,11 +9,15 @@ import { observe } from "./observe.ts";
 import { plan } from "./plan.ts";
 import { run } from "./run.ts";
 import { serversOf } from "./servers.ts";
-import { type Memory, memorySchema, type Seen, seenSchema } from "./snapshot.ts";
+import { memorySchema, seenSchema } from "./snapshot.ts";
 import { type RedisSpec, redisSpecSchema } from "./spec.ts";
 
 export function redisSentinelEngine(dial: DialRedis): Engine<RedisSpec> {
-  const membership: Concern<RedisSpec, Seen, Memory> = {
+  return defineEngine({
+    title: "Redis Sentinel",
+    spec: redisSpecSchema,
+    members: (spec) => spec.redis,
+    monitors: (spec) => spec.sentinel,
     seen: seenSchema,
     memory: memorySchema,
     findings: finding,
@@ -20,16 +25,21 @@ export function redisSentinelEngine(dial: DialRedis): Engine<RedisSpec> {
     observe: (context) => observe(context, serversOf(context, dial)),
     plan,
     run: (command, context) => run(commandSchema.parse(command), context, serversOf(context, dial)),
-  };
-  return {
-    spec: redisSpecSchema,
-    pods: ({ redis, sentinel }) => [
-      { role: "sentinel", selector: sentinel.selector },
-      { role: "member", selector: redis.selector },
-    ],
-    membership,
     discovery: () => import("./discover.ts"),
-  };
+    roles: { leaders: ["master"], monitors: ["sentinel"] },
+    permissions: [
+      allow("pods", ["patch"], "to label the master."),
+      allow("pods", ["delete"], "to remove sentinel pods that have finished."),
+    ],
+    admission: [
+      {
+        needs: { verb: "approve", resource: statefulClusters },
+        unless: "!self.rescueRestartedMaster",
+        message:
+          "spec.redisSentinel.rescueRestartedMaster approves a loss of data in advance, so it needs the verb approve on this StatefulCluster.",
+      },
+    ],
+  });
 }
 
 export const redisSentinel = redisSentinelEngine(dialRedis);

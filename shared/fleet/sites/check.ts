@@ -2,7 +2,8 @@ import { json } from "node:stream/consumers";
 import pMap from "p-map";
 import * as z from "zod";
 import { hasStatus } from "../../base/errors.ts";
-import { type Permission, permissions } from "../../kubernetes/permissions.ts";
+import { permissions } from "../../engines/permissions.ts";
+import type { Permission } from "../../kubernetes/permissions.ts";
 import { statefulClusters } from "../../kubernetes/resources.ts";
 import { type ApiServer, request } from "../../kubernetes/transport.ts";
 

@@ -92,12 +92,12 @@ export class Roster {
     }
   }
 
-  /** A pod with a sentinel as its sidecar counts as a sentinel. */
+  /** A pod with a monitor as its sidecar counts as a monitor. */
   ownersOfPod(labels: Labels): Owners {
     const found = this.#interests.matching(labels);
     const inRole = (wanted: Role): [Cluster, Role][] =>
       found.filter(({ role }) => role === wanted).map(({ cluster }) => [cluster, wanted]);
-    return new Map([...inRole("member"), ...inRole("sentinel")]);
+    return new Map([...inRole("member"), ...inRole("monitor")]);
   }
 
   #selecting(labels: Labels, wanted: Role): [Cluster, Role][] {

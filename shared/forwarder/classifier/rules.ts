@@ -48,12 +48,12 @@ function judgeByKind(change: Change): Verdict | undefined {
 }
 
 function podChange(change: Change<PodFacts>): Verdict | undefined {
-  return isSentinelInPassing(change) ? undefined : (podEnding(change) ?? podProgress(change));
+  return isMonitorBeingReplaced(change) ? undefined : (podEnding(change) ?? podProgress(change));
 }
 
 /** Two steps of a replacement that leave nothing to repair. Their passes would only slow the new pod's start. */
-function isSentinelInPassing({ cluster, role, before, after }: Change<PodFacts>): boolean {
-  if (role !== "sentinel" || holdsData(after, cluster)) return false;
+function isMonitorBeingReplaced({ cluster, role, before, after }: Change<PodFacts>): boolean {
+  if (role !== "monitor" || holdsData(after, cluster)) return false;
   if (before) return before.terminating && after.finished;
   return !after.ip && !after.finished && !after.unschedulable;
 }
@@ -65,7 +65,7 @@ function holdsData({ labels }: PodFacts, { interests }: Cluster): boolean {
 function podEnding({ role, before, after }: Change<PodFacts>): Verdict | undefined {
   const became = (fact: "finished" | "evicted" | "terminating"): boolean => after[fact] && !before?.[fact];
   const reason = after.evicted ? "Evicted" : "Finished";
-  if (role === "sentinel" && (became("finished") || became("evicted")))
+  if (role === "monitor" && (became("finished") || became("evicted")))
     return { to: "sentinel-evicted", reason };
   if (became("finished")) return podDeleted(reason);
   return became("terminating") ? podDeleted("Terminating") : undefined;

@@ -5,11 +5,8 @@ import * as z from "zod";
 import { generatedFiles, secretFields } from "../../../infra/chart/generate/files.ts";
 import { valuesSchema } from "../../../infra/chart/generate/values.ts";
 import manifest from "../../../package.json" with { type: "json" };
-import {
-  leasePermissions,
-  namespaceLeasePermissions,
-  permissions,
-} from "../../../shared/kubernetes/permissions.ts";
+import { permissions } from "../../../shared/engines/permissions.ts";
+import { leasePermissions, namespaceLeasePermissions } from "../../../shared/kubernetes/permissions.ts";
 
 const read = (path: string) => readFile(new URL(`../../../${path}`, import.meta.url), "utf8");
 

@@ -1,7 +1,8 @@
 import { writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { AuthorizationV1Api, KubeConfig, RbacAuthorizationV1Api } from "@kubernetes/client-node";
-import { type Permission, permissions, policyRuleOf } from "../../../shared/kubernetes/permissions.ts";
+import { permissions } from "../../../shared/engines/permissions.ts";
+import { type Permission, policyRuleOf } from "../../../shared/kubernetes/permissions.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 
 /** A kubeconfig file for each part of Reknit. They go when the sandbox does. */

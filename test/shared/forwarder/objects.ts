@@ -17,7 +17,7 @@ export const engines = {
     spec,
     pods: ({ redis, sentinel }: z.infer<typeof spec>) => [
       { role: "member", selector: redis.selector },
-      { role: "sentinel", selector: sentinel.selector },
+      { role: "monitor", selector: sentinel.selector },
     ],
   } as unknown as Engine,
 };

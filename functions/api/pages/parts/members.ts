@@ -2,7 +2,7 @@ import { html } from "hono/html";
 import { healthTones, type Html } from "../../../../shared/inspect/timeline/html.ts";
 import { counted } from "../../../../shared/inspect/timeline/wording.ts";
 import type { Member } from "../../../../shared/model/plan.ts";
-import { type Box, boxHeight, isWatcher, narrowTopology, type Topology, wideTopology } from "./topology.ts";
+import { type Box, boxHeight, isMonitor, narrowTopology, type Topology, wideTopology } from "./topology.ts";
 
 const mostDrawn = 48;
 const letterWidth = 6.9;
@@ -16,8 +16,8 @@ export function membersPicture(members: Member[]): Html {
   return html`${drawing(wideTopology(drawn), "wide", label)}
     ${drawing(narrowTopology(drawn), "narrow", label)}
     <p class="legend">
-      ${!linked.every(isWatcher) && html`<span class="replicates">replicates</span>`}
-      ${linked.some(isWatcher) && html`<span class="monitors">monitors</span>`}
+      ${!linked.every(isMonitor) && html`<span class="replicates">replicates</span>`}
+      ${linked.some(isMonitor) && html`<span class="monitors">monitors</span>`}
       ${drawn !== members && `${counted(members.length - drawn.length, "more member")} in the table`}
     </p>
     <details>
@@ -59,7 +59,7 @@ function drawing({ width, height, boxWidth, boxes, links }: Topology, size: stri
     ${links.map(
       ({ from, path }) =>
         html`<path
-          class="link ${from.health} ${isWatcher(from) && "monitors"}"
+          class="link ${from.health} ${isMonitor(from) && "monitors"}"
           d="${path}"
           marker-end="url(#arrow-${size})"
         />`,

@@ -1,3 +1,4 @@
+import { rolesOf } from "../../../../shared/engines/registry.ts";
 import type { Member } from "../../../../shared/model/plan.ts";
 
 export interface Box {
@@ -19,19 +20,20 @@ export const boxHeight = 54;
 const pitch = boxHeight + 12;
 const margin = 2;
 const gutter = 30;
-const leadingRoles = new Set(["master", "primary"]);
+const leadingRoles = new Set(rolesOf("leaders"));
+const monitoringRoles = new Set(rolesOf("monitors"));
 
-export function isWatcher({ role }: Member): boolean {
-  return role === "sentinel";
+export function isMonitor({ role }: Member): boolean {
+  return monitoringRoles.has(role);
 }
 
-/** Those that watch, those that lead and those that follow, side by side. Equal peers make a grid. */
+/** Those that monitor, those that lead and those that follow, side by side. Equal peers make a grid. */
 export function wideTopology(members: Member[]): Topology {
   const [width, boxWidth] = [820, 236];
-  const { watchers, leaders, others } = ranksOf(members);
+  const { monitors, leaders, others } = ranksOf(members);
   const arePeers = others.length === members.length;
   const grid = [0, 1, 2].map((column) => members.filter((_, index) => index % 3 === column));
-  const columns = (arePeers ? grid : [watchers, leaders, others]).filter(({ length }) => length > 0);
+  const columns = (arePeers ? grid : [monitors, leaders, others]).filter(({ length }) => length > 0);
   const rows = Math.max(...columns.map(({ length }) => length));
   const step = boxWidth + 54;
   const left = (width - boxWidth - step * (columns.length - 1)) / 2;
@@ -45,9 +47,9 @@ export function wideTopology(members: Member[]): Topology {
 /** One column for a phone, with the links in a gutter. */
 export function narrowTopology(members: Member[]): Topology {
   const width = 320;
-  const { watchers, leaders, others } = ranksOf(members);
+  const { monitors, leaders, others } = ranksOf(members);
   const x = members.some(({ follows }) => follows) ? gutter : margin;
-  const boxes = [...leaders, ...others, ...watchers].map((member, y) => ({
+  const boxes = [...leaders, ...others, ...monitors].map((member, y) => ({
     member,
     x,
     y: margin + y * pitch,
@@ -55,13 +57,13 @@ export function narrowTopology(members: Member[]): Topology {
   return linked({ width, boxWidth: width - x - margin, boxes });
 }
 
-function ranksOf(members: Member[]): Record<"watchers" | "leaders" | "others", Member[]> {
+function ranksOf(members: Member[]): Record<"monitors" | "leaders" | "others", Member[]> {
   const followed = new Set(members.map(({ follows }) => follows));
   const leads = ({ name, role, follows }: Member): boolean =>
     leadingRoles.has(role) || (followed.has(name) && !follows);
-  const servers = members.filter((member) => !isWatcher(member));
+  const servers = members.filter((member) => !isMonitor(member));
   return {
-    watchers: members.filter(isWatcher),
+    monitors: members.filter(isMonitor),
     leaders: servers.filter(leads),
     others: servers.filter((member) => !leads(member)),
   };
@@ -69,9 +71,9 @@ function ranksOf(members: Member[]): Record<"watchers" | "leaders" | "others", M
 
 function linked(placed: Omit<Topology, "links" | "height">): Topology {
   const { boxes, boxWidth } = placed;
-  // A pod can run a server and a sentinel under one name, and it is the server that is followed.
+  // A pod can run a server and a monitor under one name, and it is the server that is followed.
   const servers = new Map(
-    boxes.filter(({ member }) => !isWatcher(member)).map((box) => [box.member.name, box]),
+    boxes.filter(({ member }) => !isMonitor(member)).map((box) => [box.member.name, box]),
   );
   const links = boxes.flatMap((box) => {
     const to = servers.get(box.member.follows ?? "");
