@@ -15,6 +15,7 @@ import {
 import type { Trigger } from "../../shared/model/journal.ts";
 import { formatKey } from "../../shared/model/names.ts";
 import type { Finding, Member } from "../../shared/model/plan.ts";
+import { describeAction } from "../../shared/reconcile/summary.ts";
 import { line, type Screen, type Span, type Style } from "../output/screen.ts";
 import { healthStyles, severityStyles } from "../output/styles.ts";
 
@@ -126,9 +127,9 @@ function findingRow({ severity, message }: Finding): Row {
 
 function actionRows(run: [StepAction, ...StepAction[]]): Row[] {
   return [
-    ...run.map(({ result, verb, target }): Row => ({
-      label: { text: result, style: toneStyles[resultTones[result]] },
-      spans: [{ text: verb, style: "bold" }, ` ${target.kind} ${target.name}`],
+    ...run.map((action): Row => ({
+      label: { text: action.result, style: toneStyles[resultTones[action.result]] },
+      spans: [{ text: describeAction(action), style: "bold" }],
     })),
     ...[run[0].reason, ...remarksOn(run[0])].map((text) => ({ spans: [dim(text)] })),
   ];

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { eventDataSchema } from "./event.ts";
 import { type ClusterKey, clusterKeySchema, clusterRefSchema } from "./names.ts";
-import { actionSchema, concernNameSchema, planSchema } from "./plan.ts";
+import { actionSchema, concernNameSchema, onlyRemembers, planSchema } from "./plan.ts";
 
 export const journalVersion = 1;
 
@@ -30,6 +30,11 @@ export const outcomeSchema = actionSchema.extend({
   time: z.string(),
 });
 export type Outcome = z.infer<typeof outcomeSchema>;
+
+/** A person hears of a step that only remembers something only if it went wrong, since that stops its repair. */
+export function isWorthShowing(step: Pick<Outcome, "target"> & { result: string }): boolean {
+  return !onlyRemembers(step) || step.result === "failed" || step.result === "stale";
+}
 
 export const entryBaseSchema = z.object({
   version: z.literal(journalVersion),

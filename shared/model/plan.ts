@@ -41,7 +41,13 @@ export const memberSchema = z.object({
 export type Member = z.infer<typeof memberSchema>;
 
 /** An engine's commands add their own fields, which are journalled: never a secret. */
-export const actionSchema = z.object({ verb: z.string().min(1), target: targetSchema, reason: z.string() });
+export const actionSchema = z.object({
+  verb: z.string().min(1),
+  target: targetSchema,
+  reason: z.string(),
+  /** The core fills it in when it plans, unless the engine has. What 0.1.0 stored has none. */
+  summary: z.string().optional().describe("What it does, such as: promote cache-1 to master."),
+});
 export type Action = z.infer<typeof actionSchema>;
 
 /** The actions that mend one fault. They run in order and stop at a failure; other repairs go on. */
@@ -98,6 +104,11 @@ export const pageAfterMs = 120_000;
 /** The finding for a fault that may pass by itself. It pages only once it has lasted. */
 export function mayPass(code: string, message: string): Finding {
   return { code, severity: "warning", message, criticalAfterMs: pageAfterMs };
+}
+
+/** Whether it only writes Reknit's own memory. Such a step changes nothing for a client, so it is no repair. */
+export function onlyRemembers({ target }: Pick<Action, "target">): boolean {
+  return target.kind === "StatefulCluster";
 }
 
 export function actionsOf({ repairs }: Pick<Plan, "repairs">): Action[] {

@@ -1,5 +1,12 @@
 import * as z from "zod";
-import { concernNameSchema, findingSchema, lossSchema, memberSchema, targetSchema } from "./plan.ts";
+import {
+  actionSchema,
+  concernNameSchema,
+  findingSchema,
+  lossSchema,
+  memberSchema,
+  targetSchema,
+} from "./plan.ts";
 
 export const conditionSchema = z.object({
   type: z.string(),
@@ -22,7 +29,7 @@ export const pendingPlanSchema = z.object({
   fingerprint: z.string(),
   since: z.string(),
   risks: z.array(z.string()),
-  actions: z.array(z.object({ verb: z.string(), target: targetSchema, reason: z.string() })),
+  actions: z.array(actionSchema),
 });
 export type PendingPlan = z.infer<typeof pendingPlanSchema>;
 
@@ -31,6 +38,7 @@ const failureSchema = z.object({
   process: z.string().optional(),
   verb: z.string(),
   target: targetSchema,
+  summary: actionSchema.shape.summary,
   detail: z.string(),
   count: z.int(),
   since: z.string().describe("The first failure."),

@@ -2,10 +2,10 @@ import type { Kubernetes } from "../kubernetes/api.ts";
 import { coreEvents, statefulClusters } from "../kubernetes/resources.ts";
 import type { Outcome } from "../model/journal.ts";
 import type { ClusterRef } from "../model/names.ts";
-import type { Finding } from "../model/plan.ts";
+import { type Finding, onlyRemembers } from "../model/plan.ts";
 import type { ClusterStatus } from "../model/status.ts";
-import { describeAction } from "./explain.ts";
 import { brokenSince, isSameFinding, readyCondition } from "./status.ts";
+import { describeAction } from "./summary.ts";
 
 const limits = { eventsPerPass: 20, messageLength: 1000 };
 
@@ -33,7 +33,7 @@ export function announcements(
       message,
     }));
   const done = outcomes
-    .filter(({ result }) => result === "done")
+    .filter((outcome) => outcome.result === "done" && !onlyRemembers(outcome))
     .map((outcome): Announcement => ({
       type: "Normal",
       reason: "Repaired",

@@ -10,7 +10,8 @@ import type { Concern, Context } from "../engine-kit/concern.ts";
 import type { Kubernetes } from "../kubernetes/api.ts";
 import { claims, pods, type Resource, services, statefulSets } from "../kubernetes/resources.ts";
 import type { Outcome } from "../model/journal.ts";
-import type { Action, Repair } from "../model/plan.ts";
+import { type Action, onlyRemembers, type Repair } from "../model/plan.ts";
+import { briefly } from "./summary.ts";
 
 /** No action starts with less time than this left, and none is awaited for longer. */
 export const actionTimeoutMs = 8000;
@@ -48,17 +49,14 @@ export async function apply(
     let stopped: boolean = stale;
     for (const action of repair.actions) {
       const result: Result = stopped ? { result: "skipped" } : await attempt(action, repair, applyContext);
-      const { verb, target, reason } = action;
       outcomes.push({
         repair: repair.id,
-        verb,
-        target,
-        reason,
+        ...briefly(action),
         ...result,
         time: new Date(applyContext.now()).toISOString(),
       });
       // Data is protected even if the status cannot be written.
-      const goesOn = repair.protects && target.kind === "StatefulCluster" && result.result === "failed";
+      const goesOn = repair.protects && onlyRemembers(action) && result.result === "failed";
       stopped = result.result !== "done" && !goesOn;
       stale ||= result.result === "stale";
     }
@@ -87,8 +85,7 @@ async function attempt(action: Action, { protects }: Repair, applyContext: Apply
 
 function perform(action: Action, applyContext: ApplyContext): Promise<void> {
   const { concern, context } = applyContext;
-  if (action.target.kind === "StatefulCluster")
-    return applyContext.remember(rememberSchema.parse(action).memory);
+  if (onlyRemembers(action)) return applyContext.remember(rememberSchema.parse(action).memory);
   if (["create", "patch", "delete"].includes(action.verb)) {
     return changeObject(objectChangeSchema.parse(action), applyContext.kubernetes, context.cluster.namespace);
   }

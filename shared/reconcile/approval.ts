@@ -1,9 +1,10 @@
 import { digest } from "../base/digest.ts";
-import type { Action, Repair } from "../model/plan.ts";
+import { type Action, actionsOf, onlyRemembers, type Repair } from "../model/plan.ts";
 import type { PendingPlan } from "../model/status.ts";
+import { briefly, withoutMemorySteps } from "./summary.ts";
 
 /** These move from pass to pass, as wording, times or versions, while the plan stays the same. */
-const incidental = new Set(["reason", "resourceVersion", "memory", "annotations"]);
+const incidental = new Set(["reason", "summary", "resourceVersion", "memory", "annotations"]);
 
 const mostSteps = 400;
 
@@ -21,9 +22,7 @@ export function propose(repairs: Repair[], previous: PendingPlan | undefined, no
     fingerprint,
     since,
     risks: repairs.flatMap(({ risk }) => risk ?? []),
-    actions: repairs.flatMap(({ actions }) =>
-      actions.map(({ verb, target, reason }) => ({ verb, target, reason })),
-    ),
+    actions: withoutMemorySteps(actionsOf({ repairs })).map(briefly),
   };
 }
 
@@ -42,7 +41,7 @@ export function wasRead(repair: Repair, steps: string[] = []): boolean {
 
 /** Writing Reknit's own memory changes nothing that a person is asked about. */
 function commandsOf({ actions }: Repair): Action[] {
-  return actions.filter(({ target }) => target.kind !== "StatefulCluster");
+  return actions.filter((action) => !onlyRemembers(action));
 }
 
 /** In its own repair, a step's arguments may move as the work goes on. In another, it must be the very same. */

@@ -56,12 +56,13 @@ export function countFailures(
     // A repair that protects data is tried during its back-off too, which must not lengthen it.
     if (!failed || backOffLeft(repair, failures, now) > 0) continue;
     const past = records.get(repair.id);
-    const { verb, target, detail = "", time } = failed;
+    const { verb, target, summary, detail = "", time } = failed;
     const failure = {
       repair: repair.id,
       process: repair.process ?? past?.process,
       verb,
       target,
+      summary,
       detail,
       count: (past?.count ?? 0) + 1,
       since: past?.since ?? time,

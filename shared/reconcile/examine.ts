@@ -3,6 +3,7 @@ import { type Finding, type Plan, planSchema } from "../model/plan.ts";
 import type { ClusterStatus } from "../model/status.ts";
 import type { BoundConcern } from "./concerns.ts";
 import type { Access } from "./context.ts";
+import { withSummaries } from "./summary.ts";
 
 export interface Examination {
   context: Context;
@@ -42,7 +43,8 @@ export function planSnapshot(
     seen: concern.seen.parse(stored.seen),
   };
   const plan = concern.plan(snapshot);
-  return { snapshot, plan: { ...plan, findings: distinct(plan.findings) } };
+  const repairs = plan.repairs.map((repair) => withSummaries(repair, concern));
+  return { snapshot, plan: { ...plan, findings: distinct(plan.findings), repairs } };
 }
 
 function distinct(findings: Finding[]): Finding[] {

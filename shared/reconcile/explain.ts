@@ -1,16 +1,13 @@
 import { listNames } from "../base/list-names.ts";
 import type { Hold } from "../model/journal.ts";
-import { type Action, actionsOf, type Finding, pageAfterMs, type Plan } from "../model/plan.ts";
+import { actionsOf, type Finding, pageAfterMs, type Plan } from "../model/plan.ts";
 import { breaker, type Policy } from "../model/policy.ts";
 import type { Failure } from "../model/status.ts";
 import { hasLasted } from "./back-off.ts";
-import { type GuardResult } from "./guard.ts";
+import type { GuardResult } from "./guard.ts";
+import { describeAction, withoutMemorySteps } from "./summary.ts";
 
 const actionsNamed = 5;
-
-export function describeAction({ verb, target }: Pick<Action, "verb" | "target">): string {
-  return `${verb} ${target.kind} ${target.name}`;
-}
 
 /** One finding for each cause that held a repair back. The back-off has ActionFailed. */
 export function explainHolds({ repairs, findings }: Plan, guarded: GuardResult, policy: Policy): Finding[] {
@@ -20,7 +17,10 @@ export function explainHolds({ repairs, findings }: Plan, guarded: GuardResult, 
   const explained = [...new Set(causes.values())].filter((cause) => cause !== "back-off");
   return explained.map((cause) => {
     const held = repairs.filter(({ id }) => causes.get(id) === cause);
-    const actions = listNames(actionsOf({ repairs: held }).map(describeAction), actionsNamed);
+    const actions = listNames(
+      withoutMemorySteps(actionsOf({ repairs: held })).map(describeAction),
+      actionsNamed,
+    );
     const finding = explainHold(cause, actions, guarded, policy);
     const canWait = finding.severity === "critical" && !needsPersonNow;
     return canWait ? { ...finding, severity: "warning", criticalAfterMs: pageAfterMs } : finding;

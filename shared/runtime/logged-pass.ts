@@ -3,11 +3,11 @@ import { messageOf } from "../base/errors.ts";
 import type { Log, LogFields } from "../base/log.ts";
 import type { Site } from "../fleet/sites/site.ts";
 import { healInWords } from "../inspect/timeline/wording.ts";
-import type { JournalEntry } from "../model/journal.ts";
+import { isWorthShowing, type JournalEntry } from "../model/journal.ts";
 import { formatKey } from "../model/names.ts";
-import { describeAction } from "../reconcile/explain.ts";
 import { findingsOf } from "../reconcile/losses.ts";
 import { type FinishedPass, type PassRequest, runPass } from "../reconcile/pass.ts";
+import { describeAction } from "../reconcile/summary.ts";
 import type { Runtime } from "./runtime.ts";
 
 const levels = { info: "info", warning: "warn", critical: "error" } as const;
@@ -61,7 +61,7 @@ function logEntry(log: Log, entry: JournalEntry): void {
       log[levels[finding.severity]](message, { kind, ...finding });
     for (const { repair, cause } of entry.holds) log.info(`Holding back ${repair} (${cause})`, { kind });
   } else if (kind === "outcome") {
-    for (const outcome of entry.outcomes) {
+    for (const outcome of entry.outcomes.filter(isWorthShowing)) {
       const { verb, target, result, reason, detail } = outcome;
       const level = result === "failed" ? "warn" : "info";
       log[level](`${describeAction(outcome)}: ${result}. ${reason}`, { kind, verb, target, detail });

@@ -1,4 +1,5 @@
 import { Metrics } from "@aws-lambda-powertools/metrics";
+import { isWorthShowing } from "../../model/journal.ts";
 import { formatKey } from "../../model/names.ts";
 import type { Meter } from "../../runtime/meter.ts";
 
@@ -18,7 +19,7 @@ export function cloudWatchMeter(stack: string): Meter {
   return {
     pass({ id, key, result, tookMs }) {
       const reports = result?.reports ?? [];
-      const outcomes = reports.flatMap((report) => report.outcomes);
+      const outcomes = reports.flatMap((report) => report.outcomes).filter(isWorthShowing);
       metrics.addMetadata("cluster", formatKey(key));
       metrics.addMetadata("pass", id);
       metrics.addMetric("PassDuration", "Milliseconds", tookMs);

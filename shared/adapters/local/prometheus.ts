@@ -1,5 +1,5 @@
 import { Counter, Histogram, type Registry } from "prom-client";
-import { holdSchema } from "../../model/journal.ts";
+import { holdSchema, isWorthShowing } from "../../model/journal.ts";
 import type { Meter } from "../../runtime/meter.ts";
 
 export function prometheusMeter(registry: Registry): Meter {
@@ -47,7 +47,7 @@ export function prometheusMeter(registry: Registry): Meter {
   return {
     pass({ result, tookMs }) {
       passes.observe({ result: result ? "done" : "failed" }, tookMs / 1000);
-      for (const outcome of result?.reports.flatMap(({ outcomes }) => outcomes) ?? [])
+      for (const outcome of result?.reports.flatMap(({ outcomes }) => outcomes.filter(isWorthShowing)) ?? [])
         actions.inc({ result: outcome.result });
       if (result?.healedAfterMs !== undefined) heals.observe(result.healedAfterMs / 1000);
       for (const { cause } of result?.reports.flatMap((report) => report.holds) ?? []) holds.inc({ cause });

@@ -11,7 +11,7 @@ import {
 } from "../../engines/stateful-cluster.ts";
 import type { Kubernetes } from "../../kubernetes/api.ts";
 import type { ClusterRef } from "../../model/names.ts";
-import type { Finding, Loss, Plan } from "../../model/plan.ts";
+import { type Finding, type Loss, onlyRemembers, type Plan } from "../../model/plan.ts";
 import type { ClusterStatus } from "../../model/status.ts";
 import { type BoundConcern, concernsOf } from "../../reconcile/concerns.ts";
 import { type Access, openAccess } from "../../reconcile/context.ts";
@@ -108,7 +108,9 @@ async function check(bound: BoundConcern, context: CheckContext): Promise<Result
     losses: plan.losses ?? [],
     findings: [...plan.findings, ...unwritable(plan)].map((finding) => ({ ...finding, concern: name })),
     actions: plan.repairs.flatMap(({ id, risk, actions }) =>
-      actions.map((action) => ({ ...action, concern: name, risk, heldBy: causes.get(id) })),
+      actions
+        .filter((action) => !onlyRemembers(action))
+        .map((action) => ({ ...action, concern: name, risk, heldBy: causes.get(id) })),
     ),
   };
 }

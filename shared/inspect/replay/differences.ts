@@ -1,7 +1,7 @@
 import { isCollection, sameJson } from "../../base/json.ts";
 import type { Hold } from "../../model/journal.ts";
 import type { Action, Finding, Member, Plan, Repair } from "../../model/plan.ts";
-import { describeAction } from "../../reconcile/explain.ts";
+import { describeAction } from "../../reconcile/summary.ts";
 import type { Difference } from "../timeline/step.ts";
 
 const longestValue = 500;

@@ -2,6 +2,7 @@ import { html } from "hono/html";
 import type { Trigger } from "../../model/journal.ts";
 import { formatKey } from "../../model/names.ts";
 import type { Finding, Member } from "../../model/plan.ts";
+import { describeAction } from "../../reconcile/summary.ts";
 import { type News, newsReader } from "./news.ts";
 import { type Difference, differs, type PassStep, type Step, type StepAction } from "./step.ts";
 import {
@@ -137,10 +138,10 @@ function finding({ severity, code, message }: Finding): Html {
 function actions(run: [StepAction, ...StepAction[]]): Html {
   return html`<div class="tl-run">
     ${run.map(
-      ({ result, verb, target }) =>
+      (action) =>
         html`<div class="tl-row">
-          <span class="tl-tag tl-${resultTones[result]}">${result}</span>
-          <p><strong>${verb}</strong> ${target.kind} <code>${target.name}</code></p>
+          <span class="tl-tag tl-${resultTones[action.result]}">${action.result}</span>
+          <p><strong>${describeAction(action)}</strong></p>
         </div>`,
     )}
     ${[run[0].reason, ...remarksOn(run[0])].map((text) => html`<p class="tl-why">${text}</p>`)}

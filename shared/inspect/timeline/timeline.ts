@@ -1,8 +1,9 @@
 import { elapsed } from "../../base/duration.ts";
 import { groupBy } from "../../base/group-by.ts";
-import type { Outcome } from "../../model/journal.ts";
+import { isWorthShowing, type Outcome } from "../../model/journal.ts";
 import { timeoutMs } from "../../model/limits.ts";
 import { findingsOf } from "../../reconcile/losses.ts";
+import { briefly, describeAction } from "../../reconcile/summary.ts";
 import type { Entry, EntryOf } from "../recording/format.ts";
 import type { Difference, PassStep, Step, StepAction } from "./step.ts";
 
@@ -32,7 +33,7 @@ export function timeline(): Timeline {
     const complete = waiting.splice(0, blocker === -1 ? waiting.length : blocker);
     for (const step of complete)
       if (step.kind === "pass" && acting.get(idOf(step)) === step) acting.delete(idOf(step));
-    return complete;
+    return complete.map(asShown);
   }
 
   return {
@@ -49,7 +50,7 @@ export function timeline(): Timeline {
       }
       return release(entry.time);
     },
-    end: () => waiting.splice(0),
+    end: () => waiting.splice(0).map(asShown),
   };
 }
 
@@ -57,6 +58,10 @@ export function timeline(): Timeline {
 export function stepsOf(entries: Entry[]): Step[] {
   const joining = timeline();
   return [...entries.flatMap((entry) => joining.add(entry)), ...joining.end()];
+}
+
+function asShown(step: Step): Step {
+  return step.kind === "pass" ? { ...step, actions: step.actions.filter(isWorthShowing) } : step;
 }
 
 function idOf({ pass, concern }: { pass: string; concern: string }): string {
@@ -83,9 +88,10 @@ function stepOf(entry: Exclude<Entry, { kind: "outcome" }>, differences: Differe
 function actionsIn({ plan, holds }: EntryOf<"plan">): StepAction[] {
   const causes = new Map(holds.map(({ repair, cause }) => [repair, cause]));
   return plan.repairs.flatMap(({ id, risk, actions }) =>
-    actions.map(({ verb, target, reason }): StepAction => {
+    actions.map((action): StepAction => {
       const heldBy = causes.get(id);
-      return { verb, target, reason, repair: id, risk, result: heldBy ? "held" : "unknown", heldBy };
+      const result = heldBy ? "held" : "unknown";
+      return { ...briefly(action), summary: describeAction(action), repair: id, risk, result, heldBy };
     }),
   );
 }

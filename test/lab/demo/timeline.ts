@@ -1,6 +1,6 @@
 import { type ClusterEvent, functionOf } from "../../../shared/model/event.ts";
 import type { JournalEntry } from "../../../shared/model/journal.ts";
-import { describeAction } from "../../../shared/reconcile/explain.ts";
+import { describeAction } from "../../../shared/reconcile/summary.ts";
 import type { OnStep } from "../aws/steps.ts";
 import type { Actor } from "./print.ts";
 

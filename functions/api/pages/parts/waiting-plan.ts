@@ -2,6 +2,7 @@ import { html } from "hono/html";
 import { hasRole } from "../../../../shared/fleet/access/token.ts";
 import type { WaitingPlan } from "../../../../shared/inspect/diagnose/last-report.ts";
 import type { Html } from "../../../../shared/inspect/timeline/html.ts";
+import { describeAction } from "../../../../shared/reconcile/summary.ts";
 import { roleToApprove } from "../../service/rights.ts";
 import { csrfField, type Visit } from "../layout.ts";
 import { age } from "./time.ts";
@@ -25,10 +26,10 @@ export function waitingPlan(plan: WaitingPlan, path: string, visit: Visit): Html
     }
     <ol>
       ${actions.map(
-        ({ verb, target, reason }) =>
+        (action) =>
           html`<li>
-            <strong>${verb}</strong> ${target.kind} <code>${target.name}</code>
-            <span class="dim">${reason}</span>
+            <strong>${describeAction(action)}</strong>
+            <span class="dim">${action.reason}</span>
           </li>`,
       )}
     </ol>

@@ -1,0 +1,69 @@
+import { expect, test } from "vitest";
+import { remember } from "../../../shared/engine-kit/actions.ts";
+import { stepsOf } from "../../../shared/inspect/timeline/timeline.ts";
+import { coreEvents } from "../../../shared/kubernetes/resources.ts";
+import { propose } from "../../../shared/reconcile/approval.ts";
+import { describeAction } from "../../../shared/reconcile/summary.ts";
+import { broken, command, repair, scriptedSite } from "./scripted.ts";
+
+const intent = remember({ namespace: "shop", name: "cache", uid: "uid-1" }, { intent: 1 }, "Record it.");
+const promotion = "promote cache-0 to master";
+
+function promotingSite(mode: string) {
+  const site = scriptedSite({ mode });
+  site.membership.actions = {
+    promote: { meaning: "", summary: ({ target }) => `promote ${target.name} to master` },
+  };
+  site.plans(broken(repair("promote", { actions: [intent, command("promote")] })));
+  return site;
+}
+
+test.each([
+  [{ labels: { "redis-role": "master" } }, "label cache-0 as master"],
+  [{ labels: { seed: "true" } }, "label cache-0 with seed=true"],
+  [{ labels: { role: null } }, "remove the label role from cache-0"],
+  [{ annotations: { note: "x" } }, "annotate cache-0 with note"],
+  [{}, "patch Pod cache-0"],
+])("a patch of %j with no summary reads: %s", (change, words) => {
+  expect(describeAction({ ...command("patch"), ...change })).toBe(words);
+});
+
+test("Events and the timeline say what was done, and leave out what was only remembered", async () => {
+  const site = promotingSite("heal");
+
+  await site.pass();
+
+  const repaired = site.kubernetes.all(coreEvents).filter(({ reason }) => reason === "Repaired");
+  expect(site.status().memory).toMatchObject({ redisSentinel: { intent: 1 } });
+  expect(repaired.map(({ message }) => message)).toEqual([`${promotion}: It is torn.`]);
+  expect(stepsOf(site.entries)).toContainEqual(
+    expect.objectContaining({
+      actions: [expect.objectContaining({ verb: "promote", summary: promotion, result: "done" })],
+    }),
+  );
+});
+
+test("a plan that waits for approval lists only what it would change", async () => {
+  const site = promotingSite("approve");
+
+  await site.pass();
+
+  expect(site.pendingPlan()?.actions).toEqual([{ ...command("promote"), summary: promotion }]);
+  expect(JSON.stringify(site.status().findings)).toContain(`Waiting for approval to: ${promotion}.`);
+});
+
+test("a failure is told by its summary", async () => {
+  const site = promotingSite("heal");
+  site.membership.run = () => Promise.reject(new Error("busy"));
+
+  await site.pass();
+
+  expect(JSON.stringify(site.status().findings)).toContain(`Could not ${promotion}: busy`);
+});
+
+test("an approval's id does not depend on a summary", () => {
+  const idWith = (more: object) =>
+    propose([repair("clone", { actions: [{ ...command("clone"), ...more }] })], undefined, "2026-01-01").id;
+
+  expect(idWith({ summary: "clone it" })).toBe(idWith({}));
+});
