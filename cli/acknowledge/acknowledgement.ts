@@ -1,6 +1,6 @@
 import { lastReportOf } from "../../shared/inspect/diagnose/last-report.ts";
 import type { StoredLoss } from "../../shared/model/status.ts";
-import { acknowledgement, lossFinding, standingLosses } from "../../shared/reconcile/losses.ts";
+import { acknowledgement, lossFinding, unacknowledgedLosses } from "../../shared/reconcile/losses.ts";
 import { changeSpec, readCluster } from "../clusters.ts";
 import { findingList, headline } from "../output/parts.ts";
 import { page } from "../output/screen.ts";
@@ -28,7 +28,7 @@ export async function acknowledgeLosses(
   const cluster = await readCluster(scope, given);
   const report = lastReportOf(cluster);
   const { namespace, name } = report;
-  const losses = standingLosses(cluster).filter(({ id }) => wanted === undefined || id === wanted);
+  const losses = unacknowledgedLosses(cluster).filter(({ id }) => wanted === undefined || id === wanted);
   if (losses.length === 0)
     throw new Error(`${namespace}/${name} has no loss ${wanted ? `${wanted} ` : ""}to acknowledge.`);
   const findings = losses.map(({ id, severity, message, at }) => ({

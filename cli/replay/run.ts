@@ -4,7 +4,7 @@ import { replayer } from "../../shared/inspect/replay/replayer.ts";
 import { parseSetting } from "../../shared/inspect/replay/settings.ts";
 import { differs, emptyTally, type Step, tallied, type Tally } from "../../shared/inspect/timeline/step.ts";
 import { timeline } from "../../shared/inspect/timeline/timeline.ts";
-import { counted, verdictOf } from "../../shared/inspect/timeline/wording.ts";
+import { counted, conclusionOf } from "../../shared/inspect/timeline/wording.ts";
 import { type FilterFlags, filterOf } from "../flags/filter.ts";
 import { regionIn } from "../flags/queue.ts";
 import { remark, type Span, warn } from "../output/screen.ts";
@@ -77,7 +77,7 @@ export async function replay(files: string[], flags: ReplayFlags): Promise<Tally
 
 function closing(tally: Tally, { set = [], html }: ReplayFlags, sending: Sender | undefined): Span[] {
   return [
-    { text: verdictOf(tally, set), style: tally.different > 0 ? "yellow" : "green" },
+    { text: conclusionOf(tally, set), style: tally.different > 0 ? "yellow" : "green" },
     sending ? ` Sent ${counted(sending.sent(), "event")}.` : "",
     html === undefined ? "" : ` Wrote ${html}.`,
   ];

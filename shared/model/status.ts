@@ -18,11 +18,11 @@ export const conditionSchema = z.object({
 });
 export type Condition = z.infer<typeof conditionSchema>;
 
-export const standingFindingSchema = findingSchema.omit({ criticalAfterMs: true }).extend({
+export const storedFindingSchema = findingSchema.omit({ criticalAfterMs: true }).extend({
   concern: concernNameSchema.optional(),
   since: z.string(),
 });
-export type StandingFinding = z.infer<typeof standingFindingSchema>;
+export type StoredFinding = z.infer<typeof storedFindingSchema>;
 
 export const pendingPlanSchema = z.object({
   id: z.string().describe("Set spec.approvedPlan to this to run the plan once."),
@@ -91,7 +91,7 @@ export const statusSchema = z.object({
     .optional()
     .meta({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"] }),
   findings: z
-    .array(standingFindingSchema)
+    .array(storedFindingSchema)
     .optional()
     .describe("What is wrong, the evidence, and what a person can do."),
   concerns: z

@@ -32,7 +32,7 @@ export function backOffLeft(repair: Repair, failures: Failure[] = [], now: strin
  * The failures that still bear on this plan. An engine may leave a repair out for a while, as when a pod
  * does not answer, so its record outlives that unless the concern is whole.
  */
-export function standingFailures(failures: Failure[] = [], plan: Plan, now: string): Failure[] | undefined {
+export function relevantFailures(failures: Failure[] = [], plan: Plan, now: string): Failure[] | undefined {
   const standing = failures.filter((failure) => {
     const repair = plan.repairs.find(({ id }) => id === failure.repair);
     if (repair) return failureOf(repair, [failure]) !== undefined;

@@ -3,7 +3,7 @@ import { digest } from "../base/digest.ts";
 import type { StatefulCluster } from "../kubernetes/resources.ts";
 import type { Finding, Loss, Plan } from "../model/plan.ts";
 import { mostLosses, policySchema } from "../model/policy.ts";
-import type { ClusterStatus, StandingFinding, StoredLoss } from "../model/status.ts";
+import type { ClusterStatus, StoredFinding, StoredLoss } from "../model/status.ts";
 
 const messageLength = 1500;
 const lossKind = "Loss";
@@ -43,14 +43,17 @@ export function withAcknowledged(status: ClusterStatus, spec: unknown): ClusterS
 }
 
 /** The losses that no person has acknowledged yet. */
-export function standingLosses({ spec, status }: Pick<StatefulCluster, "spec" | "status">): StoredLoss[] {
+export function unacknowledgedLosses({
+  spec,
+  status,
+}: Pick<StatefulCluster, "spec" | "status">): StoredLoss[] {
   return withAcknowledged(status, spec).losses?.filter(({ acknowledged }) => !acknowledged) ?? [];
 }
 
 /** The change to a spec that acknowledges these losses, or with none named, all that stand. */
 export function acknowledgement(
   cluster: Pick<StatefulCluster, "spec" | "status">,
-  ids: string[] = standingLosses(cluster).map(({ id }) => id),
+  ids: string[] = unacknowledgedLosses(cluster).map(({ id }) => id),
 ): { acknowledgedLosses: string[] } {
   // A patch replaces the whole list, and no pass may have seen the earlier ids yet.
   const wanted = new Set([...acknowledgedIn(cluster.spec), ...ids]);
@@ -58,7 +61,7 @@ export function acknowledgement(
   return { acknowledgedLosses: stored.filter((id) => wanted.has(id)) };
 }
 
-export function lossFindings({ losses = [] }: ClusterStatus): StandingFinding[] {
+export function lossFindings({ losses = [] }: ClusterStatus): StoredFinding[] {
   return losses
     .filter(({ acknowledged }) => !acknowledged)
     .map(({ id, severity, message, at }) => ({

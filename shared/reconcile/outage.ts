@@ -1,7 +1,7 @@
 import { elapsed, later, soonest } from "../base/duration.ts";
 import type { Trigger } from "../model/journal.ts";
 import { type Finding, pageAfterMs, type Plan } from "../model/plan.ts";
-import type { ClusterStatus, ConcernStatus, StandingFinding } from "../model/status.ts";
+import type { ClusterStatus, ConcernStatus, StoredFinding } from "../model/status.ts";
 import { isCriticalFault } from "./losses.ts";
 
 const code = "WritesDown";
@@ -33,7 +33,7 @@ export function writesDown(
   findings: Finding[],
   last: ClusterStatus,
   now: string,
-): StandingFinding[] {
+): StoredFinding[] {
   const down = concerns.find((concern) => concern.unwritableSince !== undefined);
   const since = down?.unwritableSince;
   if (!down || since === undefined) return [];

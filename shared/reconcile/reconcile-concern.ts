@@ -18,7 +18,7 @@ import type { ClusterKey } from "../model/names.ts";
 import type { ConcernName, Finding, Plan, Repair } from "../model/plan.ts";
 import type { ConcernStatus, GuardRecord } from "../model/status.ts";
 import { apply, type ApplyContext } from "./apply.ts";
-import { backOffLeft, countFailures, standingFailures } from "./back-off.ts";
+import { backOffLeft, countFailures, relevantFailures } from "./back-off.ts";
 import type { BoundConcern } from "./concerns.ts";
 import type { Access } from "./context.ts";
 import { type Examination, examine } from "./examine.ts";
@@ -155,7 +155,7 @@ function recordFor(plan: Plan, last: GuardRecord = {}, now: string): GuardRecord
   return {
     ...last,
     approvedSteps: isOver ? undefined : last.approvedSteps,
-    failing: standingFailures(last.failing, plan, now),
+    failing: relevantFailures(last.failing, plan, now),
   };
 }
 

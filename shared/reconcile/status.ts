@@ -1,13 +1,7 @@
 import { elapsed } from "../base/duration.ts";
 import { sameJson } from "../base/json.ts";
 import { type ConcernName, type Finding, pageAfterMs } from "../model/plan.ts";
-import type {
-  ClusterStatus,
-  ConcernStatus,
-  Condition,
-  GuardRecord,
-  StandingFinding,
-} from "../model/status.ts";
+import type { ClusterStatus, ConcernStatus, Condition, GuardRecord, StoredFinding } from "../model/status.ts";
 import { lossFindings } from "./losses.ts";
 import { writesDown } from "./outage.ts";
 
@@ -121,10 +115,10 @@ export function isSameFinding(a: Finding, b: Finding): boolean {
 }
 
 function standing(
-  { criticalAfterMs = Infinity, ...finding }: Finding & Pick<StandingFinding, "concern">,
-  earlier: StandingFinding[],
+  { criticalAfterMs = Infinity, ...finding }: Finding & Pick<StoredFinding, "concern">,
+  earlier: StoredFinding[],
   now: string,
-): StandingFinding {
+): StoredFinding {
   const since = earlier.find((past) => isSameFinding(past, finding))?.since ?? now;
   const hopeless = elapsed(since, now) >= criticalAfterMs;
   return { ...finding, severity: hopeless ? "critical" : finding.severity, since };

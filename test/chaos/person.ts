@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { statefulClusters } from "../../shared/kubernetes/resources.ts";
-import { acknowledgement, standingLosses } from "../../shared/reconcile/losses.ts";
+import { acknowledgement, unacknowledgedLosses } from "../../shared/reconcile/losses.ts";
 import type { Loss } from "./judge/losses.ts";
 import { look, statusOf } from "./recovery.ts";
 import type { Subject } from "./subject.ts";
@@ -44,9 +44,9 @@ export async function acknowledgeLosses(subject: Subject, { expected }: { expect
   const deadline = Date.now() + (expected ? reportMs : 0);
   const cluster = await lab.until("a loss is reported, or none is due", async () => {
     const read = await lab.kubernetes.get(statefulClusters, { namespace: lab.namespace, name });
-    return read && (standingLosses(read).length > 0 || Date.now() >= deadline) && read;
+    return read && (unacknowledgedLosses(read).length > 0 || Date.now() >= deadline) && read;
   });
-  const reported = standingLosses(cluster);
+  const reported = unacknowledgedLosses(cluster);
   if (reported.length > 0) await edit(subject, acknowledgement(cluster));
   return reported.map(({ severity, message }) => `${severity}: ${message}`);
 }

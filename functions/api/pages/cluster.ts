@@ -6,7 +6,7 @@ import type { ClusterView } from "../../../shared/fleet/state/views.ts";
 import { type Html, severityTones } from "../../../shared/inspect/timeline/html.ts";
 import type { Step } from "../../../shared/inspect/timeline/step.ts";
 import { counted } from "../../../shared/inspect/timeline/wording.ts";
-import type { StandingFinding } from "../../../shared/model/status.ts";
+import type { StoredFinding } from "../../../shared/model/status.ts";
 import { lossIdOf } from "../../../shared/reconcile/losses.ts";
 import { csrfField, type Screen, type Visit } from "./layout.ts";
 import { card, facts, figures } from "./parts/blocks.ts";
@@ -105,7 +105,7 @@ function caveats(
   ];
 }
 
-function finding(standing: StandingFinding, path: string, visit: Visit): Html {
+function finding(standing: StoredFinding, path: string, visit: Visit): Html {
   const { severity, code, message, since } = standing;
   const loss = lossIdOf(standing);
   return html`<div class="tl-row">

@@ -11,13 +11,13 @@ import {
 import { isFault } from "../../../shared/inspect/diagnose/diagnosis.ts";
 import { keyOf } from "../../../shared/model/event.ts";
 import { type ClusterKey, clusterKeySchema, dnsLabelSchema, formatKey } from "../../../shared/model/names.ts";
-import { standingFindingSchema } from "../../../shared/model/status.ts";
+import { storedFindingSchema } from "../../../shared/model/status.ts";
 import type { ApiDependencies } from "../dependencies.ts";
 import { Problem, unknownCluster } from "../problem.ts";
 import { type ClusterQuery, cursorOf, type FindingQuery, type Paging, placeOf } from "../queries.ts";
 import { allowedKey, assertRole, assertSite, sitesToList } from "./rights.ts";
 
-export const fleetFindingSchema = standingFindingSchema
+export const fleetFindingSchema = storedFindingSchema
   .extend({ ...clusterKeySchema.shape, stale: z.boolean() })
   .meta({ id: "Finding" });
 type FleetFinding = z.infer<typeof fleetFindingSchema>;

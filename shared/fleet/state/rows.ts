@@ -3,7 +3,7 @@ import { messageOf } from "../../base/errors.ts";
 import { clusterKeySchema, dnsLabelSchema } from "../../model/names.ts";
 import { concernNameSchema, findingSchema, memberSchema } from "../../model/plan.ts";
 import { policySchema } from "../../model/policy.ts";
-import { conditionSchema, pendingPlanSchema, standingFindingSchema } from "../../model/status.ts";
+import { conditionSchema, pendingPlanSchema, storedFindingSchema } from "../../model/status.ts";
 
 /** Worst first. */
 export const healthSchema = z
@@ -43,7 +43,7 @@ export const clusterRowSchema = clusterKeySchema.extend({
   ),
   members: z.array(memberSchema),
   figures: z.record(z.string(), z.number()),
-  findings: z.array(standingFindingSchema),
+  findings: z.array(storedFindingSchema),
   pendingPlans: z.array(waitingPlanSchema),
   heals: z
     .array(z.object({ time: z.string(), afterMs: z.number(), lostWrites: z.boolean().optional() }))

@@ -2,7 +2,7 @@ import { engines } from "../../engines/registry.ts";
 import type { StatefulCluster } from "../../kubernetes/resources.ts";
 import type { ConcernName } from "../../model/plan.ts";
 import { policySchema } from "../../model/policy.ts";
-import type { PendingPlan, StandingFinding } from "../../model/status.ts";
+import type { PendingPlan, StoredFinding } from "../../model/status.ts";
 import { readyCondition } from "../../reconcile/status.ts";
 import { type Diagnosis, isFault } from "./diagnosis.ts";
 
@@ -14,7 +14,7 @@ export interface LastReport extends Omit<Diagnosis, "findings" | "actions" | "di
   since?: string;
   /** The spec has changed since the status was written. */
   outdated: boolean;
-  findings: StandingFinding[];
+  findings: StoredFinding[];
   pendingPlans: WaitingPlan[];
 }
 

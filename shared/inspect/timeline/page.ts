@@ -5,7 +5,7 @@ import { formatKey } from "../../model/names.ts";
 import { type Html, pageText, timelineHtml, unindented } from "./html.ts";
 import { differs, type Step, type Tally } from "./step.ts";
 import { timelineCss } from "./style.ts";
-import { counted, lengthOfTime, toneOf, verdictOf } from "./wording.ts";
+import { counted, lengthOfTime, toneOf, conclusionOf } from "./wording.ts";
 
 const css = unindented(`${timelineCss}
 body {
@@ -73,7 +73,7 @@ function header(title: string, { steps, tally, tried }: Report): Html {
   };
   return html`<header>
     <h1><small>Reknit replay</small> ${title}</h1>
-    <p class="verdict ${tally.different > 0 && "different"}">${verdictOf(tally, tried)}</p>
+    <p class="verdict ${tally.different > 0 && "different"}">${conclusionOf(tally, tried)}</p>
     <dl>
       ${Object.entries(figures).map(
         ([name, value]) =>

@@ -94,7 +94,7 @@ export function counted(count: number, one: string, many: string = `${one}s`): s
 }
 
 /** `tried` is the settings that the passes were planned with. */
-export function verdictOf({ events, passes, different }: Tally, tried: string[]): string {
+export function conclusionOf({ events, passes, different }: Tally, tried: string[]): string {
   if (passes === 0) return `${counted(events, "event")}, and no pass to plan again.`;
   const how = tried.length > 0 ? `with ${tried.join(" and ")}` : "with today's code";
   const result = different === 0 ? "no difference" : counted(different, "differs", "differ");
