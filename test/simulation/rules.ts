@@ -110,7 +110,7 @@ export const rules: Record<string, Rule> = {
     world: "mysql",
   },
   "mysql-most-complete-member": {
-    file: `${mysql}/plan/unseen.ts`,
+    file: `${mysql}/plan/members.ts`,
     text: "isSubset(holds, member.holds)",
     without: "true",
     world: "mysql",

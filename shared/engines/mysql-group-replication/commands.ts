@@ -17,10 +17,17 @@ export type Witness = z.infer<typeof witnessSchema>;
 const base = actionSchema.extend({ expects: expectationSchema });
 const addresses = z.array(z.string().min(1)).min(1);
 
+/** Each of these changes one setting. */
+const settingVerbSchema = z.enum([
+  "make-read-only",
+  "end-bootstrap-mode",
+  "clear-forced-members",
+  "end-offline-mode",
+]);
+export type SettingVerb = z.infer<typeof settingVerbSchema>;
+
 export const commandSchema = z.discriminatedUnion("verb", [
-  base.extend({
-    verb: z.enum(["make-read-only", "end-bootstrap-mode", "clear-forced-members", "end-offline-mode"]),
-  }),
+  base.extend({ verb: settingVerbSchema }),
   base.extend({
     verb: z.literal("stop"),
     /** Given for a member of a hung group, which is left alone if it has agreed on anything since. */

@@ -5,7 +5,11 @@ export function isInGroup({ state }: Pick<Server, "state">): boolean {
   return state === "ONLINE" || state === "RECOVERING";
 }
 
-/** By its own account, which can be some seconds old. */
+export function isJoining(server: Server): boolean {
+  return server.activity === "start" && !isInGroup(server);
+}
+
+/** Whether its own view shows a majority. That view can be some seconds old. */
 export function claimsMajority({ view }: Server): boolean {
   return view.filter(isInGroup).length * 2 > view.length;
 }

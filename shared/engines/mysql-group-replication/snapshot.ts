@@ -13,7 +13,7 @@ export type Peer = z.infer<typeof peerSchema>;
 export const activitySchema = z.enum(["start", "stop", "auto-rejoin", "force", "clone", "fence"]);
 
 const serverSchema = peerSchema.extend({
-  /** The UUID and the start time: another after any restart. */
+  /** The UUID and the start time, so it changes with any restart. */
   process: z.string(),
   /** Left out unless the plugin is loaded, and has a group name and a local address. */
   settings: z.object({ groupName: z.string(), localAddress: z.string() }).optional(),
@@ -77,13 +77,24 @@ const copySchema = z.object({
 });
 export type Copy = z.infer<typeof copySchema>;
 
-/** A copy that may share nothing with the group beyond `agreed`, even once the group has used the same numbers. */
+/**
+ * A copy whose data may differ from the group's: it took writes of its own, lost a split, or was left behind by a repair.
+ * Only its transactions in `agreed` are known to be the group's, even once the group has used the numbers in `extra`.
+ */
 const forkSchema = copySchema.extend({
   cause: z.enum(["errant", "split", "left-behind"]),
   agreed: z.string(),
   extra: z.string().optional(),
 });
 export type Fork = z.infer<typeof forkSchema>;
+
+/** Groups that each had a majority. It is `confirmed` once a later pass has ruled out a stale view. */
+const splitSchema = z.object({
+  sides: z.array(z.array(z.string())),
+  copies: z.array(copySchema),
+  confirmed: z.boolean(),
+});
+export type Split = z.infer<typeof splitSchema>;
 
 export const memorySchema = z.object({
   /** The last group that had a majority. */
@@ -96,6 +107,7 @@ export const memorySchema = z.object({
   committed: z.object({ gtids: z.string(), at: z.string() }).optional(),
   /** Committed transactions that a person has just given up, by choosing a side. The next plan reports them. */
   givenUp: z.string().optional(),
+  /** A bootstrap or a forced quorum that was sent, and may still be running. */
   intent: z
     .object({
       command: z.enum(["bootstrap", "force-quorum"]),
@@ -108,15 +120,13 @@ export const memorySchema = z.object({
       lacks: z.string().optional(),
     })
     .optional(),
-  split: z
-    .object({ sides: z.array(z.array(z.string())), copies: z.array(copySchema), confirmed: z.boolean() })
-    .optional(),
+  split: splitSchema.optional(),
   forks: z.array(forkSchema).optional(),
-  /** Commands that were sent and have not borne fruit yet. */
+  /** Commands that were sent and have not had their effect yet. */
   attempts: z
     .array(z.object({ repair: z.string(), process: z.string(), count: z.int(), at: z.string() }))
     .optional(),
-  /** A group that may hang: a digest of all that would change if it did not, and since when it has stood. */
+  /** A group that may hang: a digest of all that would change if it did not, and since when it has not changed. */
   stall: z.object({ signs: z.string(), since: z.string() }).optional(),
   /** The members that were last told to leave a group that has no working majority. */
   stopping: z.object({ pods: z.array(z.string()), at: z.string() }).optional(),

@@ -1,6 +1,8 @@
+import { nodesVouch } from "../../../engine-kit/group.ts";
+import { hasSource } from "../gtid-set.ts";
 import { isInGroup } from "../server.ts";
 import type { Peer, Server } from "../snapshot.ts";
-import { type Member, memberAt } from "./roster.ts";
+import type { AbsentMember, Member, Roster, Situation } from "./members.ts";
 
 /** A group that has its majority. */
 export interface LiveGroup {
@@ -9,16 +11,27 @@ export interface LiveGroup {
   members: Member[];
 }
 
-/** More than one is a split. Only the views of `viewers` are believed. */
+/** A server that may be running a group, or hold its last writes, out of Reknit's sight. */
+export type Unseen = Pick<AbsentMember, "pod" | "why">;
+
+/** The member that is this peer, or that has taken its place after a wipe. */
+export function memberAt(peer: Peer, members: Member[]): Member | undefined {
+  return (
+    members.find(({ uuid }) => uuid === peer.uuid) ??
+    members.find(({ endpoint }) => endpoint === peer.endpoint)
+  );
+}
+
+/** The groups that have a majority. More than one is a split. Only the views of `viewers` are believed. */
 export function liveGroups(viewers: Member[], everyone: Member[]): LiveGroup[] {
-  const claims = viewers
+  const majorities = viewers
     .map((viewer) => ({ view: viewer.view, backers: backersOf(viewer, everyone) }))
     .filter(({ view, backers }) => backers.length * 2 > view.length)
     .toSorted((a, b) => b.backers.length - a.backers.length);
 
   const counted = new Set<string>();
   const groups: LiveGroup[] = [];
-  for (const { view, backers } of claims) {
+  for (const { view, backers } of majorities) {
     const uuids = backers.map(({ uuid }) => uuid);
     if (!uuids.some((uuid) => counted.has(uuid)))
       groups.push({ view, members: viewers.filter(({ uuid }) => uuids.includes(uuid)) });
@@ -27,7 +40,7 @@ export function liveGroups(viewers: Member[], everyone: Member[]): LiveGroup[] {
   return groups;
 }
 
-/** A view lags a crash or a freeze by seconds, so a peer counts only if it does not say otherwise itself. */
+/** A view lags a crash or a freeze by seconds, so a peer in it counts only if it does not say otherwise itself. */
 function backersOf(viewer: Member, everyone: Member[]): Peer[] {
   return viewer.view.filter(isInGroup).filter((peer) => {
     const member = memberAt(peer, everyone);
@@ -45,4 +58,31 @@ export function onlineIn({ members }: LiveGroup): Member[] {
 /** Whether the group has yet to expel an earlier process of this member. */
 export function stillLists({ view }: LiveGroup, member: Member): boolean {
   return view.some((peer) => peer.uuid === member.uuid || peer.endpoint === member.endpoint);
+}
+
+/** Whether these servers have ever been a group, with Reknit watching or before. */
+export function wasFormed({ memory, members }: Situation): boolean {
+  const hasGroupWrites = ({ holds, settings }: Member): boolean =>
+    !!settings && hasSource(holds, settings.groupName);
+  return memory.formed !== undefined || members.some((member) => isInGroup(member) || hasGroupWrites(member));
+}
+
+/** The absent members, and those of a group's `peers` that Reknit cannot account for. */
+export function unseenAmong(peers: Peer[], { members, absent, seen }: Situation): Unseen[] {
+  const replaced = peers.flatMap((peer) => {
+    const member = memberAt(peer, members);
+    if (!member || member.uuid === peer.uuid || nodesVouch(seen.nodes)) return [];
+    const why = "its earlier server may still run, since not every node is known to be Ready";
+    return { pod: member.pod, why };
+  });
+  // A peer that no member answers for is taken to be an absent pod, unless there are too few of those.
+  const unmatched = peers.filter((peer) => !memberAt(peer, members));
+  const strangers = unmatched.length > absent.length ? unmatched : [];
+  const why = "it was in the group, and no pod answers for it";
+  return [...absent, ...replaced, ...strangers.map(({ endpoint }) => ({ pod: endpoint, why }))];
+}
+
+/** Whether MySQL Shell, or an operator that uses it, manages the group. */
+export function isInnodbCluster({ members }: Roster): boolean {
+  return members.some(({ shellManaged }) => shellManaged);
 }

@@ -1,82 +1,80 @@
-import type { Finding } from "../../../model/plan.ts";
-import type { Command } from "../commands.ts";
-import { hasSource } from "../gtid-set.ts";
+import { merge, type PlanPart } from "../../../engine-kit/plan-parts.ts";
+import type { Plan } from "../../../model/plan.ts";
+import { finding } from "../catalogue.ts";
 import { isInGroup } from "../server.ts";
-import type { Member } from "./roster.ts";
-import { criticalIfItLasts, merge, on, type Situation, type Step, warning } from "./situation.ts";
-
-export function hasLeftovers({ bootstrapMode, forcedMembers }: Member): boolean {
-  return bootstrapMode || forcedMembers !== "";
-}
-
-/** Whether these servers have ever been a group, with Reknit watching or before. */
-export function wasFormed({ memory, members }: Situation): boolean {
-  const hasGroupWrites = ({ holds, settings }: Member): boolean =>
-    !!settings && hasSource(holds, settings.groupName);
-  return memory.formed !== undefined || members.some((member) => isInGroup(member) || hasGroupWrites(member));
-}
+import { simpleRepair } from "./attempts.ts";
+import { about } from "./explain.ts";
+import { wasFormed } from "./groups.ts";
+import type { Member, Situation } from "./members.ts";
 
 /** What is right in every state: no dangerous setting stays on, and nobody outside the group takes writes. */
-export function safeguards(situation: Situation): Step {
+export function safeguards(situation: Situation): PlanPart {
   const idle = situation.members.filter(({ activity }) => !activity);
-  const formed = wasFormed(situation);
   return merge(
     ...idle.map((member) => clearLeftovers(member, situation)),
-    ...(formed ? idle.map(fence) : []),
+    ...(wasFormed(situation) ? idle.map(fence) : []),
     ...situation.members.map(reportUnconfigured),
   );
 }
 
-function clearLeftovers(member: Member, { memory }: Situation): Step {
-  const { pod, process } = member;
-  const clear = (
-    verb: "end-bootstrap-mode" | "clear-forced-members",
-    finding: Finding,
-    reason: string,
-  ): Step => {
-    const command: Command = { verb, ...on(member, reason) };
-    // What Reknit switched on itself waits for no delay, approval or breaker.
-    const standing = memory.intent?.process === process ? { resumes: true, protects: true } : { process };
-    return { findings: [finding], repairs: [{ id: `${verb}/${pod}`, actions: [command], ...standing }] };
-  };
-  const bootstrapMode = `group_replication_bootstrap_group is ON on ${pod}, so its next START would make a second group. Set it to OFF, in its configuration too.`;
-  const forced = `group_replication_force_members is still set on ${pod}, so its next START would fail. Set it to ''.`;
-  return merge(
-    member.bootstrapMode
-      ? clear(
-          "end-bootstrap-mode",
-          criticalIfItLasts("BootstrapModeOn", bootstrapMode, member),
-          "Its next START would make a second group.",
-        )
-      : {},
-    member.forcedMembers
-      ? clear(
-          "clear-forced-members",
-          warning("ForcedMembersSet", forced, member),
-          "Its next START would fail.",
-        )
-      : {},
-  );
+/** Whether a bootstrap or a forced quorum has left its setting on. */
+export function hasLeftovers({ bootstrapMode, forcedMembers }: Member): boolean {
+  return bootstrapMode || forcedMembers !== "";
 }
 
-function fence(member: Member): Step {
-  const { pod, process, settings, superReadOnly } = member;
-  if (!settings || superReadOnly || isInGroup(member)) return {};
-  const message = `Pod ${pod} is outside the group and accepts writes, and a single one would lock it out. Put super_read_only=ON in its configuration.`;
-  const command: Command = {
-    verb: "make-read-only",
-    ...on(member, "A member outside the group must take no writes."),
-  };
+function clearLeftovers(member: Member, { memory }: Situation): PlanPart {
+  const { pod } = member;
+  const { findings, repairs } = merge();
+  if (member.bootstrapMode) {
+    const message = `group_replication_bootstrap_group is ON on ${pod}, so its next START would make a second group. Set it to OFF, in its configuration too.`;
+    findings.push(finding("BootstrapModeOn", message, about(member)));
+    repairs.push(simpleRepair("end-bootstrap-mode", member, "Its next START would make a second group."));
+  }
+  if (member.forcedMembers) {
+    const message = `group_replication_force_members is still set on ${pod}, so its next START would fail. Set it to ''.`;
+    findings.push(finding("ForcedMembersSet", message, about(member)));
+    repairs.push(simpleRepair("clear-forced-members", member, "Its next START would fail."));
+  }
+  if (memory.intent?.process !== member.process) return { findings, repairs };
+  // What Reknit switched on itself waits for no delay, approval or breaker.
   return {
-    findings: [warning("MemberWritable", message, member)],
-    repairs: [{ id: `make-read-only/${pod}`, actions: [command], process }],
+    findings,
+    repairs: repairs.map(({ id, actions }) => ({ id, actions, resumes: true, protects: true })),
   };
 }
 
-function reportUnconfigured(member: Member): Step {
+function fence(member: Member): PlanPart {
+  if (!member.settings || member.superReadOnly || isInGroup(member)) return {};
+  const message = `Pod ${member.pod} is outside the group and accepts writes, and a single one would lock it out. Put super_read_only=ON in its configuration.`;
+  return {
+    findings: [finding("MemberWritable", message, about(member))],
+    repairs: [simpleRepair("make-read-only", member, "A member outside the group must take no writes.")],
+  };
+}
+
+function reportUnconfigured(member: Member): PlanPart {
   if (member.settings) return {};
   const message =
     `Pod ${member.pod} is not set up for Group Replication: it needs the plugin, group_replication_group_name and group_replication_local_address. ` +
     "Reknit leaves it alone, and does not support asynchronous or semi-synchronous replication, such as MOCO's.";
-  return { findings: [criticalIfItLasts("MemberNotConfigured", message, member)] };
+  return { findings: [finding("MemberNotConfigured", message, about(member))] };
+}
+
+type Merged = Pick<Plan, keyof PlanPart>;
+
+/**
+ * Only a ClusterSet's other clusters know whether this one has been replaced as their primary. Starting it again
+ * could give the set two primaries, so Reknit does no more than rejoin members to a group that has its majority.
+ */
+export function limitToClusterSet(
+  wanted: Merged,
+  hasMajority: boolean,
+  { members, memory }: Situation,
+): Merged {
+  if (!memory.formed?.inClusterSet && !members.some(({ inClusterSet }) => inClusterSet)) return wanted;
+  const repairs = hasMajority ? wanted.repairs.filter(({ risk }) => risk === undefined) : [];
+  if (hasMajority && repairs.length === wanted.repairs.length) return wanted;
+  const message =
+    "This group is part of an InnoDB ClusterSet, whose other clusters Reknit cannot see, so it offers no plan. Use MySQL Shell: check the ClusterSet's status(), then run forceQuorumUsingPartitionOf or rebootClusterFromCompleteOutage, and rejoinCluster.";
+  return { ...wanted, repairs, findings: [finding("InClusterSet", message), ...wanted.findings] };
 }
