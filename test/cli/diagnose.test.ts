@@ -1,5 +1,5 @@
+import yaml from "js-yaml";
 import { expect, test } from "vitest";
-import { parse } from "yaml";
 import { described, evicted, healthyPods } from "../shared/inspect/diagnose/sentinel-dump.ts";
 import { reknit } from "./reknit.ts";
 
@@ -38,13 +38,13 @@ test("exits 2 on a bad file, with one line", async () => {
 });
 
 test("discover prints a StatefulCluster that diagnose takes", async () => {
-  const manifest = parse((await reknit(["discover", "-"], listOf(...healthyPods))).stdout);
+  const manifest = yaml.load((await reknit(["discover", "-"], listOf(...healthyPods))).stdout);
   const { stdout } = await reknit(
     ["diagnose", "-", "-o", "yaml"],
     listOf(...healthyPods, evicted(), manifest),
   );
 
-  expect(parse(stdout).clusters).toMatchObject([
+  expect(yaml.load(stdout).clusters).toMatchObject([
     { name: "cache", mode: "observe", actions: [{ verb: "delete" }] },
   ]);
   expect(stdout).not.toContain("discovered");

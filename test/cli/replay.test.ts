@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { ReceiveMessageCommand } from "@aws-sdk/client-sqs";
+import yaml from "js-yaml";
 import { describe, expect, test } from "vitest";
-import { parse } from "yaml";
 import { queueUrl } from "../../shared/adapters/aws/queue.ts";
 import { stepsOf } from "../../shared/inspect/timeline/timeline.ts";
 import { jsonLines, redisJournal } from "../shared/inspect/replay/journals.ts";
@@ -54,7 +54,7 @@ describe("replay", () => {
 
     expect(exitCode).toBe(0);
     expect(stderr).toContain(`warning: standard input:${entries.length}: the file was cut short`);
-    expect(parse(stdout).steps).toMatchObject(steps.slice(0, -1));
+    expect(yaml.load(stdout).steps).toMatchObject(steps.slice(0, -1));
   });
 
   test.each([

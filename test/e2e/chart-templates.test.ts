@@ -1,5 +1,5 @@
+import yaml from "js-yaml";
 import { describe, expect, test } from "vitest";
-import { parseAllDocuments } from "yaml";
 import { statefulClusterCrd } from "../../shared/engines/crd.ts";
 import { permissions } from "../../shared/engines/permissions.ts";
 import {
@@ -22,7 +22,7 @@ async function render(values: object, ...flags: string[]) {
     image,
     ...values,
   });
-  const objects = parseAllDocuments(text).map((document) => document.toJS());
+  const objects = yaml.loadAll(text);
   const find = (kind: string, name: string, namespace?: string) =>
     objects.find(
       ({ metadata, ...object }) =>

@@ -1,6 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
 import { expect, test } from "vitest";
-import { parse } from "yaml";
 import { age } from "../../../cli/output/age.ts";
 import { diagnosisPage } from "../../../cli/output/diagnosis.ts";
 import { manifests } from "../../../cli/output/discovery.ts";
@@ -114,7 +113,9 @@ test("YAML keeps as text what Kubernetes would read as a boolean or a number", (
     g: "2001-1-1",
   };
 
-  expect(parse(structured("yaml", labels), { version: "1.1" })).toEqual(labels);
+  expect(structured("yaml", labels)).toBe(
+    'a: "on"\nb: "no"\nc: "010"\nd: "1e3"\ne: "1_000"\nf: "12e45678"\n"0x_f": "+.5"\ng: "2001-1-1"\n',
+  );
 });
 
 test("an age is short, and unknown when the time is", () => {

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { gzipSync } from "node:zlib";
+import yaml from "js-yaml";
 import { describe, expect, test } from "vitest";
-import { stringify } from "yaml";
 import { entriesInFiles } from "../../../cli/replay/files.ts";
 import type { Entry } from "../../../shared/inspect/recording/format.ts";
 import { type Filter, passesFilter } from "../../../shared/inspect/replay/filter.ts";
@@ -102,7 +102,7 @@ describe("a real watch stream of a drained sentinel", async () => {
     ],
   ])("as %s, after a manifest, gives that cluster's events", async (_, stream) => {
     const { told, undescribed } = await read(
-      await saved("cache.yaml", stringify(cluster)),
+      await saved("cache.yaml", yaml.dump(cluster)),
       await saved("pods.json", stream),
     );
 

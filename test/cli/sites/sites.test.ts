@@ -1,7 +1,7 @@
 import { X509Certificate } from "node:crypto";
 import { rootCertificates } from "node:tls";
+import yaml from "js-yaml";
 import { expect, test, vi } from "vitest";
-import { parse } from "yaml";
 import { dynamoFleet } from "../../../shared/adapters/aws/fleet.ts";
 import { siteRegistry } from "../../../shared/adapters/aws/sites/registry.ts";
 import { clusterRow } from "../../shared/fleet/rows.ts";
@@ -151,7 +151,7 @@ test("stores only the certificates of a CA file that also holds its key, and lis
 
   expect((await registry.get("lyon"))?.server.ca).toBe(ca);
   for (const format of ["json", "yaml"])
-    expect(parse((await site("list", "-o", format)).stdout).sites[0].server.ca).toBe(ca);
+    expect(yaml.load((await site("list", "-o", format)).stdout).sites[0].server.ca).toBe(ca);
 });
 
 test("bad input is explained, and registers nothing", async () => {

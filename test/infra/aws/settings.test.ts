@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
+import yaml from "js-yaml";
 import { expect, test } from "vitest";
-import { parse } from "yaml";
 import { readSettings } from "../../../infra/aws/settings.ts";
 
-const { params } = parse(readFileSync(new URL("../../../serverless.yml", import.meta.url), "utf8"));
+const { params } = yaml.load(readFileSync(new URL("../../../serverless.yml", import.meta.url), "utf8"));
 const settings = (flags: string[], stage = "prod") => readSettings({ stage, params, flags });
 
 test("the stack is named reknit, and after its stage in any other", () => {

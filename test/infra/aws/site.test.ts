@@ -1,8 +1,10 @@
 import { readFileSync } from "node:fs";
+import yaml from "js-yaml";
 import { expect, test } from "vitest";
-import { parse } from "yaml";
 
-const { Parameters } = parse(readFileSync(new URL("../../../infra/aws/site.yml", import.meta.url), "utf8"));
+const { Parameters } = yaml.load(
+  readFileSync(new URL("../../../infra/aws/site.yml", import.meta.url), "utf8"),
+);
 const role = "arn:aws:iam::111122223333:role/on-call";
 const sso = "arn:aws:iam::111122223333:role/aws-reserved/sso.amazonaws.com/AWSReservedSSO_Admin_0a1b";
 

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
+import yaml from "js-yaml";
 import { expect, test } from "vitest";
-import { parse } from "yaml";
 import * as z from "zod";
 import { generatedFiles, secretFields } from "../../../infra/chart/generate/files.ts";
 import { valuesSchema } from "../../../infra/chart/generate/values.ts";
@@ -15,12 +15,12 @@ test.each(Object.entries(generatedFiles()))("the chart's %s is up to date", asyn
 });
 
 test("the default values fit their schema", async () => {
-  expect(valuesSchema.safeParse(parse(await read("infra/chart/values.yaml"))).error).toBeUndefined();
+  expect(valuesSchema.safeParse(yaml.load(await read("infra/chart/values.yaml"))).error).toBeUndefined();
 });
 
 test("the chart has the package's version", async () => {
   const { version } = manifest;
-  expect(parse(await read("infra/chart/Chart.yaml"))).toMatchObject({ version, appVersion: version });
+  expect(yaml.load(await read("infra/chart/Chart.yaml"))).toMatchObject({ version, appVersion: version });
 });
 
 test("a field that names a Secret is found at any depth, and under any such name", () => {

@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { readFileSync } from "node:fs";
 import type { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import type { SQSClient } from "@aws-sdk/client-sqs";
-import { parse } from "yaml";
+import yaml from "js-yaml";
 import * as z from "zod";
 import { roleId } from "../../../infra/aws/roles.ts";
 import { readSettings } from "../../../infra/aws/settings.ts";
@@ -17,7 +17,7 @@ const roles = new Map<string, Grant[]>();
 /** The stack's own resources, as serverless.yml and these `--param` flags would have them. */
 export function stackWith(...flags: string[]): z.infer<typeof templateSchema> {
   const file = readFileSync(labSource("../../serverless.yml"), "utf8");
-  const { params } = z.object({ params: z.unknown() }).parse(parse(file));
+  const { params } = z.object({ params: z.unknown() }).parse(yaml.load(file));
   return templateSchema.parse(stackOf(readSettings({ stage: "prod", params, flags })).resources);
 }
 

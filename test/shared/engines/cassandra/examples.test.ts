@@ -1,12 +1,12 @@
 import { readdirSync, readFileSync } from "node:fs";
+import yaml from "js-yaml";
 import { expect, test } from "vitest";
-import { parse } from "yaml";
 import { specSchema } from "../../../../shared/engines/stateful-cluster.ts";
 
 const folder = new URL("../../../../infra/examples/cassandra/", import.meta.url);
 
 test.each(readdirSync(folder))("the example %s is a valid spec", (file) => {
-  const { spec } = parse(readFileSync(new URL(file, folder), "utf8"));
+  const { spec } = yaml.load(readFileSync(new URL(file, folder), "utf8"));
 
   expect(specSchema.parse(spec).cassandra?.seeds.perPool).toBe(1);
 });

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
+import yaml from "js-yaml";
 import { expect, test } from "vitest";
-import { parse } from "yaml";
 import { NotInFiles } from "../../../../shared/base/errors.ts";
 import { mysqlGroupReplication } from "../../../../shared/engines/mysql-group-replication/engine.ts";
 import { specSchema } from "../../../../shared/engines/stateful-cluster.ts";
@@ -12,7 +12,7 @@ const folder = "infra/examples/mysql-group-replication";
 const page = readFileSync("docs/engines/mysql-group-replication.md", "utf8");
 
 test.each(readdirSync(folder))("%s is a valid spec, and the doc page links to it", (file) => {
-  const { spec } = parse(readFileSync(`${folder}/${file}`, "utf8"));
+  const { spec } = yaml.load(readFileSync(`${folder}/${file}`, "utf8"));
   expect(specSchema.parse(spec).mysqlGroupReplication).toBeDefined();
   expect(page).toContain(`${folder}/${file}`);
 });

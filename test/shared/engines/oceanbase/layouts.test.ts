@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
+import yaml from "js-yaml";
 import { describe, expect, test } from "vitest";
-import { parseAllDocuments } from "yaml";
 import { NotInFiles } from "../../../../shared/base/errors.ts";
 import { commandSchema } from "../../../../shared/engines/oceanbase/commands.ts";
 import { oceanbase } from "../../../../shared/engines/oceanbase/engine.ts";
@@ -15,9 +15,7 @@ const servers = { selector: { matchLabels: { app: "ob" } } };
 const startOf = (statement: string) => JSON.parse(statement.replace("START ", ""));
 
 test.each(readdirSync(examples))("the example %s is a valid spec", (file) => {
-  const objects = parseAllDocuments(readFileSync(new URL(file, examples), "utf8")).map((document) =>
-    document.toJS(),
-  );
+  const objects = yaml.loadAll(readFileSync(new URL(file, examples), "utf8"));
   expect(
     specSchema.parse(objects.find(({ kind }) => kind === "StatefulCluster").spec).oceanbase,
   ).toBeDefined();

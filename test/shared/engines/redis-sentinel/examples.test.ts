@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
+import { loadAll } from "js-yaml";
 import { expect, test } from "vitest";
-import { parseAllDocuments } from "yaml";
 import { redisSpecSchema } from "../../../../shared/engines/redis-sentinel/spec.ts";
 import { specSchema } from "../../../../shared/engines/stateful-cluster.ts";
 import { matches } from "../../../../shared/model/selector.ts";
@@ -8,7 +8,7 @@ import { matches } from "../../../../shared/model/selector.ts";
 const folder = "infra/examples/redis-sentinel";
 
 function specsIn(yaml: string) {
-  const objects = parseAllDocuments(yaml).map((document) => document.toJS());
+  const objects = loadAll(yaml);
   return objects.filter(({ kind }) => kind === "StatefulCluster").map(({ spec }) => specSchema.parse(spec));
 }
 

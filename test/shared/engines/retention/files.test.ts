@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
+import yaml from "js-yaml";
 import { expect, test } from "vitest";
-import { parse, stringify } from "yaml";
 import { specSchema } from "../../../../shared/engines/stateful-cluster.ts";
 import { diagnoseCluster } from "../../../../shared/inspect/diagnose/diagnose-cluster.ts";
 import { readDump } from "../../../../shared/inspect/files/dump.ts";
@@ -9,7 +9,7 @@ import { type BlueGreen, blueGreen, labels } from "../../../models/blue-green.ts
 
 const selector = { matchLabels: labels };
 const retention = { selector, revisionHistoryLimit: 1, deleteVolumes: true, gracePeriod: "0s" };
-const example = (path: string) => parse(readFileSync(`infra/examples/${path}`, "utf8")).spec;
+const example = (path: string) => yaml.load(readFileSync(`infra/examples/${path}`, "utf8")).spec;
 
 /** a is gone and left its claims, b and c are retired, and d serves. */
 function leaked() {
@@ -26,7 +26,7 @@ async function diagnose(site: BlueGreen, spec: object, kinds: Resource[] = [stat
       .map((item) => ({ apiVersion: resource.apiVersion, kind: resource.kind, ...Object(item) })),
   );
   const { kubernetes } = await readDump([
-    { name: "dump.yaml", text: stringify({ apiVersion: "v1", kind: "List", items }) },
+    { name: "dump.yaml", text: yaml.dump({ apiVersion: "v1", kind: "List", items }) },
   ]);
   const cluster = { namespace: "shop", name: "broker", uid: "", spec, status: {} };
   const { state, findings, actions } = await diagnoseCluster(cluster, { kubernetes, now: site.now });

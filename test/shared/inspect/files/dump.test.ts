@@ -3,8 +3,8 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { Readable } from "node:stream";
 import fc from "fast-check";
+import { dump as toYaml } from "js-yaml";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { stringify } from "yaml";
 import { BadFile } from "../../../../shared/base/bad-file.ts";
 import { NotInFiles } from "../../../../shared/base/errors.ts";
 import { documentsOf } from "../../../../shared/base/files/documents.ts";
@@ -21,7 +21,7 @@ const pod = (name: string, metadata: object = {}) => ({
 const both = [pod("a"), pod("b")];
 const list = (items: object[]) => ({ apiVersion: "v1", items, kind: "List" });
 const json = (value: unknown) => `${JSON.stringify(value, null, 4)}\n`;
-const yaml = stringify(list(both));
+const yaml = toYaml(list(both));
 
 const fromBytes = (content: string | Buffer) =>
   readDump(readTextFiles(["-"], { stdin: Readable.from([Buffer.from(content)]) }));
@@ -63,17 +63,17 @@ describe("the same pods are read from", () => {
       items: both.map(({ metadata, status }) => ({ metadata, status })),
     }),
     "nested Lists": json(list([list([pod("a")]), pod("b")])),
-    "many documents, some empty": `# saved by hand\n\n---\n${stringify(pod("b"))}---\n# nothing\n---\n${stringify(pod("a"))}---\n`,
+    "many documents, some empty": `# saved by hand\n\n---\n${toYaml(pod("b"))}---\n# nothing\n---\n${toYaml(pod("a"))}---\n`,
     "concatenated JSON": both.map(json).join("\n# next\n"),
     "JSON with nothing between": both.map((one) => JSON.stringify(one)).join(""),
     "JSON documents": both.map(json).join("---\n"),
     CRLF: yaml.replaceAll("\n", "\r\n"),
     "a UTF-8 BOM": `\uFEFF${json(list(both))}`,
-    "files joined with their BOMs": both.map((one) => `\uFEFF---\n${stringify(one)}`).join(""),
+    "files joined with their BOMs": both.map((one) => `\uFEFF---\n${toYaml(one)}`).join(""),
     "PowerShell's UTF-16": utf16(yaml),
     "big-endian UTF-16": utf16(json(list(both))).swap16(),
     "cluster-info dump's standard output": json(list([pod("a")])) + log + log + json(list([pod("b")])),
-    "a file with other kinds": `${yaml}---\nkind: Kustomization\n---\n${stringify({ ...pod("c"), apiVersion: "example.com/v1" })}`,
+    "a file with other kinds": `${yaml}---\nkind: Kustomization\n---\n${toYaml({ ...pod("c"), apiVersion: "example.com/v1" })}`,
     "a file with repeats": json(list([...both, ...both])),
   };
 
