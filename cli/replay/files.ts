@@ -4,7 +4,7 @@ import { readTextFiles } from "../../shared/base/files/text.ts";
 import { contentsOf } from "../../shared/inspect/files/objects.ts";
 import { eventEntry } from "../../shared/inspect/recording/capture.ts";
 import { parseEntry, type PlacedEntry } from "../../shared/inspect/recording/format.ts";
-import { type PlacedValue, type Reading, readJsonFile } from "../../shared/inspect/recording/json-file.ts";
+import { type PlacedValue, type Reading, readJsonFile } from "../../shared/inspect/recording/json-values.ts";
 import { type ClusterEvent, eventSchema } from "../../shared/model/event.ts";
 import { othersIn } from "../../shared/model/resync.ts";
 import { type WatchOptions, watchReader, type WatchReader } from "./watch.ts";

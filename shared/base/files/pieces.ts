@@ -1,3 +1,5 @@
+import { JsonScanner } from "../json-stream.ts";
+
 /** A stretch of a file that a YAML parser can take. JSON is YAML, but JSON values in a row are not. */
 export interface Piece {
   text: string;
@@ -7,7 +9,6 @@ export interface Piece {
 const firstSign = /^[ \t]*([^\s#])/m;
 const slashComment = /^[ \t]*\/\/.*/gm;
 const markdownFence = /^```\w*[ \t]*$/gm;
-const jsonToken = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|#.*|[{}]/g;
 
 /** `kubectl cluster-info dump` prints each container's log among the objects. */
 const containerLog = /^==== START logs for container [^]*?(?:==== END logs for container .*|$(?![^]))/gm;
@@ -33,16 +34,14 @@ export function* piecesOf(whole: string): Iterable<Piece> {
 
 /** Where an object follows another, with no more than space and comments between them. */
 function* startsOfObjects(text: string): Iterable<number> {
-  let depth = 0;
+  const scanner = new JsonScanner();
   let lastEnd: number | undefined;
-  for (const { 0: token, index } of text.matchAll(jsonToken)) {
-    if (token === "{") {
-      if (depth === 0 && lastEnd !== undefined && !firstSign.test(text.slice(lastEnd, index))) yield index;
-      depth += 1;
-    } else if (token === "}") {
-      depth -= 1;
-      lastEnd = index + 1;
-    }
+  for (let at = scanner.next(text, 0); at < text.length; at = scanner.next(text, at + 1)) {
+    if (text[at] === "#") at = text.indexOf("\n", at);
+    if (at < 0) return;
+    if (text[at] === "}") lastEnd = at + 1;
+    const isTopLevel = text[at] === "{" && scanner.depth === 1;
+    if (isTopLevel && lastEnd !== undefined && !firstSign.test(text.slice(lastEnd, at))) yield at;
   }
 }
 

@@ -7,8 +7,7 @@ import { backOff } from "../backoff.ts";
 import type { Classifier, Hint } from "../classifier/classifier.ts";
 import { headerSchema, type Kind, type MemberKind } from "../classifier/facts.ts";
 import type { Metrics } from "../metrics.ts";
-import { UnreadableLine } from "./lines.ts";
-import { list, type Source, watch } from "./reads.ts";
+import { list, type Source, UnreadableLine, watch } from "./reads.ts";
 
 const resourceOf: Record<Kind, resources.Resource> = {
   StatefulCluster: resources.statefulClusters,

@@ -1,12 +1,19 @@
 import * as z from "zod";
 import { KubernetesError, TimedOut } from "../../base/errors.ts";
+import { LineSplitter } from "../../base/json-stream.ts";
 import { jsonIn } from "../../base/json.ts";
 import { within } from "../../base/within.ts";
 import { type ApiRequest, type ApiServer, request } from "../../kubernetes/transport.ts";
 import { pageReader } from "./items.ts";
-import { linesOf, UnreadableLine } from "./lines.ts";
 
 const pageSize = 500;
+/** etcd stores at most 1.5 MiB an object by default, and its JSON is a few times that at worst. */
+const maxEventMebibytes = 16;
+
+/** Reading it again would fail again, so the watch has to start afresh from a list. */
+export class UnreadableLine extends Error {
+  override name = "UnreadableLine";
+}
 
 /** One collection on the API server. */
 export interface Source {
@@ -72,16 +79,20 @@ export async function* watch(
   }
 }
 
-function eventIn(line: string): Watched["event"] {
-  try {
-    return eventSchema.parse(JSON.parse(line));
-  } catch {
-    // The parser's own message quotes the line, which may hold a secret.
-    throw new UnreadableLine("A line of the watch is not a watch event.");
-  }
+/** Whole lines only: a last one that was cut short is dropped, and the next watch gets it again. */
+async function* linesOf(chunks: AsyncIterable<string>): AsyncIterable<string> {
+  const tooLong = (): Error => new UnreadableLine(`A watch event is larger than ${maxEventMebibytes} MiB.`);
+  const lines = new LineSplitter(maxEventMebibytes, tooLong);
+  for await (const chunk of chunks) yield* lines.push(chunk).filter((line) => line.trim());
 }
 
-async function* read(source: Source, query: ApiRequest["query"], onOpen?: () => void): AsyncIterable<Buffer> {
+function eventIn(line: string): Watched["event"] {
+  const event = eventSchema.safeParse(jsonIn(line)).data;
+  if (!event) throw new UnreadableLine("A line of the watch is not a watch event.");
+  return event;
+}
+
+async function* read(source: Source, query: ApiRequest["query"], onOpen?: () => void): AsyncIterable<string> {
   const { server, path, silenceMs, signal } = source;
   signal.throwIfAborted();
   const attempt = new AbortController();
@@ -92,7 +103,7 @@ async function* read(source: Source, query: ApiRequest["query"], onOpen?: () => 
     // The signal does not reach a credential plugin that hangs.
     const response = await within(silenceMs, request(server, { path, query, signal: attempt.signal }));
     onOpen?.();
-    for await (const chunk of response as AsyncIterable<Buffer>) {
+    for await (const chunk of response.setEncoding("utf8") as AsyncIterable<string>) {
       silence.refresh();
       yield chunk;
     }

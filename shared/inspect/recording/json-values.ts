@@ -1,43 +1,56 @@
-import { BadFile } from "../../base/bad-file.ts";
+import { BadFile, type Place } from "../../base/bad-file.ts";
+import { type ByteSource, decode, nameOf } from "../../base/files/decode.ts";
+import { JsonScanner, LineSplitter } from "../../base/json-stream.ts";
 import { isCollection, jsonIn } from "../../base/json.ts";
 
 const limits = { mebibytes: 64, depth: 100 };
 const maxLength = limits.mebibytes * 1024 * 1024;
 
-const token = /"[^"\\]*(?:\\.[^"\\]*)*"|["{}]/g;
 /** What may stand between two objects: an array's punctuation, and a comment to the end of the line. */
 const filler = /[\s,[\]]*(?:(?:#|\/\/).*)?/y;
 /** A Markdown fence too, as when a recording is copied out of a bug report. */
 const comment = /^(#|\/\/|```)/;
 const entryStart = '{"version":';
 
-export interface JsonValue {
-  value: Record<string, unknown>;
-  line: number;
+type JsonObject = Record<string, unknown>;
+
+export interface PlacedValue {
+  value: JsonObject;
+  place: Place;
 }
 
-export interface Splitter {
+export interface Reading extends ByteSource {
+  warn: (message: string) => void;
+}
+
+interface Splitter {
   /** The objects that end in this piece of text. */
-  push(text: string): Iterable<JsonValue>;
-  end(): Iterable<JsonValue>;
+  push(text: string): Iterable<PlacedValue>;
+  end(): Iterable<PlacedValue>;
 }
 
+/** An object whose closing brace has not come yet. */
 interface Open {
   line: number;
   parts: string[];
   length: number;
-  depth: number;
-  /** A line ended inside a string, which JSON does not allow. */
-  torn: boolean;
+  scanner: JsonScanner;
+}
+
+/** The JSON objects of a file, as they are read. */
+export async function* readJsonFile(path: string, reading: Reading): AsyncIterable<PlacedValue> {
+  const splitter = jsonSplitter(nameOf(path), reading.warn);
+  for await (const text of decode(path, reading)) yield* splitter.push(text);
+  yield* splitter.end();
 }
 
 /** Splits JSON Lines, objects printed one after another, or an array of objects. It holds one object at a time. */
 export function jsonSplitter(file: string, warn: (message: string) => void): Splitter {
-  let rest = "";
+  const lines = new LineSplitter(limits.mebibytes, () => tooLarge(line + 1));
   let line = 0;
   let open: Open | undefined;
 
-  function* readLine(raw: string): Iterable<JsonValue> {
+  function* readLine(raw: string): Iterable<PlacedValue> {
     line += 1;
     const text = raw.trim();
     if (text === "" || comment.test(text)) return void open?.parts.push("");
@@ -47,13 +60,13 @@ export function jsonSplitter(file: string, warn: (message: string) => void): Spl
     else yield* readParts(text);
   }
 
-  function* readParts(text: string): Iterable<JsonValue> {
+  function* readParts(text: string): Iterable<PlacedValue> {
     for (let at = 0; at < text.length;) {
       if (!open) at = begin(text, at);
       if (!open) return;
       at = scan(open, text, at);
       if (open.length > maxLength) throw tooLarge(open.line);
-      if (open.depth === 0) yield close(open);
+      if (open.scanner.depth === 0) yield close(open);
     }
   }
 
@@ -62,7 +75,7 @@ export function jsonSplitter(file: string, warn: (message: string) => void): Spl
     const at = from + (filler.exec(text)?.[0].length ?? 0);
     if (at === text.length) return at;
     if (text[at] !== "{") throw new BadFile({ file, line }, whyNoObject(text));
-    open = { line, parts: [], length: 0, depth: 0, torn: false };
+    open = { line, parts: [], length: 0, scanner: new JsonScanner() };
     return at;
   }
 
@@ -76,11 +89,11 @@ export function jsonSplitter(file: string, warn: (message: string) => void): Spl
     open = undefined;
   }
 
-  function close({ parts, line: first }: Open): JsonValue {
+  function close({ parts, line: first }: Open): PlacedValue {
     open = undefined;
     const text = parts.join("\n");
     try {
-      return checked(JSON.parse(text) as JsonValue["value"], first);
+      return checked(JSON.parse(text) as JsonObject, first);
     } catch (error) {
       if (!(error instanceof SyntaxError)) throw error;
       // The parser's own message may quote the file.
@@ -90,8 +103,8 @@ export function jsonSplitter(file: string, warn: (message: string) => void): Spl
     }
   }
 
-  function checked(value: JsonValue["value"], at: number): JsonValue {
-    if (!isDeeperThan(limits.depth, value)) return { value, line: at };
+  function checked(value: JsonObject, at: number): PlacedValue {
+    if (!isDeeperThan(limits.depth, value)) return { value, place: { file, line: at } };
     throw new BadFile({ file, line: at }, `values are nested more than ${limits.depth} deep`);
   }
 
@@ -101,57 +114,47 @@ export function jsonSplitter(file: string, warn: (message: string) => void): Spl
 
   return {
     *push(text) {
-      const lines = text.split(text.includes("\r") && !text.includes("\n") ? /\r(?!$)/ : "\n");
-      lines[0] = rest + lines[0];
-      if (lines[0].length > maxLength) throw tooLarge(line + 1);
-      rest = lines.pop() ?? "";
-      for (const each of lines) yield* readLine(each);
+      // A file may end its lines with a carriage return alone. One at the very end may be half of a CRLF.
+      const withNewlines = text.includes("\n") ? text : text.replaceAll(/\r(?!$)/g, "\n");
+      for (const each of lines.push(withNewlines)) yield* readLine(each);
     },
     *end() {
-      yield* readLine(rest);
+      yield* readLine(lines.rest);
       if (open) warn(`${file}:${open.line}: the file was cut short here. It is read up to this line.`);
     },
   };
 }
 
-/** Without this, one missing brace would swallow the rest of the file and pass for a cut. */
-function cannotContinue({ torn, parts }: Open, next: string): boolean {
-  if (torn || next.startsWith(entryStart)) return true;
+/** Without this check, one missing brace would swallow the rest of the file, which would then look cut short. */
+function cannotContinue({ scanner, parts }: Open, next: string): boolean {
+  // JSON does not allow a line to end inside a string.
+  if (scanner.inString || next.startsWith(entryStart)) return true;
   return next.startsWith("{") && !/[[,:]$/.test(parts.findLast(Boolean) ?? "");
 }
 
-function wholeObject(text: string): JsonValue["value"] | undefined {
+function wholeObject(text: string): JsonObject | undefined {
   const value = text.startsWith("{") && text.endsWith("}") && jsonIn(text);
   return isCollection(value) ? value : undefined;
 }
 
 /** Takes text into the open object, up to its closing brace or the end of the line. */
 function scan(open: Open, text: string, from: number): number {
-  let end = text.length;
-  token.lastIndex = from;
-  for (let found = token.exec(text); found && !open.torn; found = token.exec(text)) {
-    if (found[0] === '"') open.torn = true;
-    if (found[0] === "{") open.depth += 1;
-    if (found[0] === "}") open.depth -= 1;
-    if (open.depth > 0) continue;
-    end = token.lastIndex;
-    break;
-  }
-  open.parts.push(text.slice(from, end));
-  open.length += end - from;
+  let end = from;
+  do end = open.scanner.next(text, end) + 1;
+  while (end < text.length && open.scanner.depth > 0);
+  const part = text.slice(from, end);
+  open.parts.push(part);
+  open.length += part.length;
   return end;
 }
 
-function isDeeperThan(levels: number, value: object): boolean {
+function isDeeperThan(levels: number, value: unknown): boolean {
+  if (!isCollection(value)) return false;
   if (levels === 0) return true;
   // It runs on every entry, so it copies nothing.
-  if (Array.isArray(value)) return value.some((item) => nests(levels - 1, item));
-  for (const key in value) if (nests(levels - 1, (value as JsonValue["value"])[key])) return true;
+  if (Array.isArray(value)) return value.some((item) => isDeeperThan(levels - 1, item));
+  for (const key in value) if (isDeeperThan(levels - 1, value[key])) return true;
   return false;
-}
-
-function nests(levels: number, field: unknown): boolean {
-  return isCollection(field) && isDeeperThan(levels, field);
 }
 
 function whyNoObject(text: string): string {

@@ -2,11 +2,10 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { pageReader } from "../../../shared/forwarder/watch/items.ts";
 
-function read(text: string, chunkBytes: number) {
-  const bytes = Buffer.from(text);
+function read(text: string, chunkLength: number) {
   const items: string[] = [];
   const page = pageReader((item) => items.push(item));
-  for (let at = 0; at < bytes.length; at += chunkBytes) page.write(bytes.subarray(at, at + chunkBytes));
+  for (let at = 0; at < text.length; at += chunkLength) page.write(text.slice(at, at + chunkLength));
   return { items, rest: page.end() };
 }
 

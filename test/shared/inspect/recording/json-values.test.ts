@@ -6,7 +6,7 @@ function split(...pieces: string[]) {
   const warnings: string[] = [];
   const splitter = jsonSplitter("j.jsonl", (message) => warnings.push(message));
   const found = [...pieces.flatMap((piece) => [...splitter.push(piece)]), ...splitter.end()];
-  return { values: found.map(({ value }) => value), lines: found.map(({ line }) => line), warnings };
+  return { values: found.map(({ value }) => value), lines: found.map(({ place }) => place.line), warnings };
 }
 
 const objects = [
@@ -19,6 +19,7 @@ const pretty = objects.map((object) => JSON.stringify(object, null, 4));
 const forms = {
   "JSON Lines": `${first}\n${second}\n`,
   "no last newline": `${first}\n${second}`,
+  "carriage returns alone": `${first}\r${second}\r`,
   CRLF: `${first}\r\n${second}\r\n`,
   "joined files that kept their byte order marks": `\uFEFF${first}\n\uFEFF${second}\n`,
   "blank lines and comments": `# last night\n\n  ${first} // why?\n \t\n// later\n${second}\n# end`,
