@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import type { AcknowledgementFlags } from "./acknowledge/acknowledgement.ts";
+import type { AcknowledgementFlags } from "./acknowledge/run.ts";
 import { withExamples } from "./command.ts";
 import { type ScopeFlags, withNamespaceFlags } from "./flags/scope.ts";
 

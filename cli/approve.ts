@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import type { ApprovalFlags } from "./approve/approval.ts";
+import type { ApprovalFlags } from "./approve/run.ts";
 import { withExamples } from "./command.ts";
 import { type ScopeFlags, withNamespaceFlags } from "./flags/scope.ts";
 

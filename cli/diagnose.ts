@@ -1,6 +1,6 @@
 import { Command } from "commander";
 import { withExamples } from "./command.ts";
-import { type ScopeFlags, withScopeFlags } from "./flags/scope.ts";
+import { dumpArgument, type ScopeFlags, withScopeFlags } from "./flags/scope.ts";
 
 export function diagnoseCommand(): Command {
   const command = new Command("diagnose")
@@ -10,10 +10,7 @@ export function diagnoseCommand(): Command {
         "with no StatefulCluster, it recognises clusters by their labels. " +
         "Exits 1 if it finds a fault or plans an action, and 2 if it cannot check.",
     )
-    .argument(
-      "[file...]",
-      "kubectl get -o yaml or json output, a cluster-info dump folder, or - (default: live)",
-    )
+    .addArgument(dumpArgument())
     .action(async (files: string[], flags: ScopeFlags) =>
       (await import("./diagnose/run.ts")).diagnose(files, flags),
     );

@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import { outputOption, withExamples } from "./command.ts";
 import type { DiscoverFlags } from "./discover/run.ts";
-import { withScopeFlags } from "./flags/scope.ts";
+import { dumpArgument, withScopeFlags } from "./flags/scope.ts";
 
 export function discoverCommand(): Command {
   const command = new Command("discover")
@@ -10,10 +10,7 @@ export function discoverCommand(): Command {
       "Recognise database clusters by their labels, and print a StatefulCluster in observe mode " +
         "for each that has none. It changes nothing, and prints only the names and keys of Secrets.",
     )
-    .argument(
-      "[file...]",
-      "kubectl get -o yaml or json output, a cluster-info dump folder, or - (default: live)",
-    )
+    .addArgument(dumpArgument())
     .action(async (files: string[], flags: DiscoverFlags) =>
       (await import("./discover/run.ts")).printDiscovered(files, flags),
     );

@@ -1,6 +1,6 @@
 import { Command } from "commander";
 import { withExamples } from "./command.ts";
-import { examplePrefix, queueUrlPrefixOption } from "./flags/queue.ts";
+import { examplePrefix, queueUrlPrefixOption } from "./flags/stack.ts";
 import { siteOption, withWatchFlags } from "./flags/watch.ts";
 import type { ForwardFlags } from "./forward/run.ts";
 

@@ -3,8 +3,7 @@ import { withExamples } from "./command.ts";
 import { withFilterFlags } from "./flags/filter.ts";
 import { ignoringKubeconfigFlags } from "./flags/kubeconfig.ts";
 import { parseCount } from "./flags/parsers.ts";
-import { queueUrlPrefixOption } from "./flags/queue.ts";
-import { withStackFlags } from "./flags/stack.ts";
+import { queueUrlPrefixOption, withStackFlags } from "./flags/stack.ts";
 import type { RedriveFlags } from "./redrive/run.ts";
 
 export function redriveCommand(): Command {

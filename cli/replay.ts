@@ -3,7 +3,7 @@ import { exitCodes, outputOption, withExamples } from "./command.ts";
 import { tableOption, withFilterFlags, withTimeFlags } from "./flags/filter.ts";
 import { ignoringKubeconfigFlags } from "./flags/kubeconfig.ts";
 import { parseCount, repeated } from "./flags/parsers.ts";
-import { queueUrlPrefixOption } from "./flags/queue.ts";
+import { queueUrlPrefixOption } from "./flags/stack.ts";
 import type { ReplayFlags } from "./replay/run.ts";
 import { clearEcho } from "./signals.ts";
 

@@ -3,8 +3,7 @@ import { eksNameSchema, serverUrlSchema, siteRoleSchema } from "../shared/adapte
 import { withExamples } from "./command.ts";
 import { withKubeconfigFlags } from "./flags/kubeconfig.ts";
 import { distinct, parsedBy, parseName } from "./flags/parsers.ts";
-import { queueUrlPrefixOption } from "./flags/queue.ts";
-import { stackCommand, type StackFlags } from "./flags/stack.ts";
+import { queueUrlPrefixOption, stackCommand, type StackFlags } from "./flags/stack.ts";
 import type { AddFlags } from "./sites/add.ts";
 import { imageSchema, principalSchema } from "./sites/flags.ts";
 import type { TokenFlags } from "./sites/token.ts";

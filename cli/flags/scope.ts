@@ -1,4 +1,4 @@
-import { type Command, Option } from "commander";
+import { Argument, type Command, Option } from "commander";
 import { outputOption } from "../command.ts";
 import type { Format } from "../output/structured.ts";
 import { type KubeconfigFlags, withKubeconfigFlags } from "./kubeconfig.ts";
@@ -9,6 +9,11 @@ export interface ScopeFlags extends KubeconfigFlags {
   namespace?: string;
   allNamespaces?: boolean;
   output: Format;
+}
+
+export function dumpArgument(): Argument {
+  const help = "kubectl get -o yaml or json output, a cluster-info dump folder, or - (default: live)";
+  return new Argument("[file...]", help);
 }
 
 export function withNamespaceFlags(command: Command, output: Option = outputOption()): Command {

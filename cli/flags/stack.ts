@@ -37,3 +37,22 @@ export function siteCommandLine(verb: string, site: string, { stack, region }: S
   const flags = [...(stack === "reknit" ? [] : ["--stack", stack]), ...(region ? ["--region", region] : [])];
   return ["reknit site", verb, site, ...flags].join(" ");
 }
+
+export const examplePrefix = "https://sqs.eu-west-1.amazonaws.com/111122223333/reknit-";
+const prefixSchema = z
+  .string()
+  .regex(
+    /^https?:\/\/[^\s/@]+\/\d+\/[\w-]*$/,
+    `must be a queue's URL up to its function, as ${examplePrefix}`,
+  );
+
+export function queueUrlPrefixOption(): Option {
+  return new Option("--queue-url-prefix <url>", "what the URLs of the four queues start with")
+    .env("REKNIT_QUEUE_URL_PREFIX")
+    .argParser(parsedBy(prefixSchema));
+}
+
+/** The queues' region wins over AWS_REGION, which EKS sets to the site's own. */
+export function regionIn(urlPrefix: string): string | undefined {
+  return /^sqs(?:-fips)?\.([a-z]+(?:-[a-z]+)+-\d+)\./.exec(new URL(urlPrefix).hostname)?.[1];
+}

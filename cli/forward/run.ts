@@ -3,7 +3,7 @@ import { sqsClient, sqsQueue } from "../../shared/adapters/aws/queue.ts";
 import { startForwarder } from "../../shared/forwarder/forwarder.ts";
 import { serveHealth } from "../../shared/forwarder/health.ts";
 import { openSite } from "../api-server.ts";
-import { regionIn } from "../flags/queue.ts";
+import { regionIn } from "../flags/stack.ts";
 import type { WatchFlags } from "../flags/watch.ts";
 import { createLog } from "../logs.ts";
 import { stopRequested } from "../signals.ts";

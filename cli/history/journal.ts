@@ -5,11 +5,11 @@ import { stepsOf, timeline } from "../../shared/inspect/timeline/timeline.ts";
 import { type ClusterPattern, type FilterFlags, filterOf } from "../flags/filter.ts";
 import type { KubeconfigFlags } from "../flags/kubeconfig.ts";
 import type { ServerFlags } from "../flags/server.ts";
+import { latestAtServer } from "../fleet-api.ts";
 import { remark, warn } from "../output/screen.ts";
 import type { Format } from "../output/structured.ts";
 import { entriesInFiles } from "../replay/files.ts";
 import { printer } from "../replay/printer.ts";
-import { latestAtServer } from "../server/history.ts";
 
 export interface HistoryFlags extends FilterFlags, KubeconfigFlags, ServerFlags {
   journal?: string[];

@@ -1,8 +1,8 @@
+import { age } from "../../shared/base/duration.ts";
 import { isFault } from "../../shared/inspect/diagnose/diagnosis.ts";
 import type { Action, Finding, Member } from "../../shared/model/plan.ts";
 import type { PendingPlan } from "../../shared/model/status.ts";
 import { describeAction } from "../../shared/reconcile/summary.ts";
-import { age } from "./age.ts";
 import { line, type Screen, type Span } from "./screen.ts";
 import { healthStyles, severityStyles } from "./styles.ts";
 import { table } from "./table.ts";

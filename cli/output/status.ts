@@ -1,6 +1,6 @@
+import { age } from "../../shared/base/duration.ts";
 import { isFault } from "../../shared/inspect/diagnose/diagnosis.ts";
 import type { LastReport } from "../../shared/inspect/diagnose/last-report.ts";
-import { age } from "./age.ts";
 import { findingList, headline, indent, memberTable, pendingPlanList, stateSpan } from "./parts.ts";
 import { line, page, type Screen } from "./screen.ts";
 import { table } from "./table.ts";

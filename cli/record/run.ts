@@ -14,7 +14,7 @@ import { inLiveScope, type Scope } from "../scope.ts";
 import { clearEcho, stopRequested } from "../signals.ts";
 import { openOutput } from "./output.ts";
 
-/** Oftener than Reknit's own, since someone is waiting for a fault that Kubernetes may not see. */
+/** Shorter than the usual resync, since someone is waiting for a fault that may cause no Kubernetes event. */
 const resyncMs = 10_000;
 
 export interface RecordFlags extends ScopeFlags {

@@ -8,6 +8,7 @@ import {
   type Redriven,
 } from "../../shared/adapters/aws/dead-letters.ts";
 import { sqsClient } from "../../shared/adapters/aws/queue.ts";
+import { age } from "../../shared/base/duration.ts";
 import { type Filter, isOfCluster } from "../../shared/inspect/replay/filter.ts";
 import { counted } from "../../shared/inspect/timeline/wording.ts";
 import { functionNames, keyOf, routes } from "../../shared/model/event.ts";
@@ -16,9 +17,7 @@ import { othersIn } from "../../shared/model/resync.ts";
 import { exitCodes } from "../command.ts";
 import { cannot } from "../failure.ts";
 import { type FilterFlags, filterOf } from "../flags/filter.ts";
-import { regionIn } from "../flags/queue.ts";
-import type { StackFlags } from "../flags/stack.ts";
-import { age } from "../output/age.ts";
+import { regionIn, type StackFlags } from "../flags/stack.ts";
 import { line, page, remark } from "../output/screen.ts";
 import { print } from "../output/structured.ts";
 import { type Columns, table } from "../output/table.ts";

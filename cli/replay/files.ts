@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { BadFile, parseAt, type Place } from "../../shared/base/bad-file.ts";
 import { readTextFiles } from "../../shared/base/files/text.ts";
+import { jsonIn } from "../../shared/base/json.ts";
 import { contentsOf } from "../../shared/inspect/files/objects.ts";
 import { eventEntry } from "../../shared/inspect/recording/capture.ts";
 import { parseEntry, type PlacedEntry } from "../../shared/inspect/recording/format.ts";
@@ -30,10 +31,7 @@ export async function* entriesInFiles(
       else
         yield* eventsIn(value, place, watch)
           .flatMap((event) => [event, ...othersIn(event)])
-          .map((event) => ({
-            entry: eventEntry(event, Date.now()),
-            place,
-          }));
+          .map((event) => ({ entry: eventEntry(event, Date.now()), place }));
     }
   }
 }
@@ -54,15 +52,13 @@ function eventsIn(value: PlacedValue["value"], place: Place, watch: WatchReader)
   if ("specversion" in value) return [parseAt(place, "the event", eventSchema, value)];
   if ("Records" in value)
     return parseAt(place, "the SQS batch", batchSchema, value).Records.map(({ body }) =>
-      parseAt(place, "an event in the batch", eventSchema, bodyOf(body, place)),
+      eventInMessage(body, place),
     );
   throw new BadFile(place, "this is no journal entry, watch event, Kubernetes object or Reknit event");
 }
 
-function bodyOf(body: string, place: Place): unknown {
-  try {
-    return JSON.parse(body);
-  } catch {
-    throw new BadFile(place, "a message in the batch is not JSON");
-  }
+function eventInMessage(body: string, place: Place): ClusterEvent {
+  const value = jsonIn(body);
+  if (value === undefined) throw new BadFile(place, "a message in the batch is not JSON");
+  return parseAt(place, "an event in the batch", eventSchema, value);
 }

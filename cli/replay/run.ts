@@ -6,7 +6,7 @@ import { differs, emptyTally, type Step, tallied, type Tally } from "../../share
 import { timeline } from "../../shared/inspect/timeline/timeline.ts";
 import { counted, conclusionOf } from "../../shared/inspect/timeline/wording.ts";
 import { type FilterFlags, filterOf } from "../flags/filter.ts";
-import { regionIn } from "../flags/queue.ts";
+import { regionIn } from "../flags/stack.ts";
 import { remark, type Span, warn } from "../output/screen.ts";
 import type { Format } from "../output/structured.ts";
 import { entriesInFiles } from "./files.ts";

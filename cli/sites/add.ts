@@ -8,17 +8,17 @@ import {
   type SiteRecord,
 } from "../../shared/adapters/aws/sites/record.ts";
 import { secretNameOf } from "../../shared/adapters/aws/sites/stored-token.ts";
+import { readOneFile } from "../../shared/base/files/text.ts";
 import { expectSite } from "../../shared/fleet/state/store.ts";
 import { loadKubeconfig } from "../api-server.ts";
 import type { KubeconfigFlags } from "../flags/kubeconfig.ts";
 import { siteCommandLine, type StackFlags } from "../flags/stack.ts";
 import { page, remark } from "../output/screen.ts";
 import { print } from "../output/structured.ts";
-import { readOneFile } from "../small-file.ts";
 import { inStack } from "../stack.ts";
 import { queueUrlPrefixOf, resolvePrincipal } from "./account.ts";
-import { forgetSite } from "./forget.ts";
 import { helmInstall, type Install, keysSecret, usesKeys } from "./helm.ts";
+import { forgetSite } from "./remove.ts";
 
 export interface AddFlags extends StackFlags, KubeconfigFlags, Pick<Install, "image" | "irsa"> {
   sender: string;

@@ -4,6 +4,8 @@ import { writeSecret } from "../../shared/adapters/aws/secrets.ts";
 import { addressOf } from "../../shared/adapters/aws/sites/address.ts";
 import type { SiteRecord } from "../../shared/adapters/aws/sites/record.ts";
 import { tokenSchema } from "../../shared/adapters/aws/sites/stored-token.ts";
+import { readOneFile } from "../../shared/base/files/text.ts";
+import { jsonIn } from "../../shared/base/json.ts";
 import { kubernetesClient } from "../../shared/kubernetes/client.ts";
 import { secrets } from "../../shared/kubernetes/resources.ts";
 import { loadKubeconfig } from "../api-server.ts";
@@ -11,10 +13,13 @@ import type { KubeconfigFlags } from "../flags/kubeconfig.ts";
 import type { StackFlags } from "../flags/stack.ts";
 import { page, warn } from "../output/screen.ts";
 import { print } from "../output/structured.ts";
-import { readOneFile } from "../small-file.ts";
 import { inStack } from "../stack.ts";
 
 const filledWithinMs = 30_000;
+const expirySchema = z
+  .object({ exp: z.number() })
+  .transform(({ exp }) => new Date(exp * 1000))
+  .pipe(z.date());
 
 export interface TokenFlags extends StackFlags, KubeconfigFlags {
   namespace: string;
@@ -59,12 +64,8 @@ async function chartToken(site: SiteRecord, flags: TokenFlags): Promise<string> 
   );
 }
 
-/** A token from `kubectl create token` is a JWT that ends in an hour. The chart's never does. */
+/** A token from `kubectl create token` is a JWT that expires in an hour. The chart's never does. */
 function expiryOf(token: string): string | undefined {
-  try {
-    const claims: unknown = JSON.parse(Buffer.from(token.split(".")[1] ?? "", "base64url").toString());
-    return new Date(z.object({ exp: z.number() }).parse(claims).exp * 1000).toISOString();
-  } catch {
-    return undefined;
-  }
+  const payload = jsonIn(Buffer.from(token.split(".")[1] ?? "", "base64url").toString());
+  return expirySchema.safeParse(payload).data?.toISOString();
 }

@@ -21,7 +21,7 @@ export async function status(names: string[], flags: StatusFlags): Promise<void>
     );
 
   if (flags.server) {
-    const { clustersAtServer } = await import("../server/status.ts");
+    const { clustersAtServer } = await import("../fleet-api.ts");
     const clusters = await clustersAtServer(names, flags);
     if (clusters.length === 0) remark("This token sees no such cluster.");
     if (clusters.some(({ health }) => health !== "healthy")) process.exitCode = exitCodes.findings;

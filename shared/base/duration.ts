@@ -34,8 +34,17 @@ export function later(time: string, ms: number): string {
   return new Date(Date.parse(time) + ms).toISOString();
 }
 
-/** Rounded down, in the largest unit that it has two of. */
-export function inOneUnit(ms: number): [count: number, unit: string] {
+/**
+ * "45s", "90s", "12m", "47h" or "3d": rounded down, in the largest unit that it has two of.
+ * `spell` writes the unit in another way. Undefined if the time is not known.
+ */
+export function age(
+  since: string | undefined,
+  now: number,
+  spell: (unit: string) => string = String,
+): string | undefined {
+  const ms = Math.max(now - Date.parse(since ?? ""), 0);
+  if (Number.isNaN(ms)) return undefined;
   const unit = ["d", "h", "m"].find((each) => ms >= milliseconds(`2${each}`)) ?? "s";
-  return [Math.floor(Math.max(ms, 0) / milliseconds(`1${unit}`)), unit];
+  return `${Math.floor(ms / milliseconds(`1${unit}`))}${spell(unit)}`;
 }

@@ -5,6 +5,8 @@ import * as z from "zod";
 import { KubernetesError } from "../base/errors.ts";
 import { cameByKeptConnection } from "./agent.ts";
 
+const refusalSchema = z.object({ message: z.string() });
+
 /** Where a site's API server is, and how to be let in. */
 export interface ApiServer {
   url: string;
@@ -46,9 +48,7 @@ export async function refusalOf(response: IncomingMessage): Promise<KubernetesEr
   const status = response.statusCode ?? 0;
   const body = await text(response);
   const isJson = response.headers["content-type"]?.startsWith("application/json") ?? false;
-  const message = isJson
-    ? z.object({ message: z.string() }).safeParse(JSON.parse(body)).data?.message
-    : undefined;
+  const message = isJson ? refusalSchema.safeParse(JSON.parse(body)).data?.message : undefined;
   return new KubernetesError(
     status,
     message ?? `The API server answered ${status}: ${body.slice(0, 200).trim()}`,

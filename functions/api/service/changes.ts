@@ -6,7 +6,7 @@ import { lastReportOf, type WaitingPlan } from "../../../shared/inspect/diagnose
 import type { Kubernetes } from "../../../shared/kubernetes/api.ts";
 import { type StatefulCluster, statefulClusters } from "../../../shared/kubernetes/resources.ts";
 import { newEvent } from "../../../shared/model/event.ts";
-import { type ChangeEntry, journalVersion } from "../../../shared/model/journal.ts";
+import { type ChangeEntry, heading } from "../../../shared/model/journal.ts";
 import { type ClusterKey, formatKey } from "../../../shared/model/names.ts";
 import { acknowledgement } from "../../../shared/reconcile/losses.ts";
 import { untilPauseHolds } from "../../../shared/reconcile/pause.ts";
@@ -37,17 +37,14 @@ export function changes(dependencies: ApiDependencies, caller: Caller): Changes 
     return key;
   }
 
-  /** The journal comes first, so that no change is without its author. */
+  /** The journal is written first, so that no change can happen without a record of who asked for it. */
   async function journalled<Result>(
     key: ClusterKey,
     request: ChangeRequest,
     work: () => Promise<Result>,
   ): Promise<[ChangeEntry, Result]> {
     const entryNow = (): ChangeEntry => ({
-      version: journalVersion,
-      kind: "change",
-      time: new Date(dependencies.now()).toISOString(),
-      ...key,
+      ...heading("change", new Date(dependencies.now()).toISOString(), key),
       ...request,
       by: { name: caller.name, tokenId: caller.id },
     });
@@ -67,7 +64,7 @@ export function changes(dependencies: ApiDependencies, caller: Caller): Changes 
     if (refused.length > 0) throw new Problem("Unavailable", "The queue refused the request. Try again.");
   }
 
-  /** It decides on the StatefulCluster as it is now, never on the fleet's row. */
+  /** Decides from a fresh read of the StatefulCluster. The fleet's row may be out of date. */
   async function edit(
     given: ClusterKey,
     request: ChangeRequest,
@@ -113,7 +110,7 @@ export function changes(dependencies: ApiDependencies, caller: Caller): Changes 
       const request = { change: "reconcile" } as const;
       const key = permitted(given, request);
       if (!(await fleet.cluster(key))) throw unknownCluster(key);
-      // The functions refuse what is for a site that they do not know.
+      // If the site cannot be opened, the request goes ahead: the functions check the site themselves.
       const site = await dependencies.openSite(key.site).catch(() => undefined);
       if (site) assertWatches(site, key);
       const [entry] = await journalled(key, request, () => requestPass(key));
@@ -122,7 +119,7 @@ export function changes(dependencies: ApiDependencies, caller: Caller): Changes 
   };
 }
 
-/** The credentials may reach further, to a cluster that another Reknit looks after. */
+/** The site's credentials may also reach namespaces that another Reknit looks after. */
 function assertWatches(site: Site, key: ClusterKey): void {
   if (!watches(site, key.namespace))
     throw new Problem("NotFound", `Reknit does not watch namespace ${key.namespace} at site ${key.site}.`);

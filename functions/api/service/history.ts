@@ -1,3 +1,4 @@
+import { allPages } from "../../../shared/base/all-pages.ts";
 import type { Caller } from "../../../shared/fleet/access/token.ts";
 import type { Page } from "../../../shared/fleet/state/lists.ts";
 import type { Step } from "../../../shared/inspect/timeline/step.ts";
@@ -10,7 +11,7 @@ import { cursorOf, type HistoryQuery, placeOf } from "../queries.ts";
 import { allowedKey } from "./rights.ts";
 
 const placeShape = /^\d{4}-[\d:.TZ-]{19}#[\w#-]{1,40}$/;
-/** Of the entries around one pass. A cluster has one pass at a time, so this is far more than it writes. */
+/** The most entries to read around one pass. A cluster has one pass at a time, so it writes far fewer. */
 const mostNearby = 1000;
 
 export interface HistoryReads {
@@ -68,11 +69,9 @@ async function nearby(
 ): Promise<JournalEntry[]> {
   const range = { from: new Date(time - backMs), to: new Date(time + outcomeWithinMs) };
   const entries: JournalEntry[] = [];
-  let cursor: string | undefined;
-  do {
-    const page = await journal.read(key, { ...range, cursor });
+  for await (const page of allPages((cursor) => journal.read(key, { ...range, cursor }))) {
     entries.push(...page.entries);
-    cursor = page.next;
-  } while (cursor !== undefined && entries.length < mostNearby);
+    if (entries.length >= mostNearby) break;
+  }
   return entries;
 }

@@ -50,3 +50,10 @@ async function filesAt(path: string): Promise<string[]> {
 function blaming<Result>(path: string, work: Promise<Result>): Promise<Result> {
   return work.catch((error: unknown) => Promise.reject(unreadable(path, error)));
 }
+
+/** A small file, or `-`, however it was saved. */
+export async function readOneFile(path: string): Promise<string> {
+  const texts: string[] = [];
+  for await (const { text } of readTextFiles([path], { maxMebibytes: 1 })) texts.push(text);
+  return texts.join("\n");
+}

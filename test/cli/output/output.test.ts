@@ -1,12 +1,12 @@
 import { stripVTControlCharacters } from "node:util";
 import { expect, test } from "vitest";
-import { age } from "../../../cli/output/age.ts";
 import { diagnosisPage } from "../../../cli/output/diagnosis.ts";
 import { manifests } from "../../../cli/output/discovery.ts";
 import { line } from "../../../cli/output/screen.ts";
 import { statusDetail, statusTable } from "../../../cli/output/status.ts";
 import { structured } from "../../../cli/output/structured.ts";
 import { table } from "../../../cli/output/table.ts";
+import { age } from "../../../shared/base/duration.ts";
 
 const pipe = { colour: false };
 const terminal = { colour: true, columns: 40 };

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { forgetSite } from "../../../cli/sites/forget.ts";
+import { forgetSite } from "../../../cli/sites/remove.ts";
 import { roleId } from "../../../infra/aws/roles.ts";
 import { dynamoTokens } from "../../../shared/adapters/aws/access-tokens.ts";
 import { storeAlerts, storedAlerts } from "../../../shared/adapters/aws/alerts-secret.ts";

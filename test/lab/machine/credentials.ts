@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
-import yaml from "js-yaml";
+import { dump } from "js-yaml";
 import { LAB_CONTEXT } from "../cluster.ts";
 import { kubernetesProgram } from "../tools.ts";
 
@@ -20,7 +20,7 @@ export async function writeCredentials(folder: string, relayPort: number): Promi
   const authority = await readFile(join(folder, "tls.crt"), "base64");
   const token = randomBytes(16).toString("hex");
   const kubeconfig = (port: number): string =>
-    yaml.dump({
+    dump({
       apiVersion: "v1",
       kind: "Config",
       clusters: [

@@ -1,11 +1,10 @@
 import { html } from "hono/html";
-import { elapsed, inOneUnit } from "../../../../shared/base/duration.ts";
+import { age as shortAge } from "../../../../shared/base/duration.ts";
 import type { Html } from "../../../../shared/inspect/timeline/html.ts";
 
-/** "45 s", "12 min", "47 h" or "3 d". */
-export function age(since: string, now: string): string {
-  const [count, unit] = inOneUnit(elapsed(since, now));
-  return `${count}\u00a0${unit === "m" ? "min" : unit}`;
+/** A page spells the unit out: "45 s", "12 min", "47 h" or "3 d". */
+export function age(since: string, now: string): string | undefined {
+  return shortAge(since, Date.parse(now), (unit) => `\u00a0${unit === "m" ? "min" : unit}`);
 }
 
 export function ago(time: string, now: string): Html {

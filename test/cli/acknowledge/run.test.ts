@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { acknowledgeLosses, type AcknowledgementFlags } from "../../../cli/acknowledge/acknowledgement.ts";
+import { acknowledgeLosses, type AcknowledgementFlags } from "../../../cli/acknowledge/run.ts";
 import type { Prompt } from "../../../cli/prompt.ts";
 import { healthy, scriptedSite } from "../../shared/reconcile/scripted.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { type ApprovalFlags, approvePlan } from "../../../cli/approve/approval.ts";
+import { type ApprovalFlags, approvePlan } from "../../../cli/approve/run.ts";
 import type { Prompt } from "../../../cli/prompt.ts";
 import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
 import { kubernetesModel } from "../../models/kubernetes.ts";

@@ -1,0 +1,118 @@
+import * as z from "zod";
+import { withQuery } from "../functions/api/pages/paths.ts";
+import { problemSchema } from "../functions/api/problem.ts";
+import { allPages } from "../shared/base/all-pages.ts";
+import { readOneFile } from "../shared/base/files/text.ts";
+import { worstFirst } from "../shared/fleet/state/lists.ts";
+import { type ClusterView, clusterViewSchema } from "../shared/fleet/state/views.ts";
+import { eventsOf } from "../shared/inspect/timeline/news.ts";
+import { stepSchema } from "../shared/inspect/timeline/schema.ts";
+import type { Step } from "../shared/inspect/timeline/step.ts";
+import { clusterKeySchema, formatKey } from "../shared/model/names.ts";
+import { cannot } from "./failure.ts";
+import { type ClusterPattern, type FilterFlags, filterOf, parseCluster } from "./flags/filter.ts";
+import type { ServerFlags } from "./flags/server.ts";
+
+const answerWithinMs = 35_000;
+
+type Query = Record<string, string | undefined>;
+
+interface Client {
+  /** Every item of a list, a page at a time. */
+  list<Item>(path: string, query: Query, item: z.ZodType<Item>): AsyncIterable<Item>;
+}
+
+async function apiClient({ server = "", tokenFile }: ServerFlags): Promise<Client> {
+  const token = (
+    tokenFile === undefined ? process.env["REKNIT_TOKEN"] : await readOneFile(tokenFile)
+  )?.trim();
+  // Checked here, since fetch would quote a header that it cannot send.
+  if (!token || !/^reknit_\w+$/.test(token))
+    throw new Error("--server needs a Reknit token, in REKNIT_TOKEN or --token-file.");
+
+  async function get<Body>(path: string, query: Query, schema: z.ZodType<Body>): Promise<Body> {
+    const url = withQuery(server.replace(/\/$/, "") + path, query);
+    const response = await fetch(url, {
+      headers: { authorization: `Bearer ${token}` },
+      redirect: "manual",
+      signal: AbortSignal.timeout(answerWithinMs),
+    }).catch((error: Error) => cannot(`reach ${server}`)(error.cause ?? error));
+    const body: unknown = await response.json().catch(() => undefined);
+    const answer = schema.safeParse(body);
+    if (response.ok && answer.success) return answer.data;
+    const problem = problemSchema.safeParse(body).data?.error.message;
+    throw new Error(problem ?? `${server} answered ${response.status}, and not as Reknit's API does.`);
+  }
+
+  return {
+    async *list(path, query, item) {
+      const pageSchema = z.object({ items: z.array(item), next: z.string().optional() });
+      const pages = allPages((cursor) => get(path, { ...query, limit: "100", cursor }, pageSchema));
+      for await (const { items } of pages) yield* items;
+    },
+  };
+}
+
+/** Worst first. A cluster that changes while the pages are read can be on two of them. The later copy wins. */
+async function clustersLike(client: Client, pattern: Partial<ClusterPattern>): Promise<ClusterView[]> {
+  const { site, namespace, name } = pattern;
+  const found = new Map<string, ClusterView>();
+  for await (const cluster of client.list(
+    "/v1/clusters",
+    { site, namespace, search: name },
+    clusterViewSchema,
+  ))
+    if ((name ?? cluster.name) === cluster.name) found.set(formatKey(cluster), cluster);
+  if (name !== undefined && found.size === 0)
+    throw new Error(`This token sees no cluster ${[site, namespace, name].filter(Boolean).join("/")}.`);
+  return [...found.values()].toSorted(worstFirst);
+}
+
+/** There is no context to take a namespace from, so without -n it shows all that the token sees. */
+export async function clustersAtServer(
+  names: string[],
+  flags: ServerFlags & FilterFlags,
+): Promise<ClusterView[]> {
+  const client = await apiClient(flags);
+  const scope = { site: flags.site, namespace: flags.namespace };
+  const patterns = names.map((given) => {
+    const { site = scope.site, namespace = scope.namespace, name } = patternOf(given);
+    return { site, namespace, name };
+  });
+  const found = await Promise.all(
+    (names.length > 0 ? patterns : [scope]).map((each) => clustersLike(client, each)),
+  );
+  return [...new Map(found.flat().map((cluster) => [formatKey(cluster), cluster])).values()];
+}
+
+function patternOf(given: string): ClusterPattern {
+  try {
+    return parseCluster(given);
+  } catch {
+    // The parser throws one of commander's errors, and the program assumes that those are printed already.
+    throw new Error(`"${given}" is not a NAME, NAMESPACE/NAME or SITE/NAMESPACE/NAME.`);
+  }
+}
+
+/** Oldest first. A cluster that is named in full need no longer exist. */
+export async function latestAtServer(
+  { site, namespace, name }: ClusterPattern,
+  flags: FilterFlags & ServerFlags,
+  count: number,
+): Promise<Step[]> {
+  const client = await apiClient(flags);
+  const pattern = { site: site ?? flags.site, namespace: namespace ?? flags.namespace, name };
+  const whole = clusterKeySchema.safeParse(pattern).data;
+  const [key, another] = whole ? [whole] : await clustersLike(client, pattern);
+  if (!key) return [];
+  if (another) throw new Error(`More than one cluster fits. Name one in full, such as ${formatKey(key)}.`);
+
+  const { since, until, types } = filterOf(flags);
+  const range = { since: since?.toISOString(), until: until?.toISOString() };
+  const steps: Step[] = [];
+  for await (const step of client.list(`/v1/clusters/${formatKey(key)}/history`, range, stepSchema)) {
+    if (!types || eventsOf(step).some(({ type }) => types.includes(type))) steps.push(step);
+    if (steps.length === count) break;
+  }
+  return steps.toReversed();
+}
