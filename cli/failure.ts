@@ -7,7 +7,7 @@ export function cannot(what: string, advice?: string): (error: unknown) => never
   };
 }
 
-/** Only a deadline aborts a call whose failure is shown. */
+/** The CLI shows an abort only when a deadline caused it, so it says that. */
 export function reasonOf(error: unknown): string {
   return error instanceof Error && error.name === "AbortError" ? "no answer in time" : messageOf(error);
 }

@@ -6,7 +6,7 @@ type Format = (level: Level, message: string, fields: LogFields) => string;
 
 export type LogFormat = "text" | "json";
 
-/** These are for machines: to a person they repeat the message, or say nothing. */
+/** The text format leaves these fields out, since they repeat the message or mean nothing to a person. */
 const unshown = new Set(["cluster", "kind", "code", "severity", "verb", "target", "pass", "eventIds"]);
 
 /** One line for each message, on standard output unless `write` is given. */

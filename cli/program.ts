@@ -18,7 +18,7 @@ export async function runProgram(subcommands: Command[]): Promise<void> {
   );
   throwInsteadOfExiting(program);
   process.stdout.on("error", leaveIfUnread);
-  // It is about later releases of the SDK than the one that Reknit ships with.
+  // The SDK warns that later releases will drop Node 20. That does not apply to the one that Reknit ships with.
   process.env["AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED"] ??= "true";
 
   try {

@@ -44,7 +44,7 @@ async function run(files: string[], flags: ReplayFlags): Promise<void> {
   if (different > 0) process.exitCode ??= exitCodes.findings;
 }
 
-/** Ctrl-C ends the writer of a pipe too, and is how a live stream is ended. It must not cost the verdict and the page. */
+/** Ctrl-C is how a live stream is ended, and it ends the writer of the pipe too. The summary and the page still follow. */
 function finishTheStream(): void {
   clearEcho();
   process.stderr.write("Interrupted: finishing what was read. Press Ctrl-C again to stop at once.\n");

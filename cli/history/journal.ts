@@ -18,11 +18,11 @@ export interface HistoryFlags extends FilterFlags, KubeconfigFlags, ServerFlags 
   output: Format;
 }
 
-/** As it was journalled: nothing is planned again. */
+/** Shows the steps as they were journalled. Unlike replay, it plans nothing again. */
 export async function showHistory(cluster: ClusterPattern, flags: HistoryFlags): Promise<void> {
   const { journal, table = "", limit } = flags;
   const filter = filterOf({ ...flags, cluster: [cluster] });
-  // One more than is shown tells whether there are more.
+  // Reading one step more than the limit tells whether there are more.
   const steps = await (flags.server
     ? latestAtServer(cluster, flags, limit + 1)
     : journal

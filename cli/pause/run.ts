@@ -13,7 +13,7 @@ export interface PauseFlags extends ScopeFlags {
   all?: boolean;
 }
 
-/** One cluster that cannot be changed does not keep the others from it. */
+/** If one cluster cannot be changed, the others still are. */
 export async function setPaused(paused: boolean, names: string[], flags: PauseFlags): Promise<void> {
   if (names.length > 0 === Boolean(flags.all))
     throw new Error("Give either the names of clusters, or --all.");

@@ -13,7 +13,7 @@ export interface Output {
 /** Where a recording goes: the end of a file, or else standard output. */
 export async function openOutput(path: string | undefined): Promise<Output> {
   const cannotWrite = cannot("write the recording");
-  // kubectl's -f names a manifest, and that habit must not spoil one.
+  // In kubectl, -f names a manifest. Someone who does that here must not get a recording appended to it.
   if (/\.(ya?ml|gz)$/i.test(path ?? ""))
     throw new Error(
       `--file takes the recording to write as plain JSON Lines, such as incident.jsonl, not ${path}.`,
@@ -34,7 +34,7 @@ export async function openOutput(path: string | undefined): Promise<Output> {
   };
 }
 
-/** They must not reach a terminal, and a snapshot that lost them might plan otherwise. */
+/** Control characters must not reach a terminal. They are escaped, not dropped, so that the snapshot replays the same. */
 function escapeControls(json: string): string {
   return json.replaceAll(/[^ -~]/g, (sign) =>
     printable(sign) === sign ? sign : `\\u${sign.charCodeAt(0).toString(16).padStart(4, "0")}`,

@@ -48,7 +48,7 @@ export async function redrive(ids: string[], flags: RedriveFlags): Promise<void>
   if (flags.all && ids.length > 0) throw new Error("Give ids or --all, not both.");
   const chosen = flags.all === true || ids.length > 0;
   if (flags.discard && !chosen) throw new Error("--discard needs ids or --all.");
-  const { letters, truncated } = await visit(ids, flags, chosen);
+  const { letters, truncated } = await readOrClear(ids, flags, chosen);
 
   if (!letters.every(isGone)) process.exitCode = exitCodes.findings;
   if (truncated)
@@ -60,7 +60,7 @@ export async function redrive(ids: string[], flags: RedriveFlags): Promise<void>
   );
 }
 
-async function visit(ids: string[], flags: RedriveFlags, chosen: boolean): Promise<DeadLetters<Row>> {
+async function readOrClear(ids: string[], flags: RedriveFlags, chosen: boolean): Promise<DeadLetters<Row>> {
   const { limit, type } = flags;
   const filter = filterOf(flags);
   const query = {
@@ -70,7 +70,7 @@ async function visit(ids: string[], flags: RedriveFlags, chosen: boolean): Promi
   const urlPrefix =
     flags.queueUrlPrefix ??
     (await inStack(flags, queueUrlPrefixOf).catch(cannot(`find the queues of stack "${flags.stack}"`)));
-  // A read that is given up on has still hidden its letters.
+  // The timeouts are long, because a read that times out has still hidden its letters from the next one.
   const queues = { client: sqsClient({ ...longTimeouts, region: regionIn(urlPrefix) }), urlPrefix };
   const fitting = (letters: DeadLetter[]): DeadLetter[] => letters.filter((letter) => fits(letter, filter));
   try {

@@ -4,7 +4,7 @@ import { replayPage } from "../../shared/inspect/timeline/page.ts";
 import { differs, type Step, type Tally } from "../../shared/inspect/timeline/step.ts";
 import { cannot } from "../failure.ts";
 
-/** Of passes that differ, and again of all other steps. A browser is slow beyond that. */
+/** A page holds this many passes that differ, and as many other steps. A browser is slow beyond that. */
 const mostSteps = 2000;
 
 export interface PageFile {
@@ -15,7 +15,7 @@ export interface PageFile {
 /** Fails at once if it could not be written. An earlier page stays as it is until the replay has ended well. */
 export async function pageFile(path: string, inputs: string[]): Promise<PageFile> {
   const cannotWrite = cannot("write the page");
-  // `reknit replay --html a.jsonl b.jsonl` is an easy slip, and must not cost a journal.
+  // `reknit replay --html a.jsonl b.jsonl` is an easy slip, and must not overwrite a journal.
   if (/\.(jsonl?|ya?ml|gz)$/i.test(path) || (await isAmong(path, inputs)))
     throw new Error(`--html takes the page to write, such as incident.html, and would overwrite ${path}.`);
   await access(dirname(path), constants.W_OK).catch(cannotWrite);

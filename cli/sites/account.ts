@@ -21,7 +21,7 @@ export async function resolvePrincipal(given: string, connection: AwsConnection)
         : await iam
             .send(new GetUserCommand({ UserName: name }))
             .then(({ User }) => ({ ...User, id: User?.UserId }));
-    // IAM looks only in the caller's account, where a namesake would be someone else.
+    // IAM looks only in the caller's account, where a role or user of the same name would be someone else.
     if (arn?.split(":")[4] !== account) throw new Error("It is in another account.");
     return { id: uniqueIdSchema.parse(id), arn };
   } catch (error) {

@@ -56,7 +56,7 @@ export async function addSite(name: string, flags: AddFlags): Promise<void> {
     };
     const queueUrlPrefix = flags.queueUrlPrefix ?? (await queueUrlPrefixOf(stack));
     if (!before) {
-      // A removal may have been cut short, and functions go on writing for a moment after one.
+      // An earlier site of this name may have left items: its removal was cut short, or a function wrote just after it.
       await forgetSite(stack.table, name);
       if (credentials.kind === "token") await deleteSecret(credentials.secretName, connection);
     }

@@ -9,11 +9,11 @@ import { predates, Refused } from "../../shared/fleet/sites/site.ts";
 import { keyOf } from "../../shared/model/event.ts";
 import type { ApiDependencies } from "./dependencies.ts";
 
-/** From each queue. A letter is hidden from `reknit redrive` while it is being read. */
+/** The most to read from each queue. A letter is hidden from `reknit redrive` while it is being read. */
 const mostDeadLetters = 100;
 
 export function awsDependencies({ backend, fleet, table, queues, sites, log }: LambdaStack): ApiDependencies {
-  /** Those of an earlier site of the same name are left to `reknit redrive`, which no site's token can run. */
+  /** Leaves out the letters of an earlier site of the same name, which the new site's tokens must not see. */
   async function deadLetters(): Promise<DeadLetters<DeadLetter>> {
     const listed = await listDeadLetters(queues, { limit: mostDeadLetters });
     const inherited = await Promise.all(

@@ -39,7 +39,7 @@ export function cursorOf(place: string | undefined): string | undefined {
   return place && Buffer.from(place).toString("base64url");
 }
 
-/** A cursor is a place in an order. What may be read there is decided by the token alone. */
+/** A cursor only says where to go on in a list. It grants nothing: the token decides what may be read. */
 export function placeOf(cursor: string | undefined, shape: RegExp): string | undefined {
   if (cursor === undefined) return undefined;
   const place = Buffer.from(cursor, "base64url").toString();

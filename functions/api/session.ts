@@ -55,11 +55,11 @@ export function authenticate(dependencies: ApiDependencies): MiddlewareHandler<A
     });
     if (openPaths.has(c.req.path)) return next();
 
-    // Any other value is for a proxy in front, which the browser has signed in to as well.
+    // Any other Authorization header is ignored. It may be meant for a proxy in front of Reknit.
     const bearer = /^bearer +(reknit_.*)/i.exec(c.req.header("authorization") ?? "")?.[1];
     const token = bearer ?? getCookie(c, cookieName, cookie.prefix) ?? "";
     const caller = await identify(token);
-    if (!caller) return turnAway(c, changes);
+    if (!caller) return askToSignIn(c, changes);
 
     const csrf = createHmac("sha256", token).update("csrf").digest("base64url");
     if (changes && bearer === undefined && !(await timingSafeEqual(csrf, await csrfSent(c))))
@@ -71,7 +71,7 @@ export function authenticate(dependencies: ApiDependencies): MiddlewareHandler<A
   };
 }
 
-function turnAway(c: Context, changes: boolean): Response {
+function askToSignIn(c: Context, changes: boolean): Response {
   if (isApiPath(c.req.path)) {
     c.header("WWW-Authenticate", "Bearer");
     throw new Problem("Unauthenticated", "This needs a token that has not expired or been revoked.");

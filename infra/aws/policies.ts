@@ -86,7 +86,7 @@ function managed(name: string, Description: string, statements: Statement[]): Re
   };
 }
 
-/** This lets a message in. Whether its sender may speak for a site is still the registry's to say. */
+/** This only lets a message into the queues. The functions still check that its sender is registered for the site. */
 function openTo(accounts: string[]): Resource {
   const Principal = { AWS: accounts.map((account) => sub(`arn:\${AWS::Partition}:iam::${account}:root`)) };
   return {

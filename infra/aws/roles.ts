@@ -26,7 +26,7 @@ export function roleId(name: string): string {
   return logicalId(name, "Role");
 }
 
-/** A role names no function resource, since every function's environment names every role. */
+/** A role must not refer to a function. Each function's environment refers to every role, so that would be a cycle. */
 export function roleOf({ name, may }: StackFunction, { stack, subnets }: Settings): Resource {
   const logs = arn("logs", `log-group:/aws/lambda/${stack}-${name}:*`);
   const statements = [

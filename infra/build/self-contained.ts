@@ -15,7 +15,7 @@ const englishOnly: Plugin = {
   },
 };
 
-/** To import one of Node's modules is to run all of its lazy getters. Those of `node:http` load a second HTTP client. */
+/** `import` runs every lazy getter of a Node module, and `require` does not. Those of `node:http` load a second HTTP client. */
 const lazyBuiltins: Plugin = {
   name: "lazy-builtins",
   setup(build) {

@@ -3,7 +3,7 @@ export class Stale extends Error {
   override name = "Stale";
 }
 
-/** A command failed in a way that settles its recorded intent. `memory` replaces the concern's memory. */
+/** A command failed, and it is known what it did, so its recorded intent can go. `memory` replaces the concern's. */
 export class Settled extends Error {
   override name = "Settled";
   readonly memory: unknown;

@@ -11,7 +11,7 @@ export function isCollection(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null;
 }
 
-/** Equal once stored: key order and undefined fields do not count. It runs on every pass, so it copies nothing. */
+/** Whether two values store the same, ignoring key order and undefined fields. It runs on every pass, so it copies nothing. */
 export function sameJson(a: unknown, b: unknown): boolean {
   if (a === b) return true;
   if (!isCollection(a) || !isCollection(b)) return JSON.stringify(a) === JSON.stringify(b);

@@ -14,7 +14,7 @@ export async function within<Result>(ms: number, work: Promise<Result>): Promise
   }
 }
 
-/** A timer that fires this late shows that the process was stalled, for a time that cannot be known. */
+/** A timer that fires this late shows that the process was stalled. Nobody knows for how long, so the wait starts again. */
 const stallMs = 100;
 const mostExtensions = 4;
 

@@ -32,7 +32,7 @@ export function cameByKeptConnection({ reusedSocket, socket }: ClientRequest): b
 
 /**
  * Keeps connections to an API server open. A port-forward uses its connection up, and handshakes are
- * the dearest part of a pass. So when one closes, a spare is opened for the next pass of the incident.
+ * the most costly part of a pass. So when one closes, a spare is opened for the next pass of the incident.
  */
 export function apiAgent(options: AgentOptions = {}): Agent {
   const agent = new Agent({ keepAlive: true, timeout: idleMs, maxCachedSessions: 0, ...options });
@@ -51,7 +51,7 @@ export function apiAgent(options: AgentOptions = {}): Agent {
     if (known.session) socket.setSession(known.session);
     socket.on("session", (session) => (known.session = session));
     socket.once("close", (failed: boolean) => failed && (known.session = undefined));
-    // The timer lets a command that has finished exit, and open nothing.
+    // The timer is unreferenced, so a command that has finished exits without opening a spare.
     const replace = (): void => void setTimeout(addSpare, 0, to).unref();
     return socket.once("agentRemove", () => socket.once("close", replace));
   }
@@ -61,7 +61,7 @@ export function apiAgent(options: AgentOptions = {}): Agent {
     const spare = { socket, name: agent.getName(to), until: Date.now() + spareMs };
     spares.add(spare);
     openedAhead.add(socket);
-    // Whoever needs a connection opens another, and learns why this one failed.
+    // A spare that fails is ignored. The next request opens its own connection, and reports the error.
     socket.on("error", () => undefined);
     setTimeout(() => spares.delete(spare) && socket.destroy(), spareMs).unref();
   }

@@ -10,14 +10,14 @@ import type { Resource } from "./resources.ts";
 
 /** A standby takes over once the Lease has not changed for this long, by its own clock. */
 const durationMs = 15_000;
-/** A holder acts for this long from when it began its last renewal. The rest lets what it sent arrive. */
+/** A holder acts for this long after it began its last renewal. The 5 s that remain let its last commands arrive. */
 const termMs = 10_000;
 const renewMs = 2000;
 const pollMs = 500;
 /** Short enough that one lost request does not cost the term. */
 const attemptMs = 4000;
 
-/** On a Lease whose holder has no sink to page: "open" at first, and "asked" once a process that has one wants it. */
+/** A holder with no alert sink sets this annotation to "open". A standby that has a sink changes it to "asked". */
 const offerKey = "reknit.dev/offer";
 
 const leaseSchema = z.object({
@@ -109,10 +109,10 @@ export function campaign(options: LeaseOptions): Lease {
   const pages = (): boolean => options.pages?.() ?? true;
 
   function isFree(record: LeaseRecord | undefined): boolean {
-    // Deleting a Lease does not stop its holder, so that frees it no sooner.
+    // Deleting a Lease does not stop its holder, so a standby still waits out the last one that it saw.
     if (!record) return rival === undefined || performance.now() >= rival.freeAt;
     const { holderIdentity: holder, leaseDurationSeconds } = record.spec;
-    // The Lease is left to expire, and for as long again, so that whoever asked comes first.
+    // A holder that gives way waits twice the duration, so that the standby which asked takes the Lease first.
     const givesWay = record.metadata.annotations[offerKey] === "asked" && !pages();
     if (!givesWay && (holder === "" || holder === identity || hasEnded(holder))) return true;
     const why = givesWay ? "a process that has a sink to page wants the Lease" : `${holder} has the Lease`;
@@ -163,7 +163,7 @@ export function campaign(options: LeaseOptions): Lease {
 
   /** True if it took or renewed the Lease. */
   async function attempt(): Promise<boolean> {
-    // It never shrinks: a write whose answer is lost could otherwise free the Lease within this term.
+    // The slack never shrinks. If a shorter duration were stored and its reply lost, the Lease could expire within this term.
     slackMs = Math.max(slackMs, 1000 * (options.slackSeconds?.() ?? 0));
     const last = written;
     written = undefined;
@@ -184,18 +184,18 @@ export function campaign(options: LeaseOptions): Lease {
       failure = messageOf(error);
     }
     const waitMs = taken ? renewMs + slackMs : pollMs + (held ? 0 : slackMs / 2);
-    if (!stopped) next = setTimeout(() => void goRound(), waitMs);
+    if (!stopped) next = setTimeout(() => void attemptNow(), waitMs);
   }
 
-  function goRound(): Promise<void> {
+  function attemptNow(): Promise<void> {
     clearTimeout(next);
     return (round ??= attemptAndPlanNext().finally(() => (round = undefined)));
   }
-  void goRound();
+  void attemptNow();
 
   async function settled(): Promise<void> {
     const isKnown = term() !== undefined || (rival !== undefined && failure === undefined);
-    if (!isKnown && !stopped) await goRound();
+    if (!isKnown && !stopped) await attemptNow();
   }
 
   function abandon(): void {

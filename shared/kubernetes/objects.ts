@@ -33,8 +33,8 @@ export const metadataSchema = z.object({
 });
 export type Metadata = z.infer<typeof metadataSchema>;
 
-// A message is kept only where it is known to quote nothing. The runtime quotes a command line that
-// it cannot start, the kubelet a failed hook, and anyone may write a readiness gate.
+// A message is kept only where it cannot quote a secret. Elsewhere it can: the runtime quotes a command
+// line that it cannot start, the kubelet quotes a failed hook, and anyone may write a readiness gate.
 const plainConditions = new Set(["PodScheduled", "DisruptionTarget"]);
 const plainWaits = /Image|^(CreateContainerConfigError|CrashLoopBackOff|ContainerCreating|PodInitializing)$/;
 

@@ -22,10 +22,10 @@ export function hasEnded(identity: string): boolean {
   }
 }
 
-/** The same for processes whose ids mean the same: one host, one boot and one container. Only Linux can tell. */
+/** A hash of the host, boot and container. Processes that share it can check each other by id. Only Linux has one. */
 function processTable(): string | undefined {
   try {
-    // A /proc that was mounted for another container would speak of other processes.
+    // A /proc that was mounted for another container would list other processes.
     if (readlinkSync("/proc/self") !== String(process.pid)) return undefined;
     const boot = readFileSync("/proc/sys/kernel/random/boot_id", "utf8");
     return digest([hostname(), boot, readlinkSync("/proc/self/ns/pid")]);

@@ -82,7 +82,7 @@ export function fleetReads(dependencies: ApiDependencies, caller: Caller): Fleet
     async deadLetters() {
       assertRole(caller, "admin", "read dead letters");
       const { letters = [], truncated = false } = (await dependencies.deadLetters?.()) ?? {};
-      // A letter that is no event is of no site.
+      // A letter that is not an event belongs to no site, so only a token for all sites sees it.
       const mine = ({ event }: DeadLetter): boolean =>
         event ? hasSite(caller, keyOf(event).site) : caller.sites === "*";
       return { items: letters.filter(mine), truncated };

@@ -13,7 +13,7 @@ export function assertRole(caller: Caller, role: Role, what: string): void {
     throw new Problem("Forbidden", `To ${what} needs the role ${role}, and this token has ${caller.role}.`);
 }
 
-/** The key with nothing else, once it is known to be valid and of one of the caller's sites. */
+/** Checks that the key is valid and that the caller may see its site. Returns it without any other field. */
 export function allowedKey(caller: Caller, given: ClusterKey): ClusterKey {
   assertSite(caller, given.site);
   const { data: key, error } = clusterKeySchema.safeParse(given);

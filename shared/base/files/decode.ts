@@ -43,7 +43,7 @@ export function unreadable(path: string, error: unknown): BadFile {
   const file = nameOf(path);
   if (code === "EISDIR")
     return new BadFile({ file }, "this is a folder. Name the files in it, oldest first.");
-  // zlib's errors have numbers of their own.
+  // Only a system call's errno is in the map. zlib uses the same numbers for other things.
   const plainWords = syscall && getSystemErrorMap().get(errno)?.[1];
   return new BadFile({ file }, plainWords ?? messageOf(error));
 }

@@ -19,7 +19,7 @@ export interface Document {
   lineOf(mapping: unknown): number | undefined;
 }
 
-/** The YAML or JSON documents of a file, but for empty ones. As in Kubernetes, a null field is an absent one. */
+/** The YAML or JSON documents of a file, leaving out empty ones. As in Kubernetes, a null field is an absent one. */
 export function* documentsOf(
   { name, text }: TextFile,
   maxValues: number = limits.values,
@@ -35,9 +35,9 @@ export function* documentsOf(
 }
 
 interface Budget {
-  /** Each value written in the file adds one, and each value reached takes one, so only aliases use it up. */
+  /** How many more values aliases may add. Parsing a value adds one and visiting it takes one, so only repeats cost. */
   values: number;
-  /** Dense input could fill the heap while under the limit on bytes. */
+  /** Values parsed so far. A file of tiny values could fill the heap while it is under the limit on bytes. */
   written: number;
   maxWritten: number;
 }
@@ -88,7 +88,7 @@ function causeOf(reason: string): string {
   return `not valid YAML or JSON: ${reason}`;
 }
 
-/** Visits every value as often as aliases repeat it, and says which limit that passes, if any. */
+/** Deletes null fields, visiting a value as often as aliases repeat it. Returns the message of a limit that it exceeds. */
 function dropNulls(value: unknown, depth: number, budget: Budget): string | undefined {
   budget.values -= 1;
   if (budget.values < 0) return tooManyAliases;

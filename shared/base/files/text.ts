@@ -22,7 +22,7 @@ export async function* readTextFiles(paths: string[], source: TextSource = {}): 
 
   async function read(path: string): Promise<TextFile> {
     const file = nameOf(path);
-    if (path !== "-" && (await blaming(path, stat(path))).size > bytesLeft)
+    if (path !== "-" && (await orUnreadable(path, stat(path))).size > bytesLeft)
       throw new BadFile({ file }, tooLarge);
     const pieces: string[] = [];
     for await (const piece of decode(path, source)) {
@@ -34,7 +34,7 @@ export async function* readTextFiles(paths: string[], source: TextSource = {}): 
   }
 
   for (const given of new Set(paths))
-    for (const path of await blaming(given, filesAt(given))) yield read(path);
+    for (const path of await orUnreadable(given, filesAt(given))) yield read(path);
 }
 
 async function filesAt(path: string): Promise<string[]> {
@@ -47,7 +47,7 @@ async function filesAt(path: string): Promise<string[]> {
   return files.toSorted();
 }
 
-function blaming<Result>(path: string, work: Promise<Result>): Promise<Result> {
+function orUnreadable<Result>(path: string, work: Promise<Result>): Promise<Result> {
   return work.catch((error: unknown) => Promise.reject(unreadable(path, error)));
 }
 

@@ -17,7 +17,7 @@ export type Draft<Input> =
   /** Why Reknit cannot look after it. */
   | { unsupported: string };
 
-/** The pods of one cluster, and ways to learn more. None of them rejects for what is hidden or absent. */
+/** Pods that may be one cluster, and ways to learn more. A lookup gives undefined for what is forbidden or absent. */
 export interface Candidate {
   name: string;
   pods: [PodShape, ...PodShape[]];

@@ -3,7 +3,7 @@ import { app, selectorBy, type Server, serversIn } from "./clues.ts";
 import type { Layout, Candidate } from "./layout.ts";
 import type { PodShape } from "./pod-shape.ts";
 
-/** Labels that name a database and outlast an upgrade, the most particular first. */
+/** Labels that name a database and stay the same through an upgrade, the most specific first. */
 const namingLabels = [app.instance, "app", app.name];
 
 /** StatefulSets that no operator or chart is known for, recognised by the ports that one container declares. */

@@ -24,7 +24,7 @@ import { type ConcernState, type Diagnosis, hasSomethingToReport, isFault } from
 const examineWithinMs = seconds(60);
 
 export interface ClusterToDiagnose extends ClusterRef {
-  /** Not yet checked. */
+  /** Not yet validated. */
   spec: unknown;
   status: ClusterStatus;
   discovered?: string;
@@ -115,7 +115,7 @@ async function check(bound: BoundConcern, context: CheckContext): Promise<Result
   };
 }
 
-/** An engine that is only waiting, as for a failover, may have no fault to name. The clients have one. */
+/** An engine that is waiting, as for a failover, may report no fault. If clients cannot write, that is still one. */
 function unwritable({ writable, findings, summary }: Plan): Finding[] {
   if (writable !== false || findings.some(isFault)) return [];
   return [{ code: "WritesDown", severity: "warning", message: `No client can write now. ${summary}` }];

@@ -29,7 +29,7 @@ const looseClusters = {
 export interface SiteToDiagnose extends DiagnoseDependencies, Pick<DiscoverySource, "secretKeys"> {
   /** Left out for every namespace. */
   namespace?: string;
-  /** Told what a person should know that is about no one cluster. */
+  /** Takes a warning that is about the whole site. */
   warn(message: string): void;
 }
 

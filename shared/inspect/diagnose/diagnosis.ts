@@ -36,7 +36,7 @@ export interface Diagnosis {
   actions: PlannedAction[];
 }
 
-/** An `info` finding is a remark, such as what files cannot show. It is no fault. */
+/** An `info` finding is a remark, such as what files cannot show, and not a fault. */
 export function isFault({ severity }: Finding): boolean {
   return severity !== "info";
 }

@@ -28,7 +28,7 @@ export async function readDump(
     contents.push(contentsOf(file));
     names.push(file.name);
   }
-  // Most often kubectl failed earlier in the pipe, and that must not look like a clean bill of health.
+  // Most often kubectl failed earlier in the pipe, and that must not look like a healthy site.
   if (contents.every(({ documents }) => documents === 0))
     throw new BadFile({ file: names.join(", ") }, "there is nothing in it");
 
@@ -50,7 +50,7 @@ function namespacesOf(objects: FileObject[]): Set<string> {
   return new Set(objects.flatMap(({ namespace }) => namespace || []));
 }
 
-/** A file speaks for each of its kinds in each of its namespaces: there, no object means that there is none. */
+/** A file counts as complete for each of its kinds in each of its namespaces. An object that it lacks does not exist. */
 function indexesOf(contents: FileContents[], objects: FileObject[]): Indexes {
   const indexes: Indexes = new Map();
   for (const [type, ofType] of groupBy(objects, (object) => object.type)) {

@@ -33,7 +33,7 @@ export function indexObjects(objects: FileObject[]): ObjectIndex {
   return { byName, find };
 }
 
-/** A manifest has no version, so between it and another copy the one given last wins. */
+/** A manifest has no resourceVersion, so it is neither older nor newer, and the copy given last wins. */
 function isOlder(object: FileObject, other: FileObject): boolean {
   return Number.parseInt(object.resourceVersion) < Number.parseInt(other.resourceVersion);
 }

@@ -7,7 +7,7 @@ import * as resources from "../../kubernetes/resources.ts";
 
 const { pods, services, claims, nodes, coreEvents, secrets, statefulSets, deployments } = resources;
 
-// A StatefulCluster's faults are findings about it, and a Secret's values are never read.
+// Only the metadata of these is checked. A bad spec becomes a finding, and a Secret's values are never read.
 const namedOnly = [resources.statefulClusters, secrets].map((resource) => ({
   ...resource,
   schema: z.object({ metadata: metadataSchema }),
@@ -55,7 +55,7 @@ export function typeOf({ apiVersion, kind }: ObjectType): string {
 }
 
 const schemas = new Map(checked.map((resource) => [typeOf(resource), resource.schema]));
-/** A misspelt kind would otherwise be passed over as somebody else's. */
+/** A kind in the wrong case would otherwise be skipped as one that Reknit does not read. */
 const spellings = new Map(
   ["List", ...checked.map(({ kind }) => kind)].map((kind) => [kind.toLowerCase(), kind]),
 );
@@ -96,9 +96,9 @@ function objectOf(
   const type = typeOf(objectType);
   assertKnownVersion(objectType, place);
   const identity = identitySchema.safeParse(fields).data?.metadata;
-  // A manifest that leaves its name to the API server stands for no object in particular.
+  // A manifest with only `generateName` does not describe an object that exists.
   if (!identity && unnamedSchema.safeParse(fields).success) return undefined;
-  // These would be passed over as somebody else's kinds, and the site would seem to have no fault.
+  // These would be skipped as kinds that Reknit does not read, and the site would seem to have no fault.
   if (!identity && Array.isArray(fields["items"]))
     throw new BadFile(place, "it has items, so its kind must be List");
   if (!identity && "version" in fields && "site" in fields)

@@ -6,7 +6,7 @@ import { type ClusterKey, formatKey } from "../../model/names.ts";
 import { type Capture, captureCluster, type CaptureSource, eventEntry } from "./capture.ts";
 import type { Entry, EntryOf } from "./format.ts";
 
-/** Nothing is being mended from here, so a plan's wish to look again at once would never end. */
+/** The recorder repairs nothing, so a plan that asks to look again at once would ask for ever. */
 const shortestWaitMs = 1000;
 const triggersKept = 10;
 const routine = new Set(["Resync", "Recheck"]);
@@ -17,9 +17,9 @@ export interface RecorderOptions extends CaptureSource {
 }
 
 export interface Recorder {
-  /** Records the event, and then the cluster if it has changed. Resolves once it has been looked at. */
+  /** Records the event, and then the cluster if it has changed. Resolves once the cluster has been captured. */
   take(event: ClusterEvent): Promise<void>;
-  /** Waits for the looks under way. */
+  /** Waits for the captures under way. */
   stop(): Promise<void>;
 }
 
@@ -33,7 +33,7 @@ interface RecordedCluster {
   lastFailures: string[];
 }
 
-/** Like the journal, it stores a snapshot only when the plan is news. Events that come during a look share the next. */
+/** Like the journal, it stores a snapshot only when the plan has changed. Events during a capture share the next one. */
 export function startRecorder(options: RecorderOptions): Recorder {
   const { write, warn, now } = options;
   const clusters = new Map<string, RecordedCluster>();
@@ -92,7 +92,7 @@ export function startRecorder(options: RecorderOptions): Recorder {
   };
 }
 
-/** Without what moves with the clock, such as a memory that nobody stores. */
+/** Leaves out what changes with time alone, such as the timers in a plan's memory, which the recorder never stores. */
 function fingerprintOf({ plan: { state, summary, findings, members, repairs } }: EntryOf<"plan">): string {
   return JSON.stringify([state, summary, findings, members, repairs.map(({ id }) => id)]);
 }
