@@ -76,7 +76,7 @@ export function startForwarder(options: ForwarderOptions): Forwarder {
   }
 
   function send({ to, namespace, name, data }: Hint): void {
-    // Every event repeats it, since any one may be displaced or lost.
+    // Every event names these StatefulSets, since any one event may be displaced or lost.
     const kept = scopes.flatMap(({ classifier }) => classifier.keptAndDeleted({ namespace, name }));
     const said = kept.length > 0 ? { ...data, keptAndDeleted: kept } : data;
     outboxes[to].put(

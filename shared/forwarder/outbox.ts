@@ -23,8 +23,8 @@ export class Outbox {
   working = true;
   readonly #to: FunctionName;
   readonly #options: OutboxOptions;
-  /** Both by subject. News goes first. */
-  readonly #news = new Map<string, ClusterEvent>();
+  /** Both are by subject. Changes go before routine resyncs. */
+  readonly #changes = new Map<string, ClusterEvent>();
   readonly #routine = new Map<string, ClusterEvent>();
   #inFlight = 0;
   #sending: Promise<void> | undefined;
@@ -38,12 +38,12 @@ export class Outbox {
   }
 
   get pending(): number {
-    return this.#news.size + this.#routine.size + this.#inFlight;
+    return this.#changes.size + this.#routine.size + this.#inFlight;
   }
 
   put(event: ClusterEvent): void {
     if (this.#waiting(event)) this.#options.metrics.coalesced.inc({ function: this.#to });
-    this.#file(event);
+    this.#keep(event);
     // No timer: a batch is whatever gathered in this tick, or while the last one was in flight.
     this.#sending ??= Promise.resolve().then(() => this.#sendAll());
   }
@@ -64,25 +64,25 @@ export class Outbox {
   }
 
   #waiting({ subject }: ClusterEvent): ClusterEvent | undefined {
-    return this.#news.get(subject) ?? this.#routine.get(subject);
+    return this.#changes.get(subject) ?? this.#routine.get(subject);
   }
 
-  /** A resync never displaces news, which wakes the same concerns and says more. */
-  #file(event: ClusterEvent): void {
+  /** A resync never displaces a change, which wakes the same concerns and says more. */
+  #keep(event: ClusterEvent): void {
     if (!isRoutine(event)) {
       this.#routine.delete(event.subject);
-      this.#news.set(event.subject, event);
-    } else if (!this.#news.has(event.subject)) this.#routine.set(event.subject, event);
+      this.#changes.set(event.subject, event);
+    } else if (!this.#changes.has(event.subject)) this.#routine.set(event.subject, event);
   }
 
   async #sendAll(): Promise<void> {
     while (this.pending > 0 && !this.#closed) {
-      const batch = takeFrom(this.#news, batchSize);
+      const batch = takeFrom(this.#changes, batchSize);
       batch.push(...takeFrom(this.#routine, batchSize - batch.length));
       this.#inFlight = batch.length;
       const refused = await this.#send(batch);
       this.#inFlight = 0;
-      for (const event of refused) if (!this.#news.has(event.subject)) this.#file(event);
+      for (const event of refused) if (!this.#changes.has(event.subject)) this.#keep(event);
       // While some get through, one that keeps being refused must not slow the others.
       this.#failures = refused.length < batch.length ? 0 : this.#failures + 1;
       if (this.#failures > 0) await backOff(this.#failures, this.#pause.signal);
@@ -102,7 +102,7 @@ export class Outbox {
       error = messageOf(failure);
     }
     metrics.sent.inc(labels, batch.length - refused.length);
-    for (const event of batch) if (!refused.includes(event)) logNews(log, this.#to, event);
+    for (const event of batch) if (!refused.includes(event)) logSent(log, this.#to, event);
     if (refused.length > 0) {
       metrics.sendFailures.inc(labels);
       log.warn("Could not send events; trying again", { ...labels, events: refused.length, error });
@@ -113,7 +113,7 @@ export class Outbox {
 }
 
 /** The functions log under the same id. */
-function logNews(log: Log, to: FunctionName, event: ClusterEvent): void {
+function logSent(log: Log, to: FunctionName, event: ClusterEvent): void {
   const { reason, object } = event.data ?? {};
   if (isRoutine(event)) return;
   const what = [object?.kind, object?.name, reason].filter(Boolean).join(" ");

@@ -15,7 +15,7 @@ export interface Spread {
   together?: number;
 }
 
-interface Moment {
+interface Slot {
   clusters: Map<string, ClusterName>;
   timer: NodeJS.Timeout;
 }
@@ -29,15 +29,15 @@ export function resyncEvery(
   due: (cluster: ClusterName) => void,
   { site = "", together = 1 }: Spread = {},
 ): Resync {
-  const moments = new Map<number, Moment>();
+  const slots = new Map<number, Slot>();
   const dueAt = new Map<string, number>();
   const keyOf = ({ namespace, name }: ClusterName): string => `${namespace}/${name}`;
   // One forwarder is a little ahead, so that the other's resync finds the work begun.
   const offset = shareOf(site) + (Math.random() * sameRoundShare) / 2;
 
   function nextTime(key: string): number {
-    const slots = together > 1 ? Math.ceil(dueAt.size / together) : 2 ** 32;
-    const place = offset + Math.floor(shareOf(key) * slots) / slots;
+    const count = together > 1 ? Math.ceil(dueAt.size / together) : 2 ** 32;
+    const place = offset + Math.floor(shareOf(key) * count) / count;
     const periods = Math.ceil(Date.now() / periodMs + sameRoundShare - place);
     return Math.ceil((periods + place) * periodMs);
   }
@@ -45,18 +45,18 @@ export function resyncEvery(
   function schedule(key: string, cluster: ClusterName): void {
     dueAt.set(key, 0);
     const time = nextTime(key);
-    const moment = moments.get(time) ?? {
+    const slot = slots.get(time) ?? {
       clusters: new Map<string, ClusterName>(),
       timer: setTimeout(() => fire(time), time - Date.now()),
     };
-    moment.clusters.set(key, cluster);
-    moments.set(time, moment);
+    slot.clusters.set(key, cluster);
+    slots.set(time, slot);
     dueAt.set(key, time);
   }
 
   function fire(time: number): void {
-    const clusters = moments.get(time)?.clusters ?? [];
-    moments.delete(time);
+    const clusters = slots.get(time)?.clusters ?? [];
+    slots.delete(time);
     for (const [key, cluster] of clusters) {
       schedule(key, cluster);
       due(cluster);
@@ -70,12 +70,12 @@ export function resyncEvery(
     },
     exclude(cluster) {
       const key = keyOf(cluster);
-      moments.get(dueAt.get(key) ?? 0)?.clusters.delete(key);
+      slots.get(dueAt.get(key) ?? 0)?.clusters.delete(key);
       dueAt.delete(key);
     },
     stop() {
-      for (const { timer } of moments.values()) clearTimeout(timer);
-      moments.clear();
+      for (const { timer } of slots.values()) clearTimeout(timer);
+      slots.clear();
     },
   };
 }

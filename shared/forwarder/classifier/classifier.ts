@@ -1,24 +1,13 @@
 import * as z from "zod";
 import type { Engine } from "../../engine-kit/engine.ts";
-import type { DeletedSet, EventData, FunctionName } from "../../model/event.ts";
+import type { DeletedSet } from "../../model/event.ts";
 import type { Selector } from "../../model/selector.ts";
-import { readCluster } from "./cluster.ts";
-import { type Header, headerSchema, type Kind, kinds, type MemberKind, readFacts } from "./facts.ts";
-import { Roster } from "./roster.ts";
-import { clusterGone, clusterSeen, memberGone, memberSeen, type Notice } from "./transitions.ts";
+import { type ClusterName, readCluster } from "./cluster.ts";
+import { type Header, headerSchema, type Kind, kinds, type OwnedKind, readFacts } from "./facts.ts";
+import { type Cluster, NamespaceIndex } from "./namespace-index.ts";
+import { clusterGone, clusterSeen, objectGone, objectSeen, type Hint } from "./transitions.ts";
 
-export interface ClusterName {
-  namespace: string;
-  name: string;
-}
-
-/** An event, but for its site, id and time. */
-export interface Hint extends ClusterName {
-  to: FunctionName;
-  data: EventData;
-  /** Objects that were dropped as nobody's may belong to the cluster now: a backfill finds them. */
-  widened?: boolean;
-}
+export type { ClusterName, Hint };
 
 /** A list under way. Give `add` every item, and call `finish` only if the list was whole. */
 export interface Listing {
@@ -44,7 +33,7 @@ const changeTypes = new Set(["ADDED", "MODIFIED", "DELETED"]);
 export class Classifier {
   readonly #engines: Record<string, Engine> | undefined;
   /** Only for namespaces that have a cluster. */
-  readonly #rosters = new Map<string, Roster>();
+  readonly #indexes = new Map<string, NamespaceIndex>();
   readonly #backfills = new Set<{ kind: Kind; namespace: string; overtaken: Set<string> }>();
 
   constructor(engines?: Record<string, Engine>) {
@@ -65,7 +54,7 @@ export class Classifier {
   /** Compares a full list with what is known, to find what a broken watch missed. */
   relist(kind: Kind): Listing {
     const unseen = new Map(
-      [...this.#rosters].map(([namespace, roster]) => [namespace, namesIn(roster, kind)]),
+      [...this.#indexes].map(([namespace, index]) => [namespace, new Set(keptIn(index, kind).keys())]),
     );
     return {
       add: (object) => {
@@ -75,93 +64,86 @@ export class Classifier {
       },
       finish: () =>
         [...unseen].flatMap(([namespace, names]) =>
-          [...names].flatMap((name) => this.#within(namespace, (roster) => vanished(roster, kind, name))),
+          [...names].flatMap((name) => this.#vanished(kind, { namespace, name })),
         ),
     };
   }
 
   /**
-   * Takes in objects that were dropped before their cluster was known. Open it before asking for the
-   * list: whatever the watch says from then on overrules the list, which may be older.
+   * Takes in objects that were dropped before their cluster was known. Open it before asking for the list.
+   * The list may be older than the watch, so whatever the watch says from then on overrules it.
    */
-  backfill(kind: MemberKind, namespace: string): Backfill {
+  backfill(kind: OwnedKind, namespace: string): Backfill {
     const open = { kind, namespace, overtaken: new Set<string>() };
     this.#backfills.add(open);
     return {
       add: (object) => {
         const { name } = headerSchema.parse(object).metadata;
-        const roster = this.#rosters.get(namespace);
-        const known = roster?.members[kind].get(name);
-        if (!roster || (!known && open.overtaken.has(name))) return;
+        const index = this.#indexes.get(namespace);
+        const known = index?.objects[kind].get(name);
+        if (!index || (!known && open.overtaken.has(name))) return;
         const facts = known?.facts ?? readFacts[kind](object);
-        roster.keep({ facts, owners: roster.ownersOf(facts) });
+        index.keep({ facts, owners: index.ownersOf(facts) });
       },
       close: () => void this.#backfills.delete(open),
     };
   }
 
   clusters(): ClusterName[] {
-    return [...this.#rosters].flatMap(([namespace, roster]) =>
-      [...roster.clusters.keys()].map((name) => ({ namespace, name })),
+    return [...this.#indexes].flatMap(([namespace, index]) =>
+      [...index.clusters.keys()].map((name) => ({ namespace, name })),
     );
   }
 
-  has({ namespace, name }: ClusterName): boolean {
-    return this.#rosters.get(namespace)?.clusters.has(name) ?? false;
+  has(cluster: ClusterName): boolean {
+    return this.#cluster(cluster) !== undefined;
   }
 
-  keptAndDeleted({ namespace, name }: ClusterName): DeletedSet[] {
-    return this.#rosters.get(namespace)?.clusters.get(name)?.keptAndDeleted ?? [];
+  keptAndDeleted(cluster: ClusterName): DeletedSet[] {
+    return this.#cluster(cluster)?.keptAndDeleted ?? [];
   }
 
-  podSelectors({ namespace, name }: ClusterName): Selector[] {
-    const interests = this.#rosters.get(namespace)?.clusters.get(name)?.interests ?? [];
-    return interests.filter(({ role }) => role !== "revision").map(({ selector }) => selector);
+  podSelectors(cluster: ClusterName): Selector[] {
+    const selectors = this.#cluster(cluster)?.selectors ?? [];
+    return selectors.filter(({ role }) => role !== "revision").map(({ selector }) => selector);
   }
 
   /** How many objects of a kind are kept. */
   count(kind: Kind): number {
-    return [...this.#rosters.values()].reduce((sum, roster) => sum + keptIn(roster, kind).size, 0);
+    return [...this.#indexes.values()].reduce((sum, index) => sum + keptIn(index, kind).size, 0);
+  }
+
+  #cluster({ namespace, name }: ClusterName): Cluster | undefined {
+    return this.#indexes.get(namespace)?.clusters.get(name);
   }
 
   #take(kind: Kind, { namespace, name, labels }: Header, object: unknown, deleted: boolean): Hint[] {
-    if (kind === "StatefulCluster")
-      return this.#within(namespace, (roster) =>
-        deleted ? clusterGone(roster, name) : clusterSeen(roster, readCluster(object, this.#engines)),
-      );
-    const roster = this.#rosters.get(namespace);
-    if (!roster) return [];
-    if (kind === "Pod" && !roster.members.Pod.has(name) && roster.ownersOfPod(labels).size === 0) return [];
-    return this.#within(namespace, () =>
-      (deleted ? memberGone : memberSeen)(roster, readFacts[kind](object)),
-    );
+    let index = this.#indexes.get(namespace);
+    if (kind === "StatefulCluster") {
+      if (deleted) return this.#vanished(kind, { namespace, name });
+      const facts = readCluster(object, this.#engines);
+      this.#indexes.set(namespace, (index ??= new NamespaceIndex()));
+      return clusterSeen(index, facts);
+    }
+    if (!index) return [];
+    // Most pods belong to no cluster, and their labels show that before the rest of them is parsed.
+    if (kind === "Pod" && !index.objects.Pod.has(name) && index.ownersOfPod(labels).size === 0) return [];
+    return (deleted ? objectGone : objectSeen)(index, readFacts[kind](object));
   }
 
-  #within(namespace: string, change: (roster: Roster) => Notice[]): Hint[] {
-    const roster = this.#rosters.get(namespace) ?? new Roster();
-    const notices = change(roster);
-    if (roster.clusters.size > 0) this.#rosters.set(namespace, roster);
-    else this.#rosters.delete(namespace);
-    return notices.map(({ to, cluster, reason, object, widened }) => ({
-      to,
-      namespace,
-      name: cluster.name,
-      data: { reason, object },
-      ...(widened && { widened }),
-    }));
+  #vanished(kind: Kind, { namespace, name }: ClusterName): Hint[] {
+    const index = this.#indexes.get(namespace);
+    if (!index) return [];
+    if (kind !== "StatefulCluster") {
+      const known = index.objects[kind].get(name);
+      return known ? objectGone(index, known.facts) : [];
+    }
+    const hints = clusterGone(index, name);
+    if (index.clusters.size === 0) this.#indexes.delete(namespace);
+    return hints;
   }
 }
 
-function keptIn(roster: Roster, kind: Kind): ReadonlyMap<string, unknown> {
-  return kind === "StatefulCluster" ? roster.clusters : roster.members[kind];
-}
-
-function namesIn(roster: Roster, kind: Kind): Set<string> {
-  return new Set(keptIn(roster, kind).keys());
-}
-
-function vanished(roster: Roster, kind: Kind, name: string): Notice[] {
-  if (kind === "StatefulCluster") return clusterGone(roster, name);
-  const known = roster.members[kind].get(name);
-  return known ? memberGone(roster, known.facts) : [];
+function keptIn(index: NamespaceIndex, kind: Kind): ReadonlyMap<string, unknown> {
+  return kind === "StatefulCluster" ? index.clusters : index.objects[kind];
 }

@@ -8,17 +8,22 @@ import type { Selector } from "../../model/selector.ts";
 /** Why an object belongs to a cluster. A `revision` is under the retention selector. */
 export type Role = WatchedPods["role"] | "revision";
 
-export interface Interest {
+export interface RoleSelector {
   role: Role;
   selector: Selector;
 }
 
-export interface ClusterFacts {
+export interface ClusterName {
+  namespace: string;
   name: string;
+}
+
+export interface ClusterFacts extends ClusterName {
+  kind: "StatefulCluster";
   uid: string;
   /** Changes with the spec and with deletion, never with the status. */
   version: string;
-  interests: Interest[];
+  selectors: RoleSelector[];
 }
 
 const clusterSchema = z.object({ metadata: metadataSchema, spec: z.looseObject({}).catch({}) });
@@ -26,15 +31,17 @@ const clusterSchema = z.object({ metadata: metadataSchema, spec: z.looseObject({
 export function readCluster(object: unknown, engines?: Record<string, Engine>): ClusterFacts {
   const { metadata, spec } = clusterSchema.parse(object);
   return {
+    kind: "StatefulCluster",
+    namespace: metadata.namespace ?? "",
     name: metadata.name,
     uid: metadata.uid,
     version: JSON.stringify([metadata.generation ?? spec, metadata.deletionTimestamp]),
-    interests: interestsOf(spec, engines),
+    selectors: selectorsOf(spec, engines),
   };
 }
 
 /** A part of the spec that does not parse selects nothing. It is for the pass to report. */
-function interestsOf(spec: Record<string, unknown>, engines?: Record<string, Engine>): Interest[] {
+function selectorsOf(spec: Record<string, unknown>, engines?: Record<string, Engine>): RoleSelector[] {
   const chosen = engineOf(spec as ClusterSpec, engines);
   const engineSpec = chosen?.engine.spec.safeParse(chosen.spec);
   const pods = chosen && engineSpec?.success ? chosen.engine.pods(engineSpec.data) : [];

@@ -12,9 +12,9 @@ import { isFinished, isReady } from "../../kubernetes/pod-state.ts";
 import type { Labels } from "../../model/selector.ts";
 
 /** In the order to list them: whether an object belongs to a cluster can depend on the kinds before it. */
-export const memberKinds = ["StatefulSet", "Pod", "Service", "PersistentVolumeClaim"] as const;
-export type MemberKind = (typeof memberKinds)[number];
-export const kinds = ["StatefulCluster", ...memberKinds] as const;
+export const ownedKinds = ["StatefulSet", "Pod", "Service", "PersistentVolumeClaim"] as const;
+export type OwnedKind = (typeof ownedKinds)[number];
+export const kinds = ["StatefulCluster", ...ownedKinds] as const;
 export type Kind = (typeof kinds)[number];
 
 /** Enough to drop most objects without reading the rest of them. */
@@ -43,14 +43,14 @@ export interface PodFacts extends Identity {
   restarts: number;
   ready: boolean;
   finished: boolean;
-  /** A kubelet's eviction often leaves no such trace. */
+  /** False proves nothing, since an eviction by the kubelet often leaves no trace on the pod. */
   evicted: boolean;
 }
 
 export interface SetFacts extends Identity {
   kind: "StatefulSet";
   generation: number | undefined;
-  /** Retention must hear of this while the StatefulSet still exists, and an annotation moves no generation. */
+  /** It has retention's keep annotation. A pass must see that while it exists, and the generation does not show it. */
   kept: boolean;
   podLabels: Labels;
   serviceName: string;
@@ -76,7 +76,7 @@ export interface ClaimFacts extends Identity {
 /** All that is kept of an object. */
 export type Facts = PodFacts | SetFacts | ServiceFacts | ClaimFacts;
 
-export const readFacts: Record<MemberKind, (object: unknown) => Facts> = {
+export const readFacts: Record<OwnedKind, (object: unknown) => Facts> = {
   Pod: podFacts,
   StatefulSet: setFacts,
   Service: serviceFacts,

@@ -3,9 +3,10 @@ import type { FunctionName } from "../../model/event.ts";
 import { matches } from "../../model/selector.ts";
 import type { Role } from "./cluster.ts";
 import type { ClaimFacts, Facts, PodFacts, ServiceFacts, SetFacts } from "./facts.ts";
-import type { Cluster } from "./roster.ts";
+import type { Cluster } from "./namespace-index.ts";
 
-export interface Verdict {
+/** Which function to wake, and one word for why. */
+export interface Wakeup {
   to: FunctionName;
   reason: string;
 }
@@ -18,23 +19,23 @@ interface Change<Of extends Facts = Facts> {
   after: Of;
 }
 
-export const changed = (reason: string): Verdict => ({ to: "cluster-changed", reason });
-const podDeleted = (reason: string): Verdict => ({ to: "pod-deleted", reason });
-const replaced = (reason: string): Verdict => ({ to: "statefulset-replaced", reason });
+export const changed = (reason: string): Wakeup => ({ to: "cluster-changed", reason });
+const podDeleted = (reason: string): Wakeup => ({ to: "pod-deleted", reason });
+const replaced = (reason: string): Wakeup => ({ to: "statefulset-replaced", reason });
 
-export function judgeDeletion({ kind }: Facts): Verdict {
+export function wakeupOnDeletion({ kind }: Facts): Wakeup {
   if (kind === "Pod") return podDeleted("Deleted");
   return kind === "StatefulSet" ? replaced("Deleted") : changed("Deleted");
 }
 
 /** The most pressing thing that happened, if anything did that a pass would notice. */
-export function judgeChange(change: Change): Verdict | undefined {
+export function wakeupOnChange(change: Change): Wakeup | undefined {
   const { before, after } = change;
   const relabelled = before && !isDeepStrictEqual(before.labels, after.labels);
-  return judgeByKind(change) ?? (relabelled ? changed("Relabelled") : undefined);
+  return wakeupByKind(change) ?? (relabelled ? changed("Relabelled") : undefined);
 }
 
-function judgeByKind(change: Change): Verdict | undefined {
+function wakeupByKind(change: Change): Wakeup | undefined {
   // An object never changes its kind, so `before` is of the same one.
   switch (change.after.kind) {
     case "Pod":
@@ -47,22 +48,25 @@ function judgeByKind(change: Change): Verdict | undefined {
   }
 }
 
-function podChange(change: Change<PodFacts>): Verdict | undefined {
+function podChange(change: Change<PodFacts>): Wakeup | undefined {
   return isMonitorBeingReplaced(change) ? undefined : (podEnding(change) ?? podProgress(change));
 }
 
-/** Two steps of a replacement that leave nothing to repair. Their passes would only slow the new pod's start. */
+/**
+ * When a monitor is replaced, the old pod finishes and the new one appears without an address. Neither leaves anything
+ * to repair, and a pass for each would only slow the new pod's start.
+ */
 function isMonitorBeingReplaced({ cluster, role, before, after }: Change<PodFacts>): boolean {
   if (role !== "monitor" || holdsData(after, cluster)) return false;
   if (before) return before.terminating && after.finished;
   return !after.ip && !after.finished && !after.unschedulable;
 }
 
-function holdsData({ labels }: PodFacts, { interests }: Cluster): boolean {
-  return interests.some(({ role, selector }) => role === "member" && matches(selector, labels));
+function holdsData({ labels }: PodFacts, { selectors }: Cluster): boolean {
+  return selectors.some(({ role, selector }) => role === "member" && matches(selector, labels));
 }
 
-function podEnding({ role, before, after }: Change<PodFacts>): Verdict | undefined {
+function podEnding({ role, before, after }: Change<PodFacts>): Wakeup | undefined {
   const became = (fact: "finished" | "evicted" | "terminating"): boolean => after[fact] && !before?.[fact];
   const reason = after.evicted ? "Evicted" : "Finished";
   if (role === "monitor" && (became("finished") || became("evicted")))
@@ -71,7 +75,7 @@ function podEnding({ role, before, after }: Change<PodFacts>): Verdict | undefin
   return became("terminating") ? podDeleted("Terminating") : undefined;
 }
 
-function podProgress({ before, after }: Change<PodFacts>): Verdict | undefined {
+function podProgress({ before, after }: Change<PodFacts>): Wakeup | undefined {
   if (!before) return changed("Added");
   if (after.finished) return undefined;
   if (after.restarts > before.restarts) return changed("Restarted");
@@ -82,7 +86,7 @@ function podProgress({ before, after }: Change<PodFacts>): Verdict | undefined {
   return after.unschedulable && !before.unschedulable ? changed("Unschedulable") : undefined;
 }
 
-function setChange(change: Change<SetFacts>): Verdict | undefined {
+function setChange(change: Change<SetFacts>): Wakeup | undefined {
   const { before, after } = change;
   if (!before) return setArrival(change);
   if (after.terminating && !before.terminating) return replaced("Terminating");
@@ -94,18 +98,18 @@ function setChange(change: Change<SetFacts>): Verdict | undefined {
   return after.readyPods === before.readyPods ? undefined : changed("ReadinessChanged");
 }
 
-function setArrival({ cluster, role, after }: Change<SetFacts>): Verdict {
+function setArrival({ cluster, role, after }: Change<SetFacts>): Wakeup {
   if (cluster.deletedSets.includes(after.name)) return replaced("Recreated");
   return role === "revision" && hasRevision(cluster) ? replaced("Superseded") : changed("Added");
 }
 
 function hasRevision(cluster: Cluster): boolean {
-  for (const { facts, owners } of cluster.members)
+  for (const { facts, owners } of cluster.objects)
     if (facts.kind === "StatefulSet" && owners.get(cluster) === "revision") return true;
   return false;
 }
 
-function contentChange({ before, after }: Change<ServiceFacts | ClaimFacts>): Verdict | undefined {
+function contentChange({ before, after }: Change<ServiceFacts | ClaimFacts>): Wakeup | undefined {
   if (!before) return changed("Added");
   if (after.terminating && !before.terminating) return changed("Terminating");
   return after.content === before.content ? undefined : changed("Edited");

@@ -14,7 +14,7 @@ export function labelTerms(labels: Labels): string[] {
   return Object.entries(labels).map(([key, value]) => `${key}=${value}`);
 }
 
-/** Files each selector under its least crowded requirement, so an object meets few selectors besides its own. */
+/** Files each selector under its least crowded requirement, so that few are tried against an object in vain. */
 export function selectorIndex<Entry extends { selector: Selector }>(): SelectorIndex<Entry> {
   const filed = multimap<Entry>();
   const crowd = (terms: string[]): number => Math.max(...terms.map((term) => filed.get(term).size));

@@ -1,79 +1,75 @@
 import { isDeepStrictEqual } from "node:util";
-import { maxKeptAndDeleted } from "../../model/event.ts";
-import type { ClusterFacts, Interest } from "./cluster.ts";
-import type { Facts, Kind } from "./facts.ts";
-import type { Cluster, Roster } from "./roster.ts";
-import { changed, judgeChange, judgeDeletion, type Verdict } from "./rules.ts";
+import { type EventData, type FunctionName, maxKeptAndDeleted } from "../../model/event.ts";
+import type { ClusterFacts, ClusterName } from "./cluster.ts";
+import type { Facts } from "./facts.ts";
+import type { NamespaceIndex } from "./namespace-index.ts";
+import { changed, type Wakeup, wakeupOnChange, wakeupOnDeletion } from "./rules.ts";
+
+// Each function here brings the index up to date with one change, and gives the hints that follow from it.
 
 const deletedSetsKept = 16;
 
-export interface Notice extends Verdict {
-  cluster: Cluster;
-  object: { kind: Kind; name: string; uid: string };
-  /** Objects that were dropped as nobody's may belong to the cluster now. */
-  widened: boolean;
+/** An event, but for its site, id and time. */
+export interface Hint extends ClusterName {
+  to: FunctionName;
+  data: EventData;
+  /** Objects that were dropped, since they belonged to no cluster, may belong to this one now. */
+  needsBackfill?: boolean;
 }
 
-export function clusterSeen(roster: Roster, facts: ClusterFacts): Notice[] {
-  const known = roster.clusters.get(facts.name);
+export function clusterSeen(index: NamespaceIndex, facts: ClusterFacts): Hint[] {
+  const known = index.clusters.get(facts.name);
   const same = known?.uid === facts.uid;
   if (same && known.version === facts.version) return [];
-  if (same && isDeepStrictEqual(known.interests.map(bare), facts.interests.map(bare))) {
+  if (same && isDeepStrictEqual(known.selectors, facts.selectors)) {
     known.version = facts.version;
-    return [aboutCluster(known, "Edited", false)];
+    return [hint(known, changed("Edited"))];
   }
-  if (known) roster.removeCluster(known);
-  return [aboutCluster(roster.addCluster(facts), same ? "Edited" : "Added", true)];
+  if (known) index.removeCluster(known);
+  index.addCluster(facts);
+  return [{ ...hint(facts, changed(same ? "Edited" : "Added")), needsBackfill: true }];
 }
 
-export function clusterGone(roster: Roster, name: string): Notice[] {
-  const known = roster.clusters.get(name);
+export function clusterGone(index: NamespaceIndex, name: string): Hint[] {
+  const known = index.clusters.get(name);
   if (!known) return [];
-  roster.removeCluster(known);
-  return [aboutCluster(known, "Deleted", false)];
+  index.removeCluster(known);
+  return [hint(known, changed("Deleted"))];
 }
 
-export function memberSeen(roster: Roster, after: Facts): Notice[] {
-  const stored = roster.members[after.kind].get(after.name);
-  const notices = stored && stored.facts.uid !== after.uid ? memberGone(roster, stored.facts) : [];
-  const known = roster.members[after.kind].get(after.name);
-  const owners = roster.ownersOf(after);
+export function objectSeen(index: NamespaceIndex, after: Facts): Hint[] {
+  const stored = index.objects[after.kind].get(after.name);
+  const hints = stored && stored.facts.uid !== after.uid ? objectGone(index, stored.facts) : [];
+  const known = index.objects[after.kind].get(after.name);
+  const owners = index.ownersOf(after);
 
   for (const cluster of known?.owners.keys() ?? [])
-    if (!owners.has(cluster)) notices.push(aboutMember(cluster, after, changed("Left")));
+    if (!owners.has(cluster)) hints.push(hint(cluster, changed("Left"), after));
   for (const [cluster, role] of owners) {
     const before = known?.owners.has(cluster) ? known.facts : undefined;
-    const verdict = judgeChange({ cluster, role, before, after });
-    const widened = !before && after.kind === "StatefulSet";
-    if (verdict) notices.push({ ...aboutMember(cluster, after, verdict), widened });
+    const wakeup = wakeupOnChange({ cluster, role, before, after });
+    const needsBackfill = !before && after.kind === "StatefulSet";
+    if (wakeup) hints.push({ ...hint(cluster, wakeup, after), ...(needsBackfill && { needsBackfill }) });
   }
-  roster.keep({ facts: after, owners });
-  return notices;
+  index.keep({ facts: after, owners });
+  return hints;
 }
 
 /** Its last state counts too: it may have come to belong to a cluster without ever being kept. */
-export function memberGone(roster: Roster, last: Facts): Notice[] {
-  const known = roster.members[last.kind].get(last.name);
-  const clusters = [...new Set([...(known?.owners.keys() ?? []), ...roster.ownersOf(last).keys()])];
-  roster.drop(last.kind, last.name);
+export function objectGone(index: NamespaceIndex, last: Facts): Hint[] {
+  const known = index.objects[last.kind].get(last.name);
+  const clusters = [...new Set([...(known?.owners.keys() ?? []), ...index.ownersOf(last).keys()])];
+  index.drop(last.kind, last.name);
   if (last.kind === "StatefulSet")
     for (const cluster of clusters) {
       const { name, uid, kept } = last;
       cluster.deletedSets = [...cluster.deletedSets, name].slice(-deletedSetsKept);
       if (kept) cluster.keptAndDeleted = [...cluster.keptAndDeleted, { name, uid }].slice(-maxKeptAndDeleted);
     }
-  return clusters.map((cluster) => aboutMember(cluster, last, judgeDeletion(last)));
+  return clusters.map((cluster) => hint(cluster, wakeupOnDeletion(last), last));
 }
 
-function bare({ role, selector }: Interest): Interest {
-  return { role, selector };
-}
-
-function aboutCluster(cluster: Cluster, reason: string, widened: boolean): Notice {
-  const { name, uid } = cluster;
-  return { ...changed(reason), cluster, object: { kind: "StatefulCluster", name, uid }, widened };
-}
-
-function aboutMember(cluster: Cluster, { kind, name, uid }: Facts, verdict: Verdict): Notice {
-  return { ...verdict, cluster, object: { kind, name, uid }, widened: false };
+function hint(cluster: ClusterFacts, { to, reason }: Wakeup, about: Facts | ClusterFacts = cluster): Hint {
+  const object = { kind: about.kind, name: about.name, uid: about.uid };
+  return { to, namespace: cluster.namespace, name: cluster.name, data: { reason, object } };
 }

@@ -5,7 +5,7 @@ import * as resources from "../../kubernetes/resources.ts";
 import type { ApiServer } from "../../kubernetes/transport.ts";
 import { backOff } from "../backoff.ts";
 import type { Classifier, Hint } from "../classifier/classifier.ts";
-import { headerSchema, type Kind, type MemberKind } from "../classifier/facts.ts";
+import { headerSchema, type Kind, type OwnedKind } from "../classifier/facts.ts";
 import type { Metrics } from "../metrics.ts";
 import { list, type Source, UnreadableLine, watch } from "./reads.ts";
 
@@ -79,8 +79,8 @@ export class Feed {
   }
 
   backfill(namespace: string, labelSelector?: string): Promise<void> {
-    return this.#inTurn(async () => {
-      const backfill = this.#scope.classifier.backfill(this.#kind as MemberKind, namespace);
+    return this.#afterOtherLists(async () => {
+      const backfill = this.#scope.classifier.backfill(this.#kind as OwnedKind, namespace);
       try {
         await list(
           this.#source(namespace),
@@ -94,7 +94,7 @@ export class Feed {
   }
 
   #relist(emit: (hints: Hint[]) => void): Promise<string> {
-    return this.#inTurn(async () => {
+    return this.#afterOtherLists(async () => {
       const listing = this.#scope.classifier.relist(this.#kind);
       const take = (item: unknown): void => this.#unlessUnreadable(item, () => emit(listing.add(item)));
       this.#resourceVersion = await list(this.#source(), take);
@@ -134,7 +134,7 @@ export class Feed {
   }
 
   /** Lists never overlap, or an older one could bring back what a newer one found deleted. */
-  #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+  #afterOtherLists<Result>(work: () => Promise<Result>): Promise<Result> {
     const result = this.#lastList.then(work);
     this.#lastList = result.catch(() => {});
     return result;

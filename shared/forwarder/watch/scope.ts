@@ -32,20 +32,20 @@ export function watchScope(scope: FeedScope): Scope {
 
   function emit(hints: Hint[]): void {
     scope.emit(hints);
-    for (const { namespace, name, widened } of hints) if (widened) enlist(namespace, [name]);
+    for (const { namespace, name, needsBackfill } of hints) if (needsBackfill) addWaiting(namespace, [name]);
     if (waiting.size > 0 && !backfilling) void backfillAll();
   }
 
-  function enlist(namespace: string, names: Iterable<string>): void {
-    const enlisted = waiting.get(namespace) ?? new Set();
-    for (const name of names) enlisted.add(name);
-    waiting.set(namespace, enlisted);
+  function addWaiting(namespace: string, names: Iterable<string>): void {
+    const all = waiting.get(namespace) ?? new Set();
+    for (const name of names) all.add(name);
+    waiting.set(namespace, all);
   }
 
   async function backfillAll(): Promise<void> {
     backfilling = true;
     let failures = 0;
-    // The loop also reaches what is enlisted while it runs.
+    // The loop also reaches what is added while it runs.
     for (const [namespace, names] of waiting) {
       waiting.delete(namespace);
       try {
@@ -57,7 +57,7 @@ export function watchScope(scope: FeedScope): Scope {
       } catch (error) {
         if (signal.aborted) return;
         log.warn("Could not list a cluster's objects; trying again", { namespace, error: messageOf(error) });
-        enlist(namespace, names);
+        addWaiting(namespace, names);
         await backOff(++failures, signal);
       }
     }
@@ -70,7 +70,7 @@ export function watchScope(scope: FeedScope): Scope {
     await backfillPods(namespace, new Set(selectors.map(formatSelector)));
     await feeds.Service.backfill(namespace);
     await feeds.PersistentVolumeClaim.backfill(namespace);
-    // Until now, a change to one of their Services or claims could have passed as nobody's.
+    // Until now, a change to one of their Services or claims could have been dropped as belonging to no cluster.
     scope.emit(
       clusters.filter((cluster) => classifier.has(cluster)).map((cluster) => wake(cluster, "Listed")),
     );

@@ -1,79 +1,81 @@
 import { withoutOrdinal } from "../../kubernetes/pod-state.ts";
 import type { DeletedSet } from "../../model/event.ts";
 import { type Labels, matches } from "../../model/selector.ts";
-import type { ClusterFacts, Interest, Role } from "./cluster.ts";
-import type { Facts, MemberKind, ServiceFacts } from "./facts.ts";
+import type { ClusterFacts, RoleSelector, Role } from "./cluster.ts";
+import type { Facts, OwnedKind, ServiceFacts } from "./facts.ts";
 import { multimap } from "./multimap.ts";
 import { labelTerms, selectorIndex } from "./selector-index.ts";
 
 export interface Cluster extends ClusterFacts {
-  interests: (Interest & { cluster: Cluster })[];
-  members: Set<Member>;
+  /** Its selectors, as the index holds them. */
+  entries: (RoleSelector & { cluster: Cluster })[];
+  objects: Set<Owned>;
   /** The last few, to tell a StatefulSet that is recreated from one that is new. */
   deletedSets: string[];
   /** The last few that had the keep annotation. A pass may come too late to see it. */
   keptAndDeleted: DeletedSet[];
 }
 
-export type Owners = Map<Cluster, Role>;
+type Owner = [Cluster, Role];
+type Owners = Map<Cluster, Role>;
 
-export interface Member {
+/** An object that belongs to at least one cluster. */
+interface Owned {
   facts: Facts;
   owners: Owners;
 }
 
 /** The clusters of one namespace, and the objects that belong to them. */
-export class Roster {
+export class NamespaceIndex {
   readonly clusters = new Map<string, Cluster>();
-  readonly members: Record<MemberKind, Map<string, Member>> = {
+  readonly objects: Record<OwnedKind, Map<string, Owned>> = {
     StatefulSet: new Map(),
     Pod: new Map(),
     Service: new Map(),
     PersistentVolumeClaim: new Map(),
   };
-  readonly #interests = selectorIndex<Cluster["interests"][number]>();
-  /** Pods and StatefulSets, by what may tie a Service or a claim to them. */
-  readonly #ties = multimap<Member>();
+  readonly #selectors = selectorIndex<Cluster["entries"][number]>();
+  /** Pods and StatefulSets, by what a Service or a claim may refer to them with: a label, or a name. */
+  readonly #byReference = multimap<Owned>();
 
-  addCluster(facts: ClusterFacts): Cluster {
+  addCluster(facts: ClusterFacts): void {
     const cluster: Cluster = {
       ...facts,
-      interests: [],
-      members: new Set(),
+      objects: new Set(),
+      entries: [],
       deletedSets: [],
       keptAndDeleted: [],
     };
-    cluster.interests = facts.interests.map((interest) => ({ ...interest, cluster }));
-    for (const interest of cluster.interests) this.#interests.add(interest);
+    cluster.entries = facts.selectors.map((selector) => ({ ...selector, cluster }));
+    for (const entry of cluster.entries) this.#selectors.add(entry);
     this.clusters.set(cluster.name, cluster);
-    return cluster;
   }
 
   removeCluster(cluster: Cluster): void {
-    for (const interest of cluster.interests) this.#interests.delete(interest);
-    for (const member of cluster.members) {
-      member.owners.delete(cluster);
-      if (member.owners.size === 0) this.drop(member.facts.kind, member.facts.name);
+    for (const entry of cluster.entries) this.#selectors.delete(entry);
+    for (const owned of cluster.objects) {
+      owned.owners.delete(cluster);
+      if (owned.owners.size === 0) this.drop(owned.facts.kind, owned.facts.name);
     }
     this.clusters.delete(cluster.name);
   }
 
   /** Replaces what is known of the object. One that nobody owns is not kept. */
-  keep(member: Member): void {
-    const { facts, owners } = member;
+  keep(owned: Owned): void {
+    const { facts, owners } = owned;
     this.drop(facts.kind, facts.name);
     if (owners.size === 0) return;
-    this.members[facts.kind].set(facts.name, member);
-    this.#ties.add(tiesOf(facts), member);
-    for (const cluster of owners.keys()) cluster.members.add(member);
+    this.objects[facts.kind].set(facts.name, owned);
+    this.#byReference.add(referencesOf(facts), owned);
+    for (const cluster of owners.keys()) cluster.objects.add(owned);
   }
 
-  drop(kind: MemberKind, name: string): void {
-    const member = this.members[kind].get(name);
-    if (!member) return;
-    this.members[kind].delete(name);
-    this.#ties.delete(tiesOf(member.facts), member);
-    for (const cluster of member.owners.keys()) cluster.members.delete(member);
+  drop(kind: OwnedKind, name: string): void {
+    const owned = this.objects[kind].get(name);
+    if (!owned) return;
+    this.objects[kind].delete(name);
+    this.#byReference.delete(referencesOf(owned.facts), owned);
+    for (const cluster of owned.owners.keys()) cluster.objects.delete(owned);
   }
 
   ownersOf(facts: Facts): Owners {
@@ -86,7 +88,10 @@ export class Roster {
         return this.#ownersOfService(facts);
       case "PersistentVolumeClaim": {
         const stem = withoutOrdinal(facts.name) ?? "";
-        const users = [...this.#ties.get(`claim ${facts.name}`), ...this.#ties.get(`claims ${stem}`)];
+        const users = [
+          ...this.#byReference.get(`claim ${facts.name}`),
+          ...this.#byReference.get(`claims ${stem}`),
+        ];
         return new Map([...ownersOfAll(users), ...this.#selecting(facts.labels, "revision")]);
       }
     }
@@ -94,30 +99,31 @@ export class Roster {
 
   /** A pod with a monitor as its sidecar counts as a monitor. */
   ownersOfPod(labels: Labels): Owners {
-    const found = this.#interests.matching(labels);
-    const inRole = (wanted: Role): [Cluster, Role][] =>
-      found.filter(({ role }) => role === wanted).map(({ cluster }) => [cluster, wanted]);
-    return new Map([...inRole("member"), ...inRole("monitor")]);
+    return new Map(this.#selecting(labels, "member", "monitor"));
   }
 
-  #selecting(labels: Labels, wanted: Role): [Cluster, Role][] {
-    const found = this.#interests.matching(labels).filter(({ role }) => role === wanted);
-    return found.map(({ cluster }) => [cluster, wanted]);
+  /** In the order of the roles. */
+  #selecting(labels: Labels, ...roles: Role[]): Owner[] {
+    const found = this.#selectors.matching(labels);
+    return roles
+      .flatMap((wanted) => found.filter(({ role }) => role === wanted))
+      .map(({ cluster, role }) => [cluster, role]);
   }
 
   #ownersOfService({ name, selector, ownerClusters }: ServiceFacts): Owners {
+    // By convention, a cluster's own Services are called NAME-nodes and NAME-seeds.
     const namedAfter = /^(.+)-(?:nodes|seeds)$/.exec(name)?.slice(1) ?? [];
     const named = [...ownerClusters, ...namedAfter].flatMap((owner) => this.clusters.get(owner) ?? []);
     return new Map([
-      ...named.map((cluster): [Cluster, Role] => [cluster, "member"]),
-      ...ownersOfAll([...this.#ties.get(`service ${name}`)]),
+      ...named.map((cluster): Owner => [cluster, "member"]),
+      ...ownersOfAll([...this.#byReference.get(`service ${name}`)]),
       ...this.#ownersOfPodsUnder(selector),
     ]);
   }
 
-  #ownersOfPodsUnder(matchLabels: Labels): [Cluster, Role][] {
+  #ownersOfPodsUnder(matchLabels: Labels): Owner[] {
     const [fewest] = labelTerms(matchLabels)
-      .map((term) => this.#ties.get(term))
+      .map((term) => this.#byReference.get(term))
       .toSorted((a, b) => a.size - b.size);
     if (!fewest) return [];
     const selected = [...fewest].filter(({ facts }) => matches({ matchLabels }, podLabelsOf(facts)));
@@ -126,15 +132,15 @@ export class Roster {
   }
 }
 
-function ownersOfAll(members: Member[]): [Cluster, Role][] {
-  return members.flatMap(({ owners }) => [...owners]);
+function ownersOfAll(objects: Owned[]): Owner[] {
+  return objects.flatMap(({ owners }) => [...owners]);
 }
 
 function podLabelsOf(facts: Facts): Labels {
   return facts.kind === "StatefulSet" ? facts.podLabels : facts.labels;
 }
 
-function tiesOf(facts: Facts): string[] {
+function referencesOf(facts: Facts): string[] {
   if (facts.kind === "Pod")
     return [...labelTerms(facts.labels), ...facts.claims.map((name) => `claim ${name}`)];
   if (facts.kind !== "StatefulSet") return [];
