@@ -18,6 +18,6 @@ export function discoverCommand(): Command {
     withScopeFlags(command, outputOption(["yaml", "json"])),
     "reknit discover -A",
     "reknit discover -n shop | kubectl apply -f -",
-    "helm template cache bitnami/redis -f values.yaml | reknit discover -n shop -",
+    "helm template db ./chart -f values.yaml | reknit discover -n shop -",
   );
 }

@@ -16,7 +16,7 @@ export const clusterQuerySchema = pagingSchema.extend({
   site: dnsLabelSchema.optional(),
   health: healthSchema.optional(),
   namespace: dnsLabelSchema.optional(),
-  engine: z.string().max(64).optional().describe("As in the spec, such as redisSentinel."),
+  engine: z.string().max(64).optional().describe("The name of the engine's field in the spec."),
   search: z.string().max(400).optional().describe("A part of site/namespace/name."),
 });
 export type ClusterQuery = z.infer<typeof clusterQuerySchema>;

@@ -33,7 +33,7 @@ export type Loss = z.infer<typeof lossSchema>;
 
 export const memberSchema = z.object({
   name: z.string(),
-  role: z.string().describe("The engine's own word, such as master, replica, sentinel or seed."),
+  role: z.string().describe("The engine's own word, such as master, replica or seed."),
   health: z.enum(["ok", "degraded", "down", "unknown"]),
   follows: z.string().optional().describe("The member that this one replicates or monitors."),
   note: z.string().optional(),
@@ -52,7 +52,7 @@ export type Action = z.infer<typeof actionSchema>;
 
 /** The actions that mend one fault. They run in order and stop at a failure; other repairs go on. */
 export const repairSchema = z.object({
-  /** The same in every pass while the fault stands, such as `monitor/cache-sentinel-x2`. */
+  /** The same in every pass while the fault stands, such as `join/db-2`. */
   id: z.string().min(1),
   actions: z.array(actionSchema.loose()),
   /** The pod and server process being mended. The breaker counts how often this repair succeeds on it. */

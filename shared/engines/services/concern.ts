@@ -11,7 +11,7 @@ import { plan } from "./plan.ts";
  *
  *     services: servicesConcern<MySpec>({
  *       selector: (spec) => spec.members.selector,
- *       needs: ({ group }) => ({ wanted: governingServices(group, [{ name: "mysql", port: 3306 }]) }),
+ *       needs: ({ group }) => ({ wanted: governingServices(group, [{ name: "sql", port: 5000 }]) }),
  *     })
  */
 export function servicesConcern<Spec, Extra = unknown>(

@@ -31,7 +31,7 @@ export function isOfPolicy({ path: [first] }: Setting): boolean {
   return first in policySchema.shape;
 }
 
-/** A Redis setting says nothing about a MySQL cluster in the same journal. */
+/** One engine's setting says nothing about another engine's cluster in the same journal. */
 export function appliesTo(spec: unknown, setting: Setting): boolean {
   return isOfPolicy(setting) || fieldsOf(spec)[setting.path[0]] !== undefined;
 }

@@ -64,7 +64,7 @@ export function eventsOf(step: Step): Trigger[] {
 }
 
 function changesBetween(before: Member[], after: Member[]): MemberChange[] {
-  // One pod can run two members, such as a Redis and its sentinel.
+  // One pod can run two members, such as a server and its monitor.
   const left = new Set(before);
   const take = (fits: (was: Member) => boolean): Member | undefined => {
     const was = before.find((each) => left.has(each) && fits(each));
