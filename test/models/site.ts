@@ -30,6 +30,7 @@ export function siteModel(spec: object, engines?: Record<string, Engine>) {
   return {
     key,
     kubernetes,
+    engines,
     journal,
     entries,
     /** The errors that passes logged. */

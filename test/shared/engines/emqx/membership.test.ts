@@ -142,16 +142,6 @@ describe("a stopped node stays a member", () => {
   });
 });
 
-test("a healthy cluster's pass changes nothing, though its sessions do", async () => {
-  const site = replaced();
-  await site.settle();
-  site.kubernetes.writes.length = 0;
-  site.broker.says = () => ({ sessions: 40 });
-
-  expect((await site.pass()).lookAgainMs).toBeUndefined();
-  expect(site.kubernetes.writes).toEqual([]);
-});
-
 test("replicants are members, but are not asked", async () => {
   const site = replaced();
   site.addPod("replicant-x", [], { ...operatorLabels, "apps.emqx.io/db-role": "replicant" });

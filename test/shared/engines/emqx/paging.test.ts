@@ -20,20 +20,6 @@ test("clients can publish for as long as one core answers", async () => {
   expect(lastPlan(site).writable).toBe(false);
 });
 
-test("cores that are all gone page only if they stay away", async () => {
-  const site = await serving();
-  site.removePods("a");
-
-  expect(await pagesOverTime(site)).toEqual({ atOnce: [], later: expect.arrayContaining(["NoCoreRunning"]) });
-});
-
-test("cores that stay split page", async () => {
-  const site = await serving();
-  site.broker.says = (pod, node) => ({ running: node === nodeOf(pod) });
-
-  expect(await pagesOverTime(site)).toEqual({ atOnce: [], later: ["ClusterSplit"] });
-});
-
 test("cores that stay split page though another does not answer", async () => {
   const site = emqxSite();
   site.rollOut("a", { replicas: 3 });

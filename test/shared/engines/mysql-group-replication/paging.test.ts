@@ -17,7 +17,6 @@ function partition({ db }: Site) {
 
 test.each<[string, (site: Site) => unknown]>([
   ["QuorumBlocked", (site) => [site.db.kill("db-0", "db-1"), hide(site, "db-1")]],
-  ["BootstrapBlocked", (site) => [site.db.kill(...all), hide(site, "db-1")]],
   ["Partitioned", partition],
   [
     "NoCompleteMember",

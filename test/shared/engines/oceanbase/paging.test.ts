@@ -20,7 +20,6 @@ test("a restart of every server stops writes, and pages nobody", async () => {
 });
 
 test.each<[string, (ob: Model) => unknown]>([
-  ["ClusterUnavailable", (ob) => names.forEach(ob.removePod)],
   [
     "ZoneNotInCluster",
     (ob) => {

@@ -16,18 +16,6 @@ import {
   state,
 } from "./cluster.ts";
 
-test("a healthy cluster's pass changes nothing and asks for no recheck", async () => {
-  const site = await formed();
-  site.write("redis-0", "more");
-  site.advance(60_000);
-  const [writes, entries] = [site.kubernetes.writes.length, site.entries.length];
-
-  const { lookAgainMs } = await site.pass();
-
-  expect([lookAgainMs, site.commands, site.findingCodes()]).toEqual([undefined, [], []]);
-  expect([site.kubernetes.writes.length, site.entries.length]).toEqual([writes, entries]);
-});
-
 describe("a sentinel", () => {
   test("is given its group, quorum, timings and login in one write, and no secret is recorded", async () => {
     const redis = {

@@ -1,14 +1,14 @@
-import { expect, test } from "vitest";
-import { createLog } from "../../../../cli/logs.ts";
-import { localBackend } from "../../../../shared/adapters/local/backend.ts";
-import { engines } from "../../../../shared/engines/registry.ts";
-import { diagnoseCluster } from "../../../../shared/inspect/diagnose/diagnose-cluster.ts";
-import { startRecorder } from "../../../../shared/inspect/recording/recorder.ts";
-import * as resources from "../../../../shared/kubernetes/resources.ts";
-import { newEvent } from "../../../../shared/model/event.ts";
-import { allConcerns } from "../../../../shared/runtime/lock.ts";
-import { loggedPass } from "../../../../shared/runtime/logged-pass.ts";
-import { siteModel } from "../../../models/site.ts";
+import { expect } from "vitest";
+import { createLog } from "../../cli/logs.ts";
+import { localBackend } from "../../shared/adapters/local/backend.ts";
+import { diagnoseCluster } from "../../shared/inspect/diagnose/diagnose-cluster.ts";
+import { startRecorder } from "../../shared/inspect/recording/recorder.ts";
+import * as resources from "../../shared/kubernetes/resources.ts";
+import { newEvent } from "../../shared/model/event.ts";
+import { allConcerns } from "../../shared/runtime/lock.ts";
+import { loggedPass } from "../../shared/runtime/logged-pass.ts";
+import { siteModel } from "../models/site.ts";
+import type { Fixture } from "./fixture.ts";
 import { quotingServer } from "./quoting-servers.ts";
 
 // Each place has a password of its own, so that a leak names where it came from.
@@ -18,13 +18,6 @@ const base64 = (text: string) => Buffer.from(text).toString("base64");
 
 const labels = { app: "db" };
 const group = { selector: { matchLabels: labels }, credentials: { secret: "db", username: "admin" } };
-const specs = {
-  redisSentinel: { masterName: "mymaster", redis: group, sentinel: group },
-  mysqlGroupReplication: { members: group },
-  oceanbase: { servers: group },
-  cassandra: { nodes: group },
-  emqx: { nodes: group },
-};
 
 const metadata = (name: string) => ({
   name,
@@ -90,9 +83,9 @@ const podStates = [
   { phase: "Running", state: waiting("PostStartHookError") },
 ];
 
-function plantedSite(engine: keyof typeof specs) {
+function plantedSite(engine: string, fixture: Fixture) {
   const retention = { selector: group.selector, revisionHistoryLimit: 0, gracePeriod: "0s" };
-  const spec = { mode: "heal", [engine]: specs[engine], retention };
+  const spec = { mode: "heal", [engine]: fixture.specFor(group), retention };
   const site = siteModel(spec);
   const { kubernetes } = site;
   const template = { metadata: metadata("template"), spec: podSpec };
@@ -146,59 +139,48 @@ function plantedSite(engine: keyof typeof specs) {
   return { ...site, spec };
 }
 
-const cases = [
-  ["redisSentinel", "redis"],
-  ["redisSentinel", "redisAfterLogin"],
-  ["mysqlGroupReplication", "mysql"],
-  ["oceanbase", "mysql"],
-  ["cassandra", "cql"],
-  ["emqx", "http"],
-] as const;
+/** Passwords are planted wherever a pod or a workload can hold one, and the server quotes the real one. */
+export async function expectNoPlantedPassword(
+  engine: string,
+  fixture: Fixture,
+  protocol: Fixture["protocols"][number],
+) {
+  const site = plantedSite(engine, fixture);
+  const { kubernetes, key, now } = site;
+  kubernetes.dial = await quotingServer(protocol, `you sent ${password}`);
 
-test("every engine has passwords planted", () => {
-  expect(new Set(cases.map(([engine]) => engine))).toEqual(new Set(Object.keys(engines)));
-});
+  const recording: unknown[] = [];
+  const keep = (said: unknown) => void recording.push(said);
+  const recorder = startRecorder({ kubernetes, now, write: keep, warn: keep });
+  await recorder.take(newEvent("cluster-changed", key, {}));
+  await recorder.stop();
 
-test.each(cases)(
-  "no planted password leaves a %s cluster whose server quotes it (%s)",
-  async (engine, protocol) => {
-    const site = plantedSite(engine);
-    const { kubernetes, key, now } = site;
-    kubernetes.dial = await quotingServer(protocol, `you sent ${password}`);
+  const diagnosis = await diagnoseCluster(
+    { ...key, uid: "", spec: site.spec, status: {} },
+    { kubernetes, now },
+  );
 
-    const recording: unknown[] = [];
-    const keep = (said: unknown) => void recording.push(said);
-    const recorder = startRecorder({ kubernetes, now, write: keep, warn: keep });
-    await recorder.take(newEvent("cluster-changed", key, {}));
-    await recorder.stop();
+  const logged: string[] = [];
+  const log = createLog("json", (line) => logged.push(line));
+  const sites = { admit: async () => ({ connect: () => kubernetes }) };
+  const runtime = { ...localBackend(log, site.journal), log, sites };
+  const request = { id: "pass", key, concerns: allConcerns, triggers: [], deadline: Date.now() + 100_000 };
+  await loggedPass(request, await sites.admit(), runtime);
 
-    const diagnosis = await diagnoseCluster(
-      { ...key, uid: "", spec: site.spec, status: {} },
-      { kubernetes, now },
-    );
-
-    const logged: string[] = [];
-    const log = createLog("json", (line) => logged.push(line));
-    const sites = { admit: async () => ({ connect: () => kubernetes }) };
-    const runtime = { ...localBackend(log, site.journal), log, sites };
-    const request = { id: "pass", key, concerns: allConcerns, triggers: [], deadline: Date.now() + 100_000 };
-    await loggedPass(request, await sites.admit(), runtime);
-
-    const events = kubernetes
-      .all(resources.coreEvents)
-      .filter(({ involvedObject }) => involvedObject.kind !== "Pod");
-    const outputs = { recording, diagnosis, journal: site.entries, status: site.status(), logged, events };
-    const leaks = Object.entries(outputs).flatMap(([output, value]) => {
-      const text = JSON.stringify(value);
-      const encoded = [password, `admin:${password}`].filter((secret) => text.includes(base64(secret)));
-      return [...new Set(text.match(/hunter2[\w-]*/g)), ...encoded].map((leak) => `${output}: ${leak}`);
-    });
-    expect(leaks).toEqual([]);
-    // The pods and the server's words did get there, so the search had something to find.
-    for (const stored of [recording, site.entries]) {
-      expect(JSON.stringify(stored)).toContain("RunContainerError");
-      expect(JSON.stringify(stored)).toContain("you sent [secret]");
-    }
-    for (const told of [logged, events, site.status().findings]) expect(told?.length).toBeGreaterThan(0);
-  },
-);
+  const events = kubernetes
+    .all(resources.coreEvents)
+    .filter(({ involvedObject }) => involvedObject.kind !== "Pod");
+  const outputs = { recording, diagnosis, journal: site.entries, status: site.status(), logged, events };
+  const leaks = Object.entries(outputs).flatMap(([output, value]) => {
+    const text = JSON.stringify(value);
+    const encoded = [password, `admin:${password}`].filter((secret) => text.includes(base64(secret)));
+    return [...new Set(text.match(/hunter2[\w-]*/g)), ...encoded].map((leak) => `${output}: ${leak}`);
+  });
+  expect(leaks).toEqual([]);
+  // The pods and the server's words did get there, so the search had something to find.
+  for (const stored of [recording, site.entries]) {
+    expect(JSON.stringify(stored)).toContain("RunContainerError");
+    expect(JSON.stringify(stored)).toContain("you sent [secret]");
+  }
+  for (const told of [logged, events, site.status().findings]) expect(told?.length).toBeGreaterThan(0);
+}
