@@ -1,9 +1,9 @@
+import { fileRecords } from "../../shared/adapters/local/records.ts";
 import { messageOf } from "../../shared/base/errors.ts";
 import type { Log } from "../../shared/base/log.ts";
 import { readAlertsFile } from "../../shared/fleet/alerts/config-file.ts";
 import { type AlertsConfig, noSinks, takes } from "../../shared/fleet/alerts/config.ts";
-import { fileRecords, memoryRecords } from "../../shared/fleet/records/memory.ts";
-import type { RecordStore } from "../../shared/fleet/records/records.ts";
+import { memoryRecords, type RecordStore } from "../../shared/fleet/records.ts";
 import { cannot } from "../failure.ts";
 
 export interface AlertFlags {
@@ -29,8 +29,8 @@ export async function openAlerts({ alerts, alertsState }: AlertFlags, log: Log):
     config.sinks.some((sink) => takes(sink, { kind: "NeedsAttention", site }));
   if (alertsState === undefined) return { config, reread, pagesFor, records: memoryRecords() };
 
-  const deed = "keep the alerts' state";
-  const onError = (error: unknown): void => log.error(`Cannot ${deed}: ${messageOf(error)}`);
-  const records = await fileRecords(alertsState, onError).catch(cannot(deed));
+  const purpose = "keep the alerts' state";
+  const onError = (error: unknown): void => log.error(`Cannot ${purpose}: ${messageOf(error)}`);
+  const records = await fileRecords(alertsState, onError).catch(cannot(purpose));
   return { config, reread, pagesFor, records };
 }

@@ -4,6 +4,7 @@ import {
   leaderElection,
   type LeaderElectionOptions,
 } from "../../shared/adapters/local/leader-election.ts";
+import { isAbout } from "../../shared/fleet/alerts/alert.ts";
 import type { Alerts } from "../../shared/fleet/alerts/alerts.ts";
 import { checkPermissions } from "../../shared/fleet/sites/check.ts";
 import type { FleetStore } from "../../shared/fleet/state/store.ts";
@@ -26,26 +27,24 @@ export function electLeader(
   queue: Queue,
   { server, alerts, fleet, metrics, ...options }: Options,
 ): LeaderElection {
-  /** Repeated from here, its alerts would never end, and its row would only grow stale. */
+  /** This process no longer sees the cluster's passes, so it would repeat its alerts for ever and show a stale row. */
   async function onHandedOver(key: ClusterKey): Promise<void> {
-    for (const { topic } of await alerts.open())
-      if (topic.site === key.site && topic.namespace === key.namespace && topic.name === key.name)
-        await alerts.disown(topic);
+    for (const { topic } of await alerts.open()) if (isAbout(topic, key)) await alerts.disown(topic);
     await fleet.removeCluster(key);
   }
 
   const kubernetes = kubernetesClient(server);
-  const actor = leaderElection(queue, { ...options, kubernetes, identity: processIdentity(), onHandedOver });
+  const leader = leaderElection(queue, { ...options, kubernetes, identity: processIdentity(), onHandedOver });
   const held: Gauge = new Gauge({
     name: "reknit_lease_held",
     help: "1 in the process that acts, and 0 in a standby.",
     registers: [metrics],
-    collect: () => held.set(Number(actor.acting())),
+    collect: () => held.set(Number(leader.acting())),
   });
-  return actor;
+  return leader;
 }
 
-/** Rejects only if the API server says no. Where it does not say, each pass still fails without the Lease. */
+/** Rejects only if the API server says no. If it gives no answer, that is safe: a pass without the Lease still fails. */
 export async function assertMayHoldLeases(
   server: KubeconfigServer,
   namespaces: string[] = [],

@@ -67,7 +67,7 @@ async function saveToken(
 ): Promise<{ file: string; remove(): Promise<void> }> {
   const folder = given === undefined ? await mkdtemp(join(tmpdir(), "reknit-")) : undefined;
   const file = given ?? join(folder ?? "", "token");
-  // One that a killed run left is replaced. Any other file is somebody's, and makes the write fail.
+  // A token file that a killed run left behind is replaced. Any other file is kept, and makes the write fail.
   const isFile = (await stat(file).catch(() => undefined))?.isFile();
   if (isFile && /^(reknit_\w+)?\s*$/.test(await readFile(file, "utf8"))) await rm(file);
   await writeFile(file, `${token}\n`, { mode: 0o600, flag: "wx" });

@@ -6,7 +6,7 @@ import { messageOf } from "../../shared/base/errors.ts";
 import type { Log } from "../../shared/base/log.ts";
 import type { Alerts } from "../../shared/fleet/alerts/alerts.ts";
 import { alerting } from "../../shared/fleet/alerts/attention.ts";
-import type { RecordStore } from "../../shared/fleet/records/records.ts";
+import type { RecordStore } from "../../shared/fleet/records.ts";
 import { onlySite } from "../../shared/fleet/sites/site.ts";
 import { fleetRecorder } from "../../shared/fleet/state/recorder.ts";
 import type { FleetStore } from "../../shared/fleet/state/store.ts";
@@ -39,8 +39,8 @@ export interface SiteOptions extends Target, Pick<WatchFlags, "namespace" | "res
   records: RecordStore;
   metrics: Registry;
   log: Log;
-  /** It is one of several, so it waits until it can be used, and its failure does not end the process. */
-  patient: boolean;
+  /** One of several sites is retried until it can be used, and its failure does not end the process. */
+  isOneOfSeveral: boolean;
 }
 
 export interface RunningSite extends Target {
@@ -59,7 +59,7 @@ export function startSite(options: SiteOptions): RunningSite {
   const { queue } = backend;
   let forwarder: Forwarder | undefined;
   const inUse = (): Set<string> => new Set(forwarder?.clusters().map(({ namespace }) => namespace));
-  const actor = electLeader(queue, {
+  const leader = electLeader(queue, {
     ...options,
     ref: options.lease,
     inUse,
@@ -68,16 +68,16 @@ export function startSite(options: SiteOptions): RunningSite {
   const record = fleetRecorder(fleet, { resyncMs, renewMs: 0 });
   const runtime: Runtime = {
     ...backend,
-    sites: actor.fence(onlySite(site, server, namespaces)),
+    sites: leader.fence(onlySite(site, server, namespaces)),
     log,
     records: options.records,
     afterPass: alerting(options.alerts, record),
   };
-  queue.deliverTo(actor.gate(allHandlers(metered(runtime, prometheusMeter(metrics)))));
+  queue.deliverTo(leader.gate(allHandlers(metered(runtime, prometheusMeter(metrics)))));
 
   const stopping = new AbortController();
 
-  async function fail(error: unknown): Promise<void> {
+  async function recordFailure(error: unknown): Promise<void> {
     const lastError = { time: new Date().toISOString(), message: messageOf(error) };
     if ((await fleet.site(site))?.lastError?.message !== lastError.message)
       log.error(lastError.message, { site });
@@ -91,7 +91,7 @@ export function startSite(options: SiteOptions): RunningSite {
         await tryListing(server, namespaces, signal);
         return await assertMayHoldLeases(server, namespaces);
       } catch (error) {
-        if (!signal.aborted) await fail(error);
+        if (!signal.aborted) await recordFailure(error);
         await sleep(retryMs, undefined, { signal }).catch(() => {});
       }
     }
@@ -99,7 +99,7 @@ export function startSite(options: SiteOptions): RunningSite {
 
   async function watch(): Promise<void> {
     await fleet.putSite({ name: site, failing: false });
-    await (options.patient ? untilUsable() : assertMayHoldLeases(server, namespaces));
+    await (options.isOneOfSeveral ? untilUsable() : assertMayHoldLeases(server, namespaces));
     if (stopping.signal.aborted) return;
     await fleet.putSite({ ...(await fleet.site(site)), name: site, failing: false });
     forwarder = startForwarder({ server, site, queue, log, metrics, namespaces, resyncMs });
@@ -112,14 +112,14 @@ export function startSite(options: SiteOptions): RunningSite {
     site,
     server,
     queue,
-    synced: options.patient ? watch().catch(fail) : watch(),
-    healthy: () => (forwarder?.healthy() ?? false) && actor.working(),
-    standsBy: () => actor.standsBy(),
+    synced: options.isOneOfSeveral ? watch().catch(recordFailure) : watch(),
+    healthy: () => (forwarder?.healthy() ?? false) && leader.working(),
+    standsBy: () => leader.standsBy(),
     async stop() {
       stopping.abort();
       await forwarder?.stop();
       await queue.stop();
-      await actor.release();
+      await leader.release();
     },
   };
 }

@@ -37,7 +37,7 @@ export async function startReknit(options: RunOptions): Promise<Running> {
   const fleet = memoryFleet();
   const metrics = new Registry();
   const sites: RunningSite[] = [];
-  const { queue, openSite } = reach(sites, options.namespace);
+  const { queue, openSite } = routeBySite(sites, options.namespace);
 
   // Ready while any site is, or one site's outage would take the dashboard out of its Service.
   const healthy = (): boolean => sites.some((site) => site.healthy());
@@ -72,7 +72,7 @@ export async function startReknit(options: RunOptions): Promise<Running> {
     pagesFor: opened.pagesFor,
     fleet,
     journal: api ? recent : durable,
-    patient: targets.length > 1,
+    isOneOfSeveral: targets.length > 1,
   };
   for (const target of targets)
     sites.push(startSite({ ...shared, ...target, metrics: registries.get(target.site) ?? metrics }));
@@ -95,7 +95,7 @@ async function serveApi(
   return address && (await import("./listen.ts")).listen({ ...address, tokenFile }, dependencies);
 }
 
-function reach(
+function routeBySite(
   sites: RunningSite[],
   namespaces: string[] | undefined,
 ): { queue: Queue; openSite: (name: string) => Promise<Site> } {

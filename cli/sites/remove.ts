@@ -7,8 +7,7 @@ import type { Table } from "../../shared/adapters/aws/table.ts";
 import { messageOf } from "../../shared/base/errors.ts";
 import { silent } from "../../shared/base/log.ts";
 import { alertsIn } from "../../shared/fleet/alerts/alerts.ts";
-import { siteOutageSchema } from "../../shared/fleet/sites/outage.ts";
-import { siteSilenceSchema } from "../../shared/fleet/sweep/site.ts";
+import { siteOutages, siteSilences } from "../../shared/fleet/sites/outage.ts";
 import type { StackFlags } from "../flags/stack.ts";
 import { page } from "../output/screen.ts";
 import { print } from "../output/structured.ts";
@@ -42,6 +41,6 @@ export async function forgetSite(table: Table, name: string): Promise<void> {
   // The next sweep tells the sinks.
   const alerts = alertsIn({ records, deliverIn: async () => {}, log: silent, now: Date.now });
   for (const { topic } of await alerts.open()) if (topic.site === name) await alerts.set(topic, undefined);
-  await records("trouble", siteOutageSchema).change(name, () => undefined);
-  await records("vigil", siteSilenceSchema).change(name, () => undefined);
+  await siteOutages(records).change(name, () => undefined);
+  await siteSilences(records).change(name, () => undefined);
 }

@@ -8,8 +8,6 @@ export interface LockState {
   owner?: string;
   /** When the owner's lease ends, in epoch milliseconds. */
   expiresAt?: number;
-  /** Rises with each pass. */
-  token: number;
   /** How often each concern was raised since a pass last completed. */
   pending: ByConcern;
   /** When the latest pass over each concern began, by the queue's clock. Until it completes, the concern stays pending. */
@@ -20,32 +18,39 @@ export interface LockState {
   triggers: Trigger[];
 }
 
-export interface Raise {
+interface RaiseRequest {
   concerns: readonly ConcernName[];
   /** All of one type. They replace the earlier ones of that type, so that a flood of resyncs cannot hide an eviction. */
   triggers: Trigger[];
-  /** A pass that began at this time or later, by the queue's clock, does the work. */
+  /** Nothing is raised if each concern has had a pass that began at this time or later, by the queue's clock. */
   since: number;
 }
 
-export interface Claim {
-  owner: string;
-  now: number;
-  expiresAt: number;
-  /** The pending concerns that the pass is sure to cover, and its start by the queue's clock. */
+export interface Work {
+  /** The pending concerns that the pass is sure to cover. */
   concerns: readonly ConcernName[];
-  begunAt: number;
-  /** For a resync, the concerns need not be pending: the same step raises them. */
+  /** For a resync, the concerns need not be pending: taking the lock raises them. */
   resync?: boolean;
 }
 
-/** One lock a cluster. Each call is one atomic step, and none waits for a holder. */
+interface TakeRequest extends Work {
+  owner: string;
+  now: number;
+  expiresAt: number;
+  /** When the pass begins, by the queue's clock. */
+  begunAt: number;
+}
+
+/**
+ * Each cluster has one lock, with a counter for each concern. A function raises the counters before it tries to take
+ * the lock, and the holder cannot release it once they have changed. So a function that finds the lock held can leave:
+ * the holder will do its work. Each call is one atomic step, and none waits for a holder.
+ */
 export interface Lock {
   read(key: ClusterKey): Promise<LockState>;
-  /** Raises the counters, unless every concern has had a pass `since`. */
-  raise(key: ClusterKey, raise: Raise): Promise<LockState | undefined>;
+  raise(key: ClusterKey, request: RaiseRequest): Promise<LockState | undefined>;
   /** Takes the lock if it is free, expired or already the owner's, and the concerns are still pending. */
-  take(key: ClusterKey, claim: Claim): Promise<LockState | undefined>;
+  take(key: ClusterKey, request: TakeRequest): Promise<LockState | undefined>;
   /** Clears the counters and frees the lock, only if they and the owner are as in `held`. */
   release(key: ClusterKey, held: LockState): Promise<boolean>;
   /** Frees the owner's lock, and leaves the work pending. */
@@ -58,7 +63,7 @@ export function pendingConcerns({ pending }: LockState): ConcernName[] {
   return allConcerns.filter((concern) => pending[concern] !== undefined);
 }
 
-/** The time since which each of these concerns has had a pass. */
+/** Each of these concerns has had a pass that began at this time or later, so an earlier event needs no other. */
 export function coveredUpTo({ begunAt }: LockState, concerns: readonly ConcernName[]): number {
   return Math.min(...concerns.map((concern) => begunAt[concern] ?? -Infinity));
 }

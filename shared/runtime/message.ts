@@ -25,12 +25,14 @@ export interface Message {
   redelivered: boolean;
 }
 
-// An event of unknown age is taken for new.
+// An event of unknown age counts as new, so no earlier pass covers it.
 const sentAtSchema = z.coerce.number().catch(Number.MAX_SAFE_INTEGER);
 const receivedAtSchema = z.coerce.number().catch(0);
 
 export function readMessage(name: FunctionName, { body, attributes }: QueueRecord): Message {
-  const { data: event, error } = eventSchema.safeParse(parseJson(body));
+  const json = jsonIn(body.trim());
+  if (json === undefined) throw new Refused("The body is not JSON.");
+  const { data: event, error } = eventSchema.safeParse(json);
   if (!event) {
     const faults = error.issues.map(({ path, message }) => `${path.join(".") || "event"}: ${message}`);
     throw new Refused(`Not a Reknit event. ${faults.join("; ")}`);
@@ -44,7 +46,7 @@ export function readMessage(name: FunctionName, { body, attributes }: QueueRecor
   };
 }
 
-/** The queue's clock, as a time that it has surely reached: it counts on from the batch's delivery. */
+/** Estimates the queue's clock by counting on from when the batch was delivered. The estimate is never ahead. */
 export function queueClock(records: QueueRecord[]): () => number {
   const stamps = records.map(({ attributes }) =>
     receivedAtSchema.parse(attributes.ApproximateFirstReceiveTimestamp),
@@ -68,10 +70,4 @@ export function forwarderReportIn(messages: Message[], queueNow: number): Forwar
   const { forwarderVersion, resyncMs } = event?.data ?? {};
   const queueLagMs = Math.max(Math.round(queueNow - sentAt), 0);
   return forwarderVersion ? { forwarderVersion, resyncMs, queueLagMs } : undefined;
-}
-
-function parseJson(body: string): unknown {
-  const value = jsonIn(body.trim());
-  if (value === undefined) throw new Refused("The body is not JSON.");
-  return value;
 }

@@ -16,8 +16,8 @@ export function metered(runtime: Runtime, meter: Meter): Runtime {
     ...runtime,
     lock: {
       ...runtime.lock,
-      async take(key, claim) {
-        const held = await runtime.lock.take(key, claim);
+      async take(key, request) {
+        const held = await runtime.lock.take(key, request);
         if (!held) meter.lockWait();
         return held;
       },

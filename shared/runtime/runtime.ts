@@ -1,9 +1,10 @@
 import type { Log } from "../base/log.ts";
 import type { Engine } from "../engine-kit/engine.ts";
-import type { RecordStore } from "../fleet/records/records.ts";
-import type { Sites } from "../fleet/sites/site.ts";
+import type { RecordStore } from "../fleet/records.ts";
+import type { Site, Sites } from "../fleet/sites/site.ts";
 import type { FunctionName } from "../model/event.ts";
 import type { Journal } from "../model/journal.ts";
+import type { ClusterKey } from "../model/names.ts";
 import type { Queue } from "../model/queue.ts";
 import type { FinishedPass } from "../reconcile/pass.ts";
 import type { Lock } from "./lock.ts";
@@ -33,4 +34,14 @@ export interface Runtime extends Backend {
   records?: RecordStore;
   /** In place of the registry. */
   engines?: Record<string, Engine>;
+}
+
+/** One invocation's work on one cluster. */
+export interface Task extends Runtime {
+  key: ClusterKey;
+  site: Site;
+  /** When the function's timeout began to run, in epoch milliseconds. */
+  invokedAt: number;
+  /** The time by the queue's clock, which stamps the messages. */
+  queueNow(): number;
 }

@@ -1,6 +1,6 @@
 import { messageOf } from "../base/errors.ts";
-import type { Records } from "../fleet/records/records.ts";
-import { down, isOutage, type Trouble, siteOutageSchema } from "../fleet/sites/outage.ts";
+import type { Records } from "../fleet/records.ts";
+import { down, isOutage, type SiteOutage, siteOutages } from "../fleet/sites/outage.ts";
 import type { Site } from "../fleet/sites/site.ts";
 import { clustersAt, wake } from "../fleet/sites/wake.ts";
 import type { Kubernetes } from "../kubernetes/api.ts";
@@ -8,79 +8,85 @@ import { newEvent } from "../model/event.ts";
 import { leaseMs } from "../model/limits.ts";
 import { isResync } from "../model/resync.ts";
 import type { Message } from "./message.ts";
-import { hopsOf, nextRecheck } from "./recheck.ts";
-import { takeTurn, type Turn } from "./task.ts";
+import { hopsOf, nextRecheck, sendRecheck } from "./recheck.ts";
+import type { Task } from "./runtime.ts";
+import { runTask } from "./task.ts";
 
-/** A site whose first answer takes longer is slow, and then has only this many turns at once. */
-export const slow = { afterMs: 3000, turns: 4, deferMs: 5000 };
+/** A site whose first answer takes longer than `afterMs` is slow, and then gets only so many tasks at once. */
+export const slow = { afterMs: 3000, tasks: 4, deferMs: 5000 };
+/** How long one function may take to try a site that is down, before another may. */
 const trialMs = 12_000;
 
-interface Guarded extends Turn {
-  troubles: Records<Trouble>;
-  now: () => number;
+interface IsolatedTask extends Task {
+  outages: Records<SiteOutage>;
 }
 
-/** By site. The turns of one invocation share a read. */
-export type TroublesRead = Map<string, Promise<Trouble | undefined>>;
+/** By site. The tasks of one invocation share a read. */
+export type OutageReads = Map<string, Promise<SiteOutage | undefined>>;
 
-/** How the site met the latest pass's first read. */
-interface Answer {
+/** How the site answered the first read of the latest pass. */
+interface FirstRead {
   tookMs?: number;
-  outage?: string;
+  /** The error, if it shows that the whole site is down. */
+  cause?: string;
 }
 
-/** `takeTurn`, but a site that is down or slow cannot fill the invocations that every site shares. */
-export async function isolatedTurn(messages: Message[], given: Turn, read: TroublesRead): Promise<void> {
-  if (!given.records) return takeTurn(messages, given);
-  const turn = { ...given, troubles: given.records("trouble", siteOutageSchema), now: () => Date.now() };
-  const { site } = turn.key;
-  if (!read.has(site)) read.set(site, turn.troubles.get(site));
-  const trouble = await read.get(site);
-  // Events are hints, and every cluster is woken when the site is back. So these need no retry and no dead letter.
-  if (trouble?.state === "down" && !(await hasReturned(turn))) return;
-  return trouble?.state === "slow" ? slowTurn(messages, turn) : watchedTurn(messages, turn, false);
+/** `runTask`, except that a site that is down or slow cannot use up the invocations that all sites share. */
+export async function runIsolated(messages: Message[], given: Task, reads: OutageReads): Promise<void> {
+  if (!given.records) return runTask(messages, given);
+  const task = { ...given, outages: siteOutages(given.records) };
+  const { site } = task.key;
+  if (!reads.has(site)) reads.set(site, task.outages.get(site));
+  const outage = await reads.get(site);
+  // Every cluster is woken when the site is back, so its events can be dropped, with no retry and no dead letter.
+  if (outage?.state === "down" && !(await isBack(task))) return;
+  return outage?.state === "slow" ? runThrottled(messages, task) : runAndJudgeSite(messages, task, false);
 }
 
 /** One function at a time tries a site that is down. */
-async function hasReturned(turn: Guarded): Promise<boolean> {
-  const { troubles, key, now } = turn;
+async function isBack(task: IsolatedTask): Promise<boolean> {
+  const { outages, key } = task;
+  const { site } = key;
   const trier = crypto.randomUUID();
-  const claimed = await troubles.change(key.site, (last) =>
-    last?.state === "down" && last.nextTry <= now() ? { ...last, trier, nextTry: now() + trialMs } : last,
+  const outage = await outages.change(site, (last) =>
+    last?.state === "down" && last.nextTry <= Date.now()
+      ? { ...last, trier, nextTry: Date.now() + trialMs }
+      : last,
   );
-  if (claimed?.state !== "down") return true;
-  if (claimed.trier !== trier) return false;
+  if (outage?.state !== "down") return true;
+  if (outage.trier !== trier) return false;
 
-  const found = await clustersAt(turn.site, key.site).catch((error: unknown) => ({ error }));
+  const found = await clustersAt(task.site, site).catch((error: unknown) => ({ error }));
   if ("error" in found && isOutage(found.error)) {
     const cause = messageOf(found.error);
-    await tryLater(
-      await troubles.change(key.site, (last) => last && down(last, key.site, cause, now())),
-      turn,
+    await scheduleRetry(
+      await outages.change(site, (last) => last && down(last, site, cause, Date.now())),
+      task,
     );
     return false;
   }
-  // Cleared first, or the events below could be dropped as the others were.
-  await troubles.change(key.site, () => undefined);
-  turn.log.info(`Site ${key.site} answers again`, { site: key.site });
-  if (!("error" in found)) await wake(turn.queue, found, "SiteReturned", claimed.since);
+  // The record is removed first, or the events that wake the clusters could be dropped too.
+  await outages.change(site, () => undefined);
+  task.log.info(`Site ${site} answers again`, { site });
+  if (!("error" in found)) await wake(task.queue, found, "SiteReturned", outage.since);
   return true;
 }
 
-async function slowTurn(messages: Message[], turn: Guarded): Promise<void> {
-  const { troubles, key, now } = turn;
+/** Runs the task in one of the slow site's few slots, or puts it off if none is free. */
+async function runThrottled(messages: Message[], task: IsolatedTask): Promise<void> {
+  const { outages, key } = task;
   const id = crypto.randomUUID();
-  const claimed = await troubles.change(key.site, (last) => {
+  const outage = await outages.change(key.site, (last) => {
     if (last?.state !== "slow") return last;
-    const running = Object.entries(last.turns).filter(([, until]) => until > now());
-    if (running.length >= slow.turns) return last;
-    return { ...last, turns: { ...Object.fromEntries(running), [id]: now() + leaseMs } };
+    const running = Object.entries(last.turns).filter(([, until]) => until > Date.now());
+    if (running.length >= slow.tasks) return last;
+    return { ...last, turns: { ...Object.fromEntries(running), [id]: Date.now() + leaseMs } };
   });
-  if (claimed?.state === "slow" && !(id in claimed.turns)) return defer(messages, turn);
+  if (outage?.state === "slow" && !(id in outage.turns)) return defer(messages, task);
   try {
-    await watchedTurn(messages, turn, true);
+    await runAndJudgeSite(messages, task, true);
   } finally {
-    await troubles.change(key.site, (last) => {
+    await outages.change(key.site, (last) => {
       if (last?.state !== "slow" || !(id in last.turns)) return last;
       const { [id]: _over, ...turns } = last.turns;
       return { ...last, turns };
@@ -89,67 +95,65 @@ async function slowTurn(messages: Message[], turn: Guarded): Promise<void> {
 }
 
 /**
- * A resync will come again. Any other event waits, as a recheck, so that its chain has an end. That includes the
- * sweep's, or a cluster whose resync always finds the site busy would never be looked at.
+ * A resync is dropped, since the next will come. Any other event is sent again as a recheck, so it cannot wait for ever.
+ * That includes the sweep's, or a cluster whose resync always finds the site busy would never be looked at.
  */
-async function defer(messages: Message[], { key, queue }: Guarded): Promise<void> {
-  const news = messages.filter(({ event }) => !isResync(event));
-  const later = news.length > 0 && nextRecheck(key, hopsOf(news), slow.deferMs);
-  if (later && (await queue.send([later.event], later)).length > 0)
-    throw new Error("The queue refused a recheck.");
+async function defer(messages: Message[], { key, queue }: Task): Promise<void> {
+  const kept = messages.filter(({ event }) => !isResync(event));
+  const recheck = kept.length > 0 && nextRecheck(key, hopsOf(kept), slow.deferMs);
+  if (recheck) await sendRecheck(queue, recheck);
 }
 
-async function watchedTurn(messages: Message[], turn: Guarded, wasSlow: boolean): Promise<void> {
-  const answer: Answer = {};
+/** Runs the task, and records it if the site turned out to be down, slow, or no longer slow. */
+async function runAndJudgeSite(messages: Message[], task: IsolatedTask, wasSlow: boolean): Promise<void> {
+  const firstRead: FirstRead = {};
   try {
-    await takeTurn(messages, { ...turn, site: watched(turn.site, answer, turn.now) });
+    await runTask(messages, { ...task, site: timingFirstRead(task.site, firstRead) });
   } catch (error) {
-    if (answer.outage === undefined) throw error;
+    if (firstRead.cause === undefined) throw error;
   }
-  const { troubles, key, log, now } = turn;
+  const { outages, key, log } = task;
   const { site } = key;
-  const { outage, tookMs } = answer;
-  if (outage !== undefined) {
-    const noticed = down(undefined, site, outage, now());
-    const trouble = await troubles.change(site, (last) => (last?.state === "down" ? last : noticed));
-    if (trouble !== noticed) return;
-    log.error(`Site ${site} is down, and is left alone until it answers: ${outage}`, { site });
-    return tryLater(trouble, turn);
+  const { cause, tookMs } = firstRead;
+  if (cause !== undefined) {
+    const noticed = down(undefined, site, cause, Date.now());
+    const outage = await outages.change(site, (last) => (last?.state === "down" ? last : noticed));
+    if (outage !== noticed) return;
+    log.error(`Site ${site} is down, and is left alone until it answers: ${cause}`, { site });
+    return scheduleRetry(outage, task);
   }
   if (tookMs === undefined || tookMs > slow.afterMs === wasSlow) return;
-  log.warn(
-    `Site ${site} ${wasSlow ? "is no longer slow" : `is slow, and gets ${slow.turns} passes at once`}`,
-    { site },
-  );
-  await troubles.change(site, (last) => {
+  const change = wasSlow ? "is no longer slow" : `is slow, and gets ${slow.tasks} passes at once`;
+  log.warn(`Site ${site} ${change}`, { site });
+  await outages.change(site, (last) => {
     if (last?.state === "down") return last;
     return wasSlow ? undefined : (last ?? { state: "slow", site, turns: {} });
   });
 }
 
-/** The forwarder may be down with its site, so the next try brings its own event. */
-async function tryLater(trouble: Trouble | undefined, { key, queue, now }: Guarded): Promise<void> {
-  if (trouble?.state !== "down") return;
+/** The forwarder may be down with its site, so the next try needs an event from Reknit itself. */
+async function scheduleRetry(outage: SiteOutage | undefined, { key, queue }: Task): Promise<void> {
+  if (outage?.state !== "down") return;
   const event = newEvent("cluster-changed", key, { reason: "SiteRetry" });
-  // The margin is for the clock of whoever takes it. If it is lost, the sweep sends another.
-  await queue.send([event], { delayMs: trouble.nextTry - now() + 250 });
+  // The receiver's clock may be a little behind. If the event is lost, the sweep tries the site instead.
+  await queue.send([event], { delayMs: outage.nextTry - Date.now() + 250 });
 }
 
-/** A pass first reads its StatefulCluster, which any API server that is well answers at once. */
-function watched(site: Site, answer: Answer, now: () => number): Site {
+/** A pass first reads its StatefulCluster. A healthy API server answers that at once, so it shows how the site is. */
+function timingFirstRead(site: Site, firstRead: FirstRead): Site {
   function connect(signal: AbortSignal): Kubernetes {
     const kubernetes = site.connect(signal);
     let first = true;
     const get: Kubernetes["get"] = async (resource, ref) => {
       if (!first) return kubernetes.get(resource, ref);
       first = false;
-      const began = now();
+      const began = Date.now();
       try {
         const found = await kubernetes.get(resource, ref);
-        Object.assign(answer, { tookMs: now() - began, outage: undefined });
+        Object.assign(firstRead, { tookMs: Date.now() - began, cause: undefined });
         return found;
       } catch (error) {
-        if (isOutage(error) && !signal.aborted) answer.outage = messageOf(error);
+        if (isOutage(error) && !signal.aborted) firstRead.cause = messageOf(error);
         throw error;
       }
     };

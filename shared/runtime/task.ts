@@ -1,91 +1,83 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { TimedOut } from "../base/errors.ts";
-import { predates, type Site } from "../fleet/sites/site.ts";
-import type { Trigger } from "../model/journal.ts";
+import { predates } from "../fleet/sites/site.ts";
 import { leaseMs, passesEndMs, shortestPassMs, timeoutMs } from "../model/limits.ts";
-import type { ClusterKey } from "../model/names.ts";
-import type { ForwarderReport } from "../reconcile/pass.ts";
-import { type Demand, demand } from "./coalesce.ts";
-import { pendingConcerns } from "./lock.ts";
+import { coalesce } from "./coalesce.ts";
+import { pendingConcerns, type Work } from "./lock.ts";
 import { loggedPass } from "./logged-pass.ts";
 import { forwarderReportIn, type Message, triggerOf } from "./message.ts";
-import { handOver, hasNews, hopsOf, isRecheck, nextRecheck, type Recheck, recheckBy } from "./recheck.ts";
-import type { Runtime } from "./runtime.ts";
+import {
+  hopsOf,
+  isRecheck,
+  nextRecheck,
+  onlyRechecks,
+  type Recheck,
+  recheckAfter,
+  sendRecheck,
+} from "./recheck.ts";
+import type { Task } from "./runtime.ts";
 
 const retryMs = 1000;
 /** SQS delays by whole seconds, so a shorter wait is spent in the function. */
 const shortestQueueDelayMs = 1000;
 const ownTriggers = 10;
 
-/** One invocation's work on one cluster. */
-export interface Turn extends Runtime {
-  key: ClusterKey;
-  site: Site;
-  /** When the function's timeout began to run, in epoch milliseconds. */
-  invokedAt: number;
-  queueNow(): number;
-}
-
-interface Holder {
-  owner: string;
-  own: Trigger[];
-  forwarder?: ForwarderReport;
-}
-
+/** How the passes under one lock ended. */
 interface Ending {
   /** Work is still pending, and the lock was not released. */
   unfinished?: boolean;
   lookAgainMs?: number;
   pageDueMs?: number;
-  /** A completed pass served more than rechecks, or mended something, so the chain starts afresh. */
-  news?: boolean;
+  /** The last pass mended something, or served more than rechecks. */
+  restartsHops?: boolean;
   failure?: { error: unknown };
 }
 
-/** Resolves once the messages may be acknowledged: their work is done, or is in the hands of the lock's holder. */
-export async function takeTurn(messages: Message[], turn: Turn): Promise<void> {
-  // The lock is freed first, or the recheck could find it held and be acknowledged.
-  const ending = await holdLock(await demand(messages, turn), messages, turn);
-  const { lookAgainMs, pageDueMs, unfinished, failure } = ending;
-  if (unfinished && !failure) return send(handOver(turn.key), turn);
-  const hops = ending.news ? 0 : hopsOf(messages);
-  const next = lookAgainMs === undefined ? undefined : nextRecheck(turn.key, hops, lookAgainMs);
-  const recheck = pageDueMs === undefined ? next : recheckBy(turn.key, hops, pageDueMs, next);
-  if (recheck) await follow(recheck, turn);
-  // A failed recheck lives on in the next. Were it to come back too, chains would multiply.
+/**
+ * Takes the cluster's lock, runs passes, frees the lock, and asks for a recheck. It resolves once the messages may be
+ * acknowledged: their work is done, or another function holds the lock and will do it.
+ */
+export async function runTask(messages: Message[], task: Task): Promise<void> {
+  // The lock is freed before the recheck is sent. Otherwise the recheck could find it held, and be dropped.
+  const ending = await holdLock(await coalesce(messages, task), messages, task);
+  const { unfinished, failure } = ending;
+  // More events came during the pass, and this function has no time left for them.
+  if (unfinished && !failure) return sendRecheck(task.queue, recheckAfter(task.key, 0, 0));
+
+  const recheck = recheckFor(ending, messages, task);
+  if (recheck) await schedule(recheck, task);
+  // A failed recheck is retried by the one that was just sent. If the queue retried it too, rechecks would multiply.
   if (failure && !(recheck && messages.every(isRecheck))) throw failure.error;
 }
 
-async function holdLock(asked: Demand, messages: Message[], turn: Turn): Promise<Ending> {
-  if (asked.concerns.length === 0) return {};
+async function holdLock(work: Work, messages: Message[], task: Task): Promise<Ending> {
+  if (work.concerns.length === 0) return {};
   const owner = crypto.randomUUID();
-  const own = messages.slice(-ownTriggers).map(triggerOf);
-  const forwarder = forwarderReportIn(messages, turn.queueNow());
-  const ending = await goRound(asked, { owner, own, forwarder }, turn).catch((error: unknown) =>
-    failed(error),
-  );
-  if (ending.unfinished) await turn.lock.abandon(turn.key, owner);
+  const ending = await runPasses(work, owner, messages, task).catch(failed);
+  if (ending.unfinished) await task.lock.abandon(task.key, owner);
   return ending;
 }
 
-/** Runs passes until one ends with nothing new raised. */
-async function goRound(first: Demand, { owner, own, forwarder }: Holder, turn: Turn): Promise<Ending> {
-  const { lock, key, invokedAt } = turn;
+/** Runs passes until one ends with no counter raised meanwhile. */
+async function runPasses(first: Work, owner: string, messages: Message[], task: Task): Promise<Ending> {
+  const { lock, key, invokedAt } = task;
   const lease = { owner, expiresAt: invokedAt + leaseMs };
+  const own = messages.slice(-ownTriggers).map(triggerOf);
+  const forwarder = forwarderReportIn(messages, task.queueNow());
   let ending: Ending = {};
 
   for (
-    let asked = first;
-    asked.concerns.length > 0;
-    asked = { concerns: pendingConcerns(await lock.read(key)) }
+    let work = first;
+    work.concerns.length > 0;
+    work = { concerns: pendingConcerns(await lock.read(key)) }
   ) {
-    // Lambda freezes what is left of a function that has answered, and thaws it long after its lease.
+    // Lambda freezes a function that has answered, and may thaw its unfinished work long after the lease has ended.
     if (Date.now() >= invokedAt + timeoutMs) throw new TimedOut("The function's time is up.");
-    const held = await lock.take(key, { ...lease, ...asked, now: Date.now(), begunAt: turn.queueNow() });
+    const held = await lock.take(key, { ...lease, ...work, now: Date.now(), begunAt: task.queueNow() });
     if (!held) break;
 
-    // The lock outlives a site that is removed.
-    const noted = held.triggers.filter(({ time }) => !predates(Date.parse(time ?? ""), turn.site));
+    // The lock outlives a removed site, so it may hold triggers of an earlier site with this name.
+    const noted = held.triggers.filter(({ time }) => !predates(Date.parse(time ?? ""), task.site));
     const request = {
       id: crypto.randomUUID(),
       key,
@@ -94,13 +86,13 @@ async function goRound(first: Demand, { owner, own, forwarder }: Holder, turn: T
       deadline: invokedAt + passesEndMs,
       forwarder,
     };
-    const { result, error } = await loggedPass(request, turn.site, turn);
+    const { result, error } = await loggedPass(request, task.site, task);
     if (!result) return failed(error);
-    const progressed = result.reports.some((report) => report.progressed);
-    const { lookAgainMs, pageDueMs } = result;
-    ending = { lookAgainMs, pageDueMs, news: progressed || hasNews(request.triggers) };
+    const { lookAgainMs, pageDueMs, reports } = result;
+    const restartsHops = reports.some(({ progressed }) => progressed) || !onlyRechecks(request.triggers);
+    ending = { lookAgainMs, pageDueMs, restartsHops };
     if (await lock.release(key, held)) break;
-    if (!hasTimeAfter(0, turn)) return { unfinished: true };
+    if (!hasTimeAfter(0, task)) return { unfinished: true };
   }
   return ending;
 }
@@ -109,20 +101,26 @@ function failed(error: unknown): Ending {
   return { unfinished: true, lookAgainMs: retryMs, failure: { error } };
 }
 
-async function follow(recheck: Recheck, turn: Turn): Promise<void> {
+function recheckFor(ending: Ending, messages: Message[], { key }: Task): Recheck | undefined {
+  const { lookAgainMs, pageDueMs, restartsHops } = ending;
+  const hops = restartsHops ? 0 : hopsOf(messages);
+  const next = lookAgainMs === undefined ? undefined : nextRecheck(key, hops, lookAgainMs);
+  if (pageDueMs === undefined || (next && next.delayMs <= pageDueMs)) return next;
+  // A page must not wait for the resync, so its recheck comes on time even past the limit on hops.
+  return recheckAfter(key, hops, Math.max(pageDueMs, 100));
+}
+
+async function schedule(recheck: Recheck, task: Task): Promise<void> {
   const { event, delayMs } = recheck;
-  if (delayMs >= shortestQueueDelayMs || !hasTimeAfter(delayMs, turn)) return send(recheck, turn);
-  const message = { event, sentAt: turn.queueNow(), redelivered: false };
-  // The lock is free meanwhile, so a fresh event does not wait, and its pass supersedes this one.
+  if (delayMs >= shortestQueueDelayMs || !hasTimeAfter(delayMs, task))
+    return sendRecheck(task.queue, recheck);
+  const message = { event, sentAt: task.queueNow(), redelivered: false };
+  // The lock is free during the wait, so a new event gets its pass at once, and that pass covers this recheck.
   await sleep(delayMs);
-  return takeTurn([message], turn);
+  return runTask([message], task);
 }
 
-async function send({ event, delayMs }: Recheck, { queue }: Turn): Promise<void> {
-  const refused = await queue.send([event], { delayMs });
-  if (refused.length > 0) throw new Error("The queue refused a recheck.");
-}
-
-export function hasTimeAfter(delayMs: number, { invokedAt }: Pick<Turn, "invokedAt">): boolean {
+/** Whether the function could wait this long and still have time for a pass. */
+export function hasTimeAfter(delayMs: number, { invokedAt }: Pick<Task, "invokedAt">): boolean {
   return invokedAt + passesEndMs - Date.now() - delayMs >= shortestPassMs;
 }

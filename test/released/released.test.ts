@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { PutItemCommand } from "@aws-sdk/client-dynamodb";
 import { describe, expect, test } from "vitest";
+import { fileRecords } from "../../shared/adapters/local/records.ts";
 import { specSchema } from "../../shared/engines/stateful-cluster.ts";
 import { parseAlerts } from "../../shared/fleet/alerts/config-file.ts";
 import { alertSchema } from "../../shared/fleet/alerts/episodes.ts";
-import { fileRecords } from "../../shared/fleet/records/memory.ts";
 import { readDump } from "../../shared/inspect/files/dump.ts";
 import { parseEntry } from "../../shared/inspect/recording/format.ts";
 import { statefulClusters } from "../../shared/kubernetes/resources.ts";
@@ -90,8 +90,11 @@ describe.each(readdirSync("test/released/fixtures"))("what %s left", (release) =
   test("each kind of table item reads as it did", async () => {
     const readers = await tableWith();
 
-    for (const [kind, value] of samples("items-as-read"))
+    for (const [kind, value] of samples("items-as-read")) {
+      // A stored lock may have this counter, which nothing ever used.
+      if (kind === "lock") delete value.token;
       expect(await readers[kind]!(), kind).toMatchObject(value);
+    }
   });
 
   test("each is refused if it says that it is of a later format", async () => {

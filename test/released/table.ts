@@ -7,9 +7,8 @@ import { siteRegistry } from "../../shared/adapters/aws/sites/registry.ts";
 import type { Table } from "../../shared/adapters/aws/table.ts";
 import { sinkStateSchema } from "../../shared/fleet/alerts/deliver.ts";
 import { alertSchema } from "../../shared/fleet/alerts/episodes.ts";
-import { siteOutageSchema } from "../../shared/fleet/sites/outage.ts";
+import { siteOutages, siteSilences } from "../../shared/fleet/sites/outage.ts";
 import { everything } from "../../shared/fleet/state/rank.ts";
-import { siteSilenceSchema } from "../../shared/fleet/sweep/site.ts";
 import { leaseSchema } from "../../shared/fleet/sweep/sweep.ts";
 
 export const key = { site: "test", namespace: "shop", name: "cache" };
@@ -28,8 +27,8 @@ export function readersOf(table: Table): Record<string, () => Promise<unknown>> 
     site: () => siteRegistry(table).get(key.site),
     alert: () => records("alert", alertSchema).all(),
     "alert-sink": () => records("alert-sink", sinkStateSchema).all(),
-    trouble: () => records("trouble", siteOutageSchema).all(),
-    vigil: () => records("vigil", siteSilenceSchema).all(),
+    trouble: () => siteOutages(records).all(),
+    vigil: () => siteSilences(records).all(),
     sweep: () => records("sweep", leaseSchema).all(),
   };
 }

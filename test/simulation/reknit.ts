@@ -1,7 +1,7 @@
 import { localBackend } from "../../shared/adapters/local/backend.ts";
 import { silent as log } from "../../shared/base/log.ts";
 import { within } from "../../shared/base/within.ts";
-import { memoryRecords } from "../../shared/fleet/records/memory.ts";
+import { memoryRecords } from "../../shared/fleet/records.ts";
 import type { Kubernetes } from "../../shared/kubernetes/api.ts";
 import { type FunctionName, functionNames } from "../../shared/model/event.ts";
 import { type Journal, type JournalEntry, journalTimeoutMs } from "../../shared/model/journal.ts";

@@ -56,7 +56,7 @@ export const rules: Record<string, Rule> = {
     world: "cassandra",
   },
   "site-page-stands": {
-    file: "shared/fleet/sweep/site-page.ts",
+    file: "shared/fleet/sweep/site.ts",
     text: "!sweep.standsBy?.(site) &&",
     without: "false &&",
     world: "mysql",

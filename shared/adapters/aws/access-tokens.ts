@@ -1,6 +1,5 @@
-import { PutItemCommand } from "@aws-sdk/client-dynamodb";
 import { type TokenRecord, tokenRecordSchema, type TokenStore } from "../../fleet/access/token.ts";
-import { conditionHeld, jsonItems } from "./items.ts";
+import { conditionHeld, ifJsonIs, jsonItems, putItem } from "./items.ts";
 import { type Item, itemKey, number, type Table } from "./table.ts";
 
 const partition = "token";
@@ -8,13 +7,7 @@ const keptAfterExpirySeconds = 90 * 86_400;
 
 export function dynamoTokens(table: Table): TokenStore {
   const { get, all } = jsonItems(table, partition, tokenRecordSchema);
-  return {
-    get,
-    list: all,
-    async put(record) {
-      await table.client.send(new PutItemCommand({ TableName: table.name, Item: itemOf(record) }));
-    },
-  };
+  return { get, list: all, put: (record) => putItem(table, itemOf(record)) };
 }
 
 /** Takes the site from every token that names it. A token that names no other is revoked. */
@@ -25,15 +18,8 @@ export async function withdrawSite(table: Table, site: string): Promise<void> {
     const { json = "", value } = await items.read(id);
     const next = value && withoutSite(value, site);
     if (!next) return;
-    // Only over what was read, or this could undo a revocation.
-    const put = new PutItemCommand({
-      TableName: table.name,
-      Item: itemOf(next),
-      ConditionExpression: "#json = :last",
-      ExpressionAttributeNames: { "#json": "json" },
-      ExpressionAttributeValues: { ":last": { S: json } },
-    });
-    if (!(await conditionHeld(table.client.send(put)))) await withdrawFrom(id);
+    // An unconditional write could undo a revocation that came after the read.
+    if (!(await conditionHeld(putItem(table, itemOf(next), ifJsonIs(json))))) await withdrawFrom(id);
   }
 
   for (const token of await items.all()) if (withoutSite(token, site)) await withdrawFrom(token.id);

@@ -5,20 +5,17 @@ import type { SqsQueues } from "./queue.ts";
 import { dynamoRecords } from "./records.ts";
 import type { Table } from "./table.ts";
 
-/** Each of its messages has the sweep function deliver now, and not at the next minute. */
+/** A message on this queue makes the sweep function deliver alerts now, and not at the next minute. */
 export const alertsQueue = "alerts";
 /** The body of a message that asks for a whole sweep. */
 export const sweepRequest = '{"sweep":true}';
 
-export function awsAlertsDependencies({
-  table,
-  queues,
-  log,
-}: {
+export function awsAlertsDependencies(stack: {
   table: Table;
   queues: SqsQueues;
   log: Log;
 }): AlertsDependencies & { sweepIn(delayMs: number): Promise<void> } {
+  const { table, queues, log } = stack;
   async function send(MessageBody: string, delayMs: number): Promise<void> {
     const QueueUrl = queues.urlPrefix + alertsQueue;
     const DelaySeconds = Math.max(Math.ceil(delayMs / 1000), 0);

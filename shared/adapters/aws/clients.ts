@@ -12,7 +12,7 @@ export const shortTimeouts = {
     connectionTimeout: 2000,
     requestTimeout: 3000,
     throwOnRequestTimeout: true,
-    // The request's own timeout ends with the reply's headers.
+    // The request's timeout ends with the reply's headers, so the body needs this one.
     socketTimeout: 3000,
   },
 };

@@ -1,6 +1,7 @@
 import {
   ChangeMessageVisibilityBatchCommand,
   DeleteMessageBatchCommand,
+  type DeleteMessageBatchRequest,
   type Message,
   ReceiveMessageCommand,
 } from "@aws-sdk/client-sqs";
@@ -42,14 +43,17 @@ export interface DeadLetters<Letter> {
   truncated: boolean;
 }
 
-/** By letter, its receipt handle. */
-type Held = Map<DeadLetter, string | undefined>;
+/** The letters that were read, and are hidden in their queues until they are deleted or released. */
+interface Reading extends SqsQueues {
+  /** By letter, its receipt handle. */
+  hidden: Map<DeadLetter, string | undefined>;
+}
 
 export function listDeadLetters(
   queues: SqsQueues,
   query: DeadLetterQuery = {},
 ): Promise<DeadLetters<DeadLetter>> {
-  return holding(queues, query, async (letters) => letters);
+  return withLetters(queues, query, async (letters) => letters);
 }
 
 /** Sends the letters that `choose` picks to their functions. Each is deleted only after SQS has accepted it. */
@@ -58,64 +62,58 @@ export function redriveDeadLetters(
   choose: (letters: DeadLetter[]) => DeadLetter[],
   query: DeadLetterQuery = {},
 ): Promise<DeadLetters<Redriven>> {
-  return holding(queues, query, async (letters, held) => {
-    const sent = await pMap(inBatches(choose(letters)), (batch) => redrive(queues, batch, held), {
-      concurrency: 4,
-    });
-    return sent.flat().toSorted(oldestFirst);
+  return withLetters(queues, query, async (letters, reading) => {
+    const results = await inBatches(choose(letters), (batch) => redrive(reading, batch));
+    return results.flat().toSorted(oldestFirst);
   });
 }
 
-/** Deletes the letters that `choose` picks. While one that no function takes stays, the alarm cannot fire for the next. */
+/** Deletes the letters that `choose` picks. One that stayed for ever would keep the alarm from firing for the next. */
 export function discardDeadLetters(
   queues: SqsQueues,
   choose: (letters: DeadLetter[]) => DeadLetter[],
   query: DeadLetterQuery = {},
 ): Promise<DeadLetters<Redriven>> {
-  return holding(queues, query, async (letters, held) => {
+  return withLetters(queues, query, async (letters, reading) => {
     const chosen = choose(letters);
-    const gone = await pMap(inBatches(chosen), (batch) => remove(queues, batch, held), { concurrency: 4 });
-    for (const letter of gone.flat()) held.delete(letter);
+    await inBatches(chosen, (batch) => remove(reading, batch));
     return chosen.map((letter): Redriven =>
-      held.has(letter)
+      reading.hidden.has(letter)
         ? { ...letter, result: "kept", detail: "SQS did not delete it." }
         : { ...letter, result: "discarded" },
     );
   });
 }
 
-/** All is read before anything is sent, so a letter that fails again at once is not met twice. */
-async function holding<Letter>(
+/** Reads all of the letters before `work` sends any, so that one which fails again at once is not read twice. */
+async function withLetters<Letter>(
   queues: SqsQueues,
   { functions = functionNames, limit = 1000 }: DeadLetterQuery,
-  work: (letters: DeadLetter[], held: Held) => Promise<Letter[]>,
+  work: (letters: DeadLetter[], reading: Reading) => Promise<Letter[]>,
 ): Promise<DeadLetters<Letter>> {
-  const held: Held = new Map();
+  const reading: Reading = { ...queues, hidden: new Map() };
   try {
-    const reading = functions.map((name) => receive(queues, name, limit, held));
-    await Promise.allSettled(reading);
-    const truncated = (await Promise.all(reading)).includes(true);
-    return { letters: await work([...held.keys()].toSorted(oldestFirst), held), truncated };
+    const reads = functions.map((name) => receive(reading, name, limit));
+    // Every read must end first, or its letters would not be released.
+    await Promise.allSettled(reads);
+    const truncated = (await Promise.all(reads)).includes(true);
+    return { letters: await work([...reading.hidden.keys()].toSorted(oldestFirst), reading), truncated };
   } finally {
-    await pMap(inBatches([...held.keys()]), (batch) => release(queues, batch, held), { concurrency: 4 });
+    await inBatches([...reading.hidden.keys()], (batch) => release(reading, batch));
   }
 }
 
 /** Says whether there may be more. */
 async function receive(
-  { client, urlPrefix }: SqsQueues,
+  { client, urlPrefix, hidden }: Reading,
   name: FunctionName,
   limit: number,
-  held: Held,
 ): Promise<boolean> {
   let wasRepeated = false;
   const letters = new Map<string | undefined, DeadLetter>();
   for (let before = -1; letters.size > before && letters.size < limit;) {
     before = letters.size;
-    const {
-      Messages = [],
-      $metadata: { attempts = 1 },
-    } = await client.send(
+    const { Messages = [], $metadata } = await client.send(
       new ReceiveMessageCommand({
         QueueUrl: deadLetterUrl(urlPrefix, name),
         MaxNumberOfMessages: Math.min(batchSize, limit - letters.size),
@@ -126,11 +124,11 @@ async function receive(
         MessageSystemAttributeNames: ["SentTimestamp"],
       }),
     );
-    wasRepeated ||= attempts > 1;
+    wasRepeated ||= ($metadata.attempts ?? 1) > 1;
     for (const message of Messages) {
       const letter = letters.get(message.MessageId) ?? letterOf(name, message);
       letters.set(message.MessageId, letter);
-      held.set(letter, message.ReceiptHandle);
+      hidden.set(letter, message.ReceiptHandle);
     }
   }
   return wasRepeated || letters.size >= limit;
@@ -152,21 +150,17 @@ function letterOf(
   };
 }
 
-async function redrive(
-  queues: SqsQueues,
-  { name, items: letters }: Batch<DeadLetter>,
-  held: Held,
-): Promise<Redriven[]> {
+async function redrive(reading: Reading, { name, items: letters }: Batch<DeadLetter>): Promise<Redriven[]> {
   const events = letters.flatMap(({ event }) => event ?? []);
   let refusal = "SQS did not accept it.";
-  const refused = await sqsQueue(queues)
+  const refused = await sqsQueue(reading)
     .send(events)
     .catch((error: unknown) => {
       refusal = messageOf(error);
       return events;
     });
   const sent = letters.filter(({ event }) => event && !refused.includes(event));
-  for (const letter of await remove(queues, { name, items: sent }, held)) held.delete(letter);
+  await remove(reading, { name, items: sent });
 
   return letters.map((letter): Redriven => {
     if (!letter.event)
@@ -176,45 +170,46 @@ async function redrive(
         detail: "It is no Reknit event, so no function would take it. Delete it with --discard.",
       };
     if (!sent.includes(letter)) return { ...letter, result: "kept", detail: refusal };
-    const detail = held.has(letter)
+    const detail = reading.hidden.has(letter)
       ? "Its dead letter could not be deleted. Sending it twice is harmless."
       : undefined;
     return { ...letter, result: "sent", detail };
   });
 }
 
-/** Gives those that are gone. */
-async function remove(
-  { client, urlPrefix }: SqsQueues,
-  { name, items: letters }: Batch<DeadLetter>,
-  held: Held,
-): Promise<DeadLetter[]> {
-  if (letters.length === 0) return [];
-  const Entries = letters.map((letter, index) => ({ Id: String(index), ReceiptHandle: held.get(letter) }));
-  const answer = await client
-    .send(new DeleteMessageBatchCommand({ QueueUrl: deadLetterUrl(urlPrefix, name), Entries }))
+/** A letter that SQS does not delete stays in `hidden`. */
+async function remove(reading: Reading, batch: Batch<DeadLetter>): Promise<void> {
+  if (batch.items.length === 0) return;
+  const answer = await reading.client
+    .send(new DeleteMessageBatchCommand(requestFor(reading, batch)))
     .catch(() => undefined);
-  return (answer?.Successful ?? []).flatMap(({ Id }) => letters[Number(Id)] ?? []);
+  const deleted = (answer?.Successful ?? []).flatMap(({ Id }) => batch.items[Number(Id)] ?? []);
+  for (const letter of deleted) reading.hidden.delete(letter);
 }
 
-/** If this fails, they only come back later. */
-async function release(
-  { client, urlPrefix }: SqsQueues,
-  { name, items: letters }: Batch<DeadLetter>,
-  held: Held,
-): Promise<void> {
-  const Entries = letters.map((letter, index) => ({
-    Id: String(index),
-    ReceiptHandle: held.get(letter),
-    VisibilityTimeout: 0,
-  }));
-  await client
-    .send(new ChangeMessageVisibilityBatchCommand({ QueueUrl: deadLetterUrl(urlPrefix, name), Entries }))
+/** Shows the letters again. If this fails, they only come back later. */
+async function release(reading: Reading, batch: Batch<DeadLetter>): Promise<void> {
+  const { QueueUrl, Entries = [] } = requestFor(reading, batch);
+  const shown = Entries.map((entry) => ({ ...entry, VisibilityTimeout: 0 }));
+  await reading.client
+    .send(new ChangeMessageVisibilityBatchCommand({ QueueUrl, Entries: shown }))
     .catch(() => undefined);
 }
 
-function inBatches(letters: DeadLetter[]): Batch<DeadLetter>[] {
-  return batchesOf(letters, (letter) => letter.function);
+function requestFor(
+  { urlPrefix, hidden }: Reading,
+  { name, items }: Batch<DeadLetter>,
+): DeleteMessageBatchRequest {
+  const Entries = items.map((letter, index) => ({ Id: String(index), ReceiptHandle: hidden.get(letter) }));
+  return { QueueUrl: deadLetterUrl(urlPrefix, name), Entries };
+}
+
+function inBatches<Result>(
+  letters: DeadLetter[],
+  work: (batch: Batch<DeadLetter>) => Promise<Result>,
+): Promise<Result[]> {
+  const batches = batchesOf(letters, (letter) => letter.function);
+  return pMap(batches, work, { concurrency: 4 });
 }
 
 function oldestFirst(a: DeadLetter, b: DeadLetter): number {

@@ -1,35 +1,31 @@
-import {
-  DeleteItemCommand,
-  GetItemCommand,
-  paginateQuery,
-  PutItemCommand,
-  QueryCommand,
-} from "@aws-sdk/client-dynamodb";
+import { QueryCommand } from "@aws-sdk/client-dynamodb";
 import pMap from "p-map";
 import { clusterRank, siteRank } from "../../fleet/state/rank.ts";
 import type { FleetStore, RankQuery } from "../../fleet/state/store.ts";
 import type { ClusterKey } from "../../model/names.ts";
-import { packCluster, packSite, unpackCluster, unpackSite } from "./packing.ts";
+import { deleteItem, getItem, pagesOf, putItem } from "./items.ts";
+import { packCluster, packRow, unpackCluster, unpackSite } from "./packing.ts";
 import { type Item, itemKey, rankIndexes, type Table, ttlAfter } from "./table.ts";
 
-/** For a row that a pass wrote just as its site was removed. */
+/** A row expires if it is not renewed, in case a pass wrote it just as its site was removed. */
 const unrenewedDays = 30;
 const allClusters = "fleet-clusters";
 const sitesPartition = "fleet-site";
 
-export function dynamoFleet({ client, name: TableName }: Table): FleetStore {
-  async function get<Row>(Key: Item, unpack: (bytes: Uint8Array) => Row): Promise<Row | undefined> {
-    const { Item } = await client.send(new GetItemCommand({ TableName, Key, ConsistentRead: true }));
-    return Item && unpack(bytesOf(Item));
+export function dynamoFleet(table: Table): FleetStore {
+  async function get<Row>(key: Item, unpack: (bytes: Uint8Array) => Row): Promise<Row | undefined> {
+    const item = await getItem(table, key);
+    return item && unpack(bytesOf(item));
   }
 
-  async function put(key: Item, rank: string, packed: Uint8Array, more: Item = {}): Promise<void> {
-    const Item = { ...key, ...more, rank: { S: rank }, zlib: { B: packed }, ttl: ttlAfter(unrenewedDays) };
-    await client.send(new PutItemCommand({ TableName, Item }));
-  }
-
-  async function remove(Key: Item): Promise<void> {
-    await client.send(new DeleteItemCommand({ TableName, Key }));
+  function put(key: Item, rank: string, packed: Uint8Array, more: Item = {}): Promise<void> {
+    return putItem(table, {
+      ...key,
+      ...more,
+      rank: { S: rank },
+      zlib: { B: packed },
+      ttl: ttlAfter(unrenewedDays),
+    });
   }
 
   async function ranked(
@@ -37,15 +33,15 @@ export function dynamoFleet({ client, name: TableName }: Table): FleetStore {
     value: string,
     range: RankQuery,
   ): Promise<Uint8Array[]> {
-    // BETWEEN includes its ends. A space sorts before whatever else can follow a rank.
+    // BETWEEN includes its start. Adding a space, which sorts before any character of a rank, skips only `after` itself.
     const from = `${range.after} `;
     if (from > range.before) return [];
     const items: Item[] = [];
     let ExclusiveStartKey: Item | undefined;
     do {
-      const page = await client.send(
+      const page = await table.client.send(
         new QueryCommand({
-          TableName,
+          TableName: table.name,
           IndexName: rankIndexes[by],
           KeyConditionExpression: "#by = :pk AND #rank BETWEEN :from AND :to",
           ExpressionAttributeNames: { "#by": by, "#rank": "rank" },
@@ -67,7 +63,7 @@ export function dynamoFleet({ client, name: TableName }: Table): FleetStore {
   return {
     cluster: (key) => get(keyOf(key), unpackCluster),
     putCluster: (row) => put(keyOf(row), clusterRank(row), packCluster(row), { fleet: { S: allClusters } }),
-    removeCluster: (key) => remove(keyOf(key)),
+    removeCluster: (key) => deleteItem(table, keyOf(key)),
     async rankedClusters(range, site) {
       const rows =
         site === undefined ? ranked("fleet", allClusters, range) : ranked("pk", partitionOf(site), range);
@@ -75,18 +71,11 @@ export function dynamoFleet({ client, name: TableName }: Table): FleetStore {
     },
 
     site: (name) => get(itemKey(sitesPartition, name), unpackSite),
-    putSite: (row) => put(itemKey(sitesPartition, row.name), siteRank(row), packSite(row)),
+    putSite: (row) => put(itemKey(sitesPartition, row.name), siteRank(row), packRow(row)),
     async removeSite(name) {
-      const keys = {
-        TableName,
-        KeyConditionExpression: "pk = :pk",
-        ExpressionAttributeValues: { ":pk": { S: partitionOf(name) } },
-        ProjectionExpression: "pk, sk",
-        ConsistentRead: true,
-      };
-      for await (const { Items = [] } of paginateQuery({ client }, keys))
-        await pMap(Items, remove, { concurrency: 8 });
-      await remove(itemKey(sitesPartition, name));
+      for await (const keys of pagesOf(table, partitionOf(name), "pk, sk"))
+        await pMap(keys, (key) => deleteItem(table, key), { concurrency: 8 });
+      await deleteItem(table, itemKey(sitesPartition, name));
     },
     rankedSites: async (range) => (await ranked("pk", sitesPartition, range)).map(unpackSite),
   };

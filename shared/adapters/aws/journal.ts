@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
 import { gunzipSync, gzipSync } from "node:zlib";
-import { GetItemCommand, PutItemCommand, QueryCommand } from "@aws-sdk/client-dynamodb";
+import { QueryCommand } from "@aws-sdk/client-dynamodb";
 import { type JournalEntry, journalEntrySchema, type ReadableJournal } from "../../model/journal.ts";
 import { type ClusterKey, formatKey } from "../../model/names.ts";
+import { getItem, putItem } from "./items.ts";
 import { registrationTime } from "./sites/record.ts";
 import { siteRegistry } from "./sites/registry.ts";
 import { type Item, itemKey, number, type Table, ttlAfter } from "./table.ts";
@@ -15,13 +16,11 @@ const kindOrder = ["plan", "outcome", "healed", "change"];
 /** An entry is stored as gzipped JSON. What does not fit its item goes in further parts, so nothing is cut. */
 export function dynamoJournal(table: Table, keepDays = 30): ReadableJournal {
   const { client, name: TableName } = table;
-  const put = (Item: Item): Promise<unknown> => client.send(new PutItemCommand({ TableName, Item }));
 
   async function entryOf(key: ClusterKey, head: Item): Promise<JournalEntry> {
-    const rest = Array.from({ length: Number(head["parts"]?.N) - 1 }, async (_, index) => {
-      const Key = partKey(key, head["sk"]?.S ?? "", index);
-      return (await client.send(new GetItemCommand({ TableName, Key, ConsistentRead: true }))).Item;
-    });
+    const rest = Array.from({ length: Number(head["parts"]?.N) - 1 }, (_, index) =>
+      getItem(table, partKey(key, head["sk"]?.S ?? "", index)),
+    );
     const parts = [head, ...(await Promise.all(rest))].map((item) => item?.["gzip"]?.B ?? Buffer.of());
     return journalEntrySchema.parse(JSON.parse(gunzipSync(Buffer.concat(parts)).toString()));
   }
@@ -45,10 +44,10 @@ export function dynamoJournal(table: Table, keepDays = 30): ReadableJournal {
       // The head is written last and deleted first, so a reader never finds half an entry.
       await Promise.all(
         Array.from({ length: parts - 1 }, (_, index) =>
-          put({ ...partKey(entry, sk, index), ...part(index + 1), ttl: ttlAfter(keepDays + 7) }),
+          putItem(table, { ...partKey(entry, sk, index), ...part(index + 1), ttl: ttlAfter(keepDays + 7) }),
         ),
       );
-      await put({
+      await putItem(table, {
         ...itemKey(partitionOf(entry), sk),
         ...part(0),
         kind: { S: entry.kind },
@@ -73,9 +72,9 @@ export function dynamoJournal(table: Table, keepDays = 30): ReadableJournal {
           ConsistentRead: true,
         }),
       );
-      // DynamoDB returns an expired item until it gets round to it, and its parts may have gone first.
+      // DynamoDB deletes expired items late and in any order, so an expired entry may have lost its other parts.
       const live = Items.filter((item) => Number(item["ttl"]?.N) * 1000 > Date.now());
-      // A function may go on with a removed site for a moment after its successor was added.
+      // A function may still write for a removed site just after a new site was given its name.
       const own = live.filter((item) => Number(item["registeredAt"]?.N ?? Infinity) >= registeredAt);
       const entries = await Promise.all(own.map((item) => entryOf(key, item)));
       return { entries, next: LastEvaluatedKey?.["sk"]?.S };
@@ -88,7 +87,7 @@ function rangeOf(from: Date, to: Date | undefined): Item {
   return { ":from": { S: sortable(from) }, ":to": { S: `${to ? sortable(to) : ""}~` } };
 }
 
-/** Any other year starts with a sign, and DynamoDB refuses a range whose ends are out of order. */
+/** Clamps the time, since a year outside 0 to 9999 starts with a sign, and DynamoDB refuses a range whose ends are out of order. */
 function sortable(time: Date): string {
   return new Date(Math.min(Math.max(time.getTime(), 0), Date.UTC(9999, 0))).toISOString();
 }

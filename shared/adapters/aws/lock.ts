@@ -1,8 +1,9 @@
-import { ConditionalCheckFailedException, GetItemCommand, UpdateItemCommand } from "@aws-sdk/client-dynamodb";
+import { ConditionalCheckFailedException, UpdateItemCommand } from "@aws-sdk/client-dynamodb";
 import { functionNames, routes } from "../../model/event.ts";
 import { triggerSchema } from "../../model/journal.ts";
 import { type ClusterKey, formatKey } from "../../model/names.ts";
 import { allConcerns, type Lock, type LockState } from "../../runtime/lock.ts";
+import { getItem } from "./items.ts";
 import { type Item, itemKey, number, type Table, ttlAfter } from "./table.ts";
 
 const idleDays = 7;
@@ -15,10 +16,10 @@ interface Update {
 }
 
 /** The attributes are flat, since DynamoDB cannot add to a field of a map that may not exist yet. */
-export function dynamoLock({ client, name: TableName }: Table): Lock {
+export function dynamoLock(table: Table): Lock {
   async function update(key: ClusterKey, { change, only, values }: Update): Promise<LockState | undefined> {
     const command = new UpdateItemCommand({
-      TableName,
+      TableName: table.name,
       Key: keyOf(key),
       UpdateExpression: change,
       ConditionExpression: only,
@@ -29,7 +30,7 @@ export function dynamoLock({ client, name: TableName }: Table): Lock {
       ReturnValues: "ALL_NEW",
     });
     try {
-      return stateOf((await client.send(command)).Attributes);
+      return stateOf((await table.client.send(command)).Attributes);
     } catch (error) {
       if (error instanceof ConditionalCheckFailedException) return undefined;
       throw error;
@@ -37,10 +38,7 @@ export function dynamoLock({ client, name: TableName }: Table): Lock {
   }
 
   return {
-    async read(key) {
-      const command = new GetItemCommand({ TableName, Key: keyOf(key), ConsistentRead: true });
-      return stateOf((await client.send(command)).Item);
-    },
+    read: async (key) => stateOf(await getItem(table, keyOf(key))),
 
     raise: (key, { concerns, triggers, since }) =>
       update(key, {
@@ -58,16 +56,16 @@ export function dynamoLock({ client, name: TableName }: Table): Lock {
 
     take(key, { owner, now, expiresAt, concerns, begunAt, resync }) {
       const pending = concerns.map((name) => `#pending_${name}`);
-      const counters = ["#token", ...(resync ? pending : [])].map((name) => `${name} :one`);
+      const raising = resync ? `ADD ${pending.map((name) => `${name} :one`).join(", ")} ` : "";
       const starts = [...concerns.map((name) => `#begun_${name}`), ...(resync ? ["#resyncedAt"] : [])];
       return update(key, {
-        change: `ADD ${counters.join(", ")} SET #ttl = :ttl, #owner = :owner, #expiresAt = :expiresAt, ${starts.map((name) => `${name} = :begunAt`).join(", ")}`,
+        change: `${raising}SET #ttl = :ttl, #owner = :owner, #expiresAt = :expiresAt, ${starts.map((name) => `${name} = :begunAt`).join(", ")}`,
         only: [
           "(attribute_not_exists(#owner) OR #owner = :owner OR #expiresAt < :now)",
           ...(resync ? [] : pending.map((name) => `attribute_exists(${name})`)),
         ].join(" AND "),
         values: {
-          ":one": number(1),
+          ...(resync && { ":one": number(1) }),
           ":ttl": ttlAfter(idleDays),
           ":owner": { S: owner },
           ":now": number(now),
@@ -109,6 +107,7 @@ function keyOf(key: ClusterKey): Item {
   return itemKey(`lock#${formatKey(key)}`, "lock");
 }
 
+/** The attribute that holds the triggers of one type of event. */
 function slotOf(type: string = routes["cluster-changed"].type): string {
   return `triggers_${type.replace("dev.reknit.", "").replaceAll(".", "_")}`;
 }
@@ -122,7 +121,6 @@ function stateOf(item: Item = {}): LockState {
   return {
     owner: item["owner"]?.S,
     expiresAt: numberAt("expiresAt"),
-    token: numberAt("token") ?? 0,
     pending: byConcern("pending_"),
     begunAt: byConcern("begun_"),
     resyncedAt: numberAt("resyncedAt"),

@@ -2,10 +2,10 @@ import { deflateSync, inflateSync } from "node:zlib";
 import * as z from "zod";
 import { type ClusterRow, clusterRowSchema, type SiteRow, siteRowSchema } from "../../fleet/state/rows.ts";
 
-// DynamoDB charges a renewal five times for each kilobyte: once for the row, and twice for each index, where
-// its entry moves. So a row is packed until a healthy one, with its keys and all its heals, fits in one.
+// Renewing a row costs five write units for each kilobyte: one for the row, and two for each index, where its entry
+// moves. So rows are compressed until a healthy one, with its keys and all of its heals, fits in one kilobyte.
 
-/** What most rows have in common, which then takes no room. Stored rows open with no other: never edit it. */
+/** The text that most rows share, which zlib then leaves out. Never edit it: stored rows open only with these bytes. */
 const dictionary = Buffer.from(
   '{"namespace":"","name":"","engine":"","mode":"heal","paused":false,"state":"Healthy","summary":"",' +
     '"ready":true,"since":"","outdated":false,"concerns":[{"name":"membership","state":"Healthy",' +
@@ -22,7 +22,7 @@ const packedHealSchema = z
   .transform(([time, afterMs]) => ({ time: new Date(time).toISOString(), afterMs }));
 const packedClusterSchema = clusterRowSchema.extend({ heals: z.array(packedHealSchema) });
 
-function pack(row: object): Uint8Array {
+export function packRow(row: object): Uint8Array {
   return deflateSync(JSON.stringify(row), { dictionary });
 }
 
@@ -31,15 +31,11 @@ function unpack(bytes: Uint8Array): unknown {
 }
 
 export function packCluster(row: ClusterRow): Uint8Array {
-  return pack({ ...row, heals: row.heals.map(({ time, afterMs }) => [Date.parse(time), afterMs]) });
+  return packRow({ ...row, heals: row.heals.map(({ time, afterMs }) => [Date.parse(time), afterMs]) });
 }
 
 export function unpackCluster(bytes: Uint8Array): ClusterRow {
   return packedClusterSchema.parse(unpack(bytes));
-}
-
-export function packSite(row: SiteRow): Uint8Array {
-  return pack(row);
 }
 
 export function unpackSite(bytes: Uint8Array): SiteRow {

@@ -6,7 +6,7 @@ import { bundle } from "../../model/resync.ts";
 import { type AwsConnection, shortTimeouts } from "./clients.ts";
 
 export const batchSize = 10;
-/** SQS allows 900, but a message so old would set off the alarm on its queue's age. An early recheck only asks again. */
+/** SQS allows 900, but a message so old would set off the alarm on its queue's age. A recheck that comes early just asks for another. */
 const longestDelaySeconds = visibilityMs / 1000;
 
 export interface SqsQueues {

@@ -19,7 +19,7 @@ type SweepHandler = (
 /** A batch from the alerts queue is a deliverIn, unless it says otherwise. Anything else, as the schedule's event is, asks for a sweep. */
 export function sweepHandler(stack: LambdaStack, connection?: AwsConnection): SweepHandler {
   const { name, table, queues, backend, fleet, sites } = stack;
-  const swept: SweepDependencies = {
+  const dependencies: SweepDependencies = {
     ...awsAlertsDependencies(stack),
     fleet,
     queue: backend.queue,
@@ -27,11 +27,11 @@ export function sweepHandler(stack: LambdaStack, connection?: AwsConnection): Sw
     probesSites: true,
     countDeadLetters: () => countDeadLetters(queues),
   };
-  const sweeper = sweeperOn(swept, () => storedAlerts(name, connection));
+  const sweeper = sweeperOn(dependencies, () => storedAlerts(name, connection));
   return (event, context) => {
     const deadline = Date.now() + Math.min(context.getRemainingTimeInMillis(), sweepMs);
-    const isNudge = event.Records?.every(({ body }) => body !== sweepRequest);
-    return isNudge ? sweeper.deliver({ deadline }) : sweeper.sweep({ deadline });
+    const onlyDelivers = event.Records?.every(({ body }) => body !== sweepRequest);
+    return onlyDelivers ? sweeper.deliver({ deadline }) : sweeper.sweep({ deadline });
   };
 }
 

@@ -12,7 +12,7 @@ export interface LocalBackend extends Backend {
 export function localBackend(log: Log, journal: Journal = { append: async () => {} }): LocalBackend {
   return {
     queue: memoryQueue(log),
-    // The function logs the reason, and there is nowhere to redrive from.
+    // The handler has logged the reason, and there is no queue to keep the letter in.
     deadLetter: async () => {},
     lock: memoryLock(),
     journal,

@@ -4,9 +4,9 @@ import { KubernetesError } from "../../base/errors.ts";
 import type { Site } from "../../fleet/sites/site.ts";
 import type { Kubernetes } from "../../kubernetes/api.ts";
 
-/** A client that is cut off, database connections included, the moment that the term or the pass ends. */
+/** A client that is cut off, with its database connections, as soon as the Lease's term or the pass ends. */
 export function clientForTerm(site: Site, term: AbortSignal, pass: AbortSignal): Kubernetes {
-  // AbortSignal.any would leave a trace of every pass on a signal that lives for months.
+  // AbortSignal.any would leak a little memory for each pass, since a term's signal lives for months.
   const either = new AbortController();
   setMaxListeners(0, either.signal);
   const abort = (): void => {
@@ -23,12 +23,12 @@ export function clientForTerm(site: Site, term: AbortSignal, pass: AbortSignal):
 }
 
 /**
- * A client on which a pass fails with this message, and so is reported as any failed pass is. It first reads the
- * cluster, so that one that is gone, or a site that is down, is still seen for what it is.
+ * A client that makes a pass fail with this message, so that it is reported like any failed pass. It still reads the
+ * cluster first, so that a deleted cluster or a site that is down is reported as such.
  */
 export function refusingClient(kubernetes: Kubernetes, message: string): Kubernetes {
   function refuse(): never {
-    // A 403 says that the site itself is not down.
+    // A 403 does not count as an outage of the whole site.
     throw new KubernetesError(403, message);
   }
   const reject = async (): Promise<never> => refuse();

@@ -1,5 +1,6 @@
 import { open } from "node:fs/promises";
 import type { JournalEntry } from "../../model/journal.ts";
+import { batchedWrites } from "./batched-writes.ts";
 
 /**
  * A JSON Lines file, opened for each entry so that it can be rotated at any time.
@@ -9,24 +10,12 @@ export async function fileJournal<Entry = JournalEntry>(
   path: string,
 ): Promise<{ append(entry: Entry): Promise<void> }> {
   await appendLines(path, []);
-  let waiting: string[] = [];
-  let next: Promise<void> | undefined;
-  let last: Promise<unknown> = Promise.resolve();
-
-  // Entries that arrive during one write share the next, and so its wait for the disk.
-  function flush(): Promise<void> {
-    const lines = waiting;
-    waiting = [];
-    next = undefined;
-    return appendLines(path, lines);
-  }
-
+  const waiting: string[] = [];
+  const flush = batchedWrites(() => appendLines(path, waiting.splice(0)));
   return {
     append(entry) {
       waiting.push(`${JSON.stringify(entry)}\n`);
-      next ??= last.then(flush, flush);
-      last = next;
-      return next;
+      return flush();
     },
   };
 }

@@ -8,7 +8,7 @@ import type { Handler, Handlers } from "../../runtime/handler.ts";
 import { clientForTerm, refusingClient } from "./fence.ts";
 import { namespaceLeases, type NamespaceLeasesOptions } from "./namespace-leases.ts";
 
-/** Longer than the wait for a dead holder's Lease, so that a restart keeps its open alerts. */
+/** It is longer than the wait for a dead holder's Lease, so that a restarted process keeps its open alerts. */
 const handedOverAfterMs = 60_000;
 
 /** Makes this process the only one that acts in a namespace. All of them watch, so a standby starts warm. */
@@ -17,9 +17,9 @@ export interface LeaderElection extends Pick<Lease, "working" | "release"> {
   acting(): boolean;
   /** Other processes do all of the work. */
   standsBy(): boolean;
-  /** While another has the Lease, these only note which clusters to look at once it is won. */
+  /** While another process has the Lease, the handlers only note which clusters to look at once this one wins it. */
   gate(handlers: Handlers): Handlers;
-  /** A pass through these can act only for as long as the Lease is surely held. */
+  /** The sites' clients work only for as long as the Lease is surely held. */
   fence(sites: Sites): Sites;
 }
 
@@ -33,7 +33,7 @@ export interface LeaderElectionOptions extends Omit<NamespaceLeasesOptions, "onT
 export function leaderElection(queue: Queue, options: LeaderElectionOptions): LeaderElection {
   const { ref } = options;
   const missed = new Map<string, { key: ClusterKey; since: number }>();
-  // Replicas hold a namespace under their Lease's name, so that it passes from one to the next with no second wait.
+  // Replicas use one identity for the namespaces' Leases, so the next holder of the shared Lease need not wait for those too.
   const identity = ref ? `holder of ${ref.namespace}/${ref.name}` : options.identity;
   const namespaces = namespaceLeases({ ...options, identity, onTerm: wakeMissed });
   const shared = ref && campaign({ ...options, ref, onTerm: onSharedTerm });

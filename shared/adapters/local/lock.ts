@@ -2,9 +2,9 @@ import { type ClusterKey, formatKey } from "../../model/names.ts";
 import type { ConcernName } from "../../model/plan.ts";
 import { allConcerns, coveredUpTo, type Lock, type LockState } from "../../runtime/lock.ts";
 
-/** The clusters that are remembered. One that is forgotten costs at most a needless pass. */
+/** How many clusters are remembered. Forgetting one costs at most a needless pass. */
 const capacity = 50_000;
-const blank: LockState = { token: 0, pending: {}, begunAt: {}, triggers: [] };
+const blank: LockState = { pending: {}, begunAt: {}, triggers: [] };
 
 export function memoryLock(): Lock {
   const states = new Map<string, LockState>();
@@ -34,13 +34,13 @@ export function memoryLock(): Lock {
       if (!free || concerns.some((concern) => state.pending[concern] === undefined)) return undefined;
       const begun = { ...state.begunAt };
       for (const concern of concerns) begun[concern] = begunAt;
-      return put(key, { ...state, owner, expiresAt, token: state.token + 1, begunAt: begun });
+      return put(key, { ...state, owner, expiresAt, begunAt: begun });
     },
 
     async release(key, held) {
-      const { owner, pending, token, begunAt, resyncedAt } = get(key);
+      const { owner, pending, begunAt, resyncedAt } = get(key);
       const same = owner === held.owner && allConcerns.every((name) => pending[name] === held.pending[name]);
-      if (same) put(key, { ...blank, token, begunAt, resyncedAt });
+      if (same) put(key, { ...blank, begunAt, resyncedAt });
       return same;
     },
 

@@ -21,12 +21,12 @@ export interface NamespaceLeases {
   join(namespace: string): Lease;
   of(namespace: string): Lease | undefined;
   all(): Lease[];
-  /** Leaves every Lease as it is written. */
+  /** Stops renewing every Lease, without releasing it. */
   abandon(): void;
   release(): Promise<void>;
 }
 
-/** No scope is finer than a namespace, so any two processes that watch the same cluster meet at that namespace's Lease. */
+/** A process watches whole namespaces, so any two that watch the same cluster compete for that namespace's Lease. */
 export function namespaceLeases(options: NamespaceLeasesOptions): NamespaceLeases {
   const joined = new Map<string, Lease>();
   const slackSeconds = (): number => Math.floor(joined.size / renewalsPerSecond);

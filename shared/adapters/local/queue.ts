@@ -1,3 +1,4 @@
+import { performance as thread } from "node:perf_hooks";
 import type { Log } from "../../base/log.ts";
 import { within } from "../../base/within.ts";
 import { type FunctionName, functionOf, keyOf } from "../../model/event.ts";
@@ -7,14 +8,19 @@ import type { Queue } from "../../model/queue.ts";
 import { isRoutine } from "../../model/resync.ts";
 import type { Handlers } from "../../runtime/handler.ts";
 import type { QueueRecord } from "../../runtime/message.ts";
-import { roomMs, threadPace } from "./pace.ts";
 
-/** Invocations at once, in a lane. No site can take another's, and no routine look can take those of news. */
+/** Invocations at once, in each lane. */
 const concurrency = 32;
 const longestDelayMs = 900_000;
 const drainMs = 5000;
-/** Passes share one thread, so a routine look waits this long for a moment when no other runs. Then it is paced. */
-const patienceMs = 1000;
+
+/**
+ * All passes share one thread, so routine events, such as resyncs, make way for the others. For `yieldMs`, one starts
+ * only if nothing else runs. After that, the next starts each time that the thread has been idle for `idleMs`. So
+ * they overlap while they wait for a slow site, but not while they wait for the CPU, which would delay a heal.
+ * One starts at least every `longestGapMs`. That is several times a pass's CPU time, so they cannot pile up.
+ */
+const pace = { yieldMs: 1000, idleMs: 10, longestGapMs: 100 };
 
 interface Stored {
   id: string;
@@ -25,10 +31,12 @@ interface Stored {
   sentAt: number;
   receives: number;
   routine: boolean;
-  patient: boolean;
+  /** It is routine, and has not yet waited for `yieldMs`. */
+  yields: boolean;
   firstReceivedAt?: number;
 }
 
+/** Each type of event at each site has a lane for routine events and one for the rest, so that none can crowd out another. */
 interface Lane {
   name: FunctionName;
   /** By cluster. */
@@ -47,10 +55,10 @@ export interface MemoryQueue extends Queue {
 export function memoryQueue(log: Log, retryMs: number = visibilityMs): MemoryQueue {
   const lanes = new Map<string, Lane>();
   const timers = new Set<NodeJS.Timeout>();
-  const pace = threadPace();
   let handlers: Handlers | undefined;
   let stopping = false;
   let pacing = false;
+  let lastRoutine = { at: -Infinity, idleMs: 0 };
 
   function after(ms: number, step: () => void): void {
     const timer = setTimeout(() => timers.delete(timer) && step(), ms);
@@ -64,9 +72,9 @@ export function memoryQueue(log: Log, retryMs: number = visibilityMs): MemoryQue
   function put(message: Stored, delayMs: number): void {
     if (stopping) return;
     if (delayMs > 0) return after(delayMs, () => put(message, 0));
-    if (message.patient)
-      after(patienceMs, () => {
-        message.patient = false;
+    if (message.yields)
+      after(pace.yieldMs, () => {
+        message.yields = false;
         dispatch();
       });
     const lane: Lane = lanes.get(message.lane) ?? { name: message.to, due: new Map(), running: new Set() };
@@ -83,7 +91,7 @@ export function memoryQueue(log: Log, retryMs: number = visibilityMs): MemoryQue
         if (!handlers || running.size >= concurrency) break;
         const [first] = batch;
         if (first?.routine && mustWait(first)) break;
-        if (first?.routine) pace.started();
+        if (first?.routine) lastRoutine = { at: performance.now(), idleMs: idleMs() };
         due.delete(cluster);
         const invocation: Promise<void> = invoke(handlers[name], batch).finally(() => {
           running.delete(invocation);
@@ -94,12 +102,13 @@ export function memoryQueue(log: Log, retryMs: number = visibilityMs): MemoryQue
     }
   }
 
-  function mustWait({ patient }: Stored): boolean {
+  function mustWait({ yields }: Stored): boolean {
     if (stopping || allRunning().length === 0) return false;
-    if (patient) return true;
-    if (pace.hasRoom()) return false;
+    if (yields) return true;
+    if (idleMs() - lastRoutine.idleMs >= pace.idleMs) return false;
+    if (performance.now() - lastRoutine.at >= pace.longestGapMs) return false;
     if (!pacing)
-      after(roomMs, () => {
+      after(pace.idleMs, () => {
         pacing = false;
         dispatch();
       });
@@ -140,7 +149,7 @@ export function memoryQueue(log: Log, retryMs: number = visibilityMs): MemoryQue
           body: JSON.stringify(event),
         };
         put(
-          { ...message, sentAt: steadyNow(), receives: 0, routine, patient: routine },
+          { ...message, sentAt: steadyNow(), receives: 0, routine, yields: routine },
           Math.min(delayMs, longestDelayMs),
         );
       }
@@ -171,6 +180,10 @@ function receive(message: Stored): QueueRecord {
       ApproximateReceiveCount: String(message.receives),
     },
   };
+}
+
+function idleMs(): number {
+  return thread.eventLoopUtilization().idle;
 }
 
 /** It never steps back, so this queue has no skew to allow for. */

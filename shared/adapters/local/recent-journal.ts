@@ -11,7 +11,7 @@ export interface RecentLimits {
 
 interface Kept {
   cluster: string;
-  /** Its time, and then its number. */
+  /** The key that it sorts by: its time, and then its number. */
   place: string;
   packed: Uint8Array;
 }

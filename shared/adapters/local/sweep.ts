@@ -20,7 +20,7 @@ interface Options extends Omit<SweepDependencies, "deliverIn" | "now" | "sweepIn
   everyMs?: number;
 }
 
-/** Timers in place of the schedule and the alerts queue. */
+/** Runs the sweep and the deliveries on timers. On AWS, a schedule and the alerts queue do that. */
 export function startSweeping(options: Options): EmbeddedSweep {
   const stopping = new AbortController();
   const { signal } = stopping;

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import * as z from "zod";
+import type { ClusterKey } from "../../model/names.ts";
 
 export const severitySchema = z.enum(["critical", "warning"]);
 
@@ -20,7 +21,7 @@ export const topicSchema = z.object({
   site: z.string().optional(),
   namespace: z.string().optional(),
   name: z.string().optional(),
-  /** Each loss has a page of its own, so that one which stands hides no later fault. */
+  /** Each loss has a page of its own, so that a loss that is not yet acknowledged hides no later fault. */
   loss: z.string().optional(),
 });
 export type Topic = z.infer<typeof topicSchema>;
@@ -43,6 +44,10 @@ export interface Notice extends Topic, Fault {
 
 export function idOf(topic: Topic): string {
   return [topic.kind, ...pathOf(topic), ...(topic.loss === undefined ? [] : [topic.loss])].join("/");
+}
+
+export function isAbout(topic: Topic, { site, namespace, name }: ClusterKey): boolean {
+  return topic.site === site && topic.namespace === namespace && topic.name === name;
 }
 
 export function severityOf({ kind }: Topic): Notice["severity"] {

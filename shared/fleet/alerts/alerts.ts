@@ -1,6 +1,6 @@
 import { messageOf } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
-import type { RecordStore } from "../records/records.ts";
+import type { RecordStore } from "../records.ts";
 import { type Fault, idOf, type Topic } from "./alert.ts";
 import { type Alert, alertSchema, openEpisode, raised, resolved } from "./episodes.ts";
 import { truncate } from "./truncate.ts";
@@ -9,21 +9,23 @@ const messageLimit = 4000;
 
 export interface AlertsDependencies {
   records: RecordStore;
-  /** Has `deliver` run elsewhere, after the delay. If this is lost, the next sweep delivers. */
+  /** Asks for `deliver` to run elsewhere, after the delay. If this is lost, the next sweep delivers. */
   deliverIn(delayMs: number): Promise<void>;
   log: Log;
   now(): number;
 }
 
-/** Notes what is wrong. It knows no sink and calls none, so none can hold up its caller. */
+export type OpenAlert = Fault & { topic: Topic };
+
+/** Records which alerts are open. Sinks are told separately, by `deliver`, so a slow sink cannot hold up a pass. */
 export interface Alerts {
   /** Raises the topic's alert, or with no fault, resolves it. Saying the same again does nothing. */
   set(topic: Topic, fault: Fault | undefined): Promise<void>;
-  /** Takes on a fault that a process whose store is gone has raised, so that it can be resolved. No sink is told. */
+  /** Adopts an alert that an earlier process raised, so that this one can resolve it. No sink is told. */
   inherit(topic: Topic, fault: Fault): Promise<void>;
   /** Forgets it, and tells no sink. */
   disown(topic: Topic): Promise<void>;
-  open(): Promise<(Fault & { topic: Topic })[]>;
+  open(): Promise<OpenAlert[]>;
 }
 
 export function alertsIn(dependencies: AlertsDependencies): Alerts {
@@ -31,13 +33,13 @@ export function alertsIn(dependencies: AlertsDependencies): Alerts {
   const alerts = dependencies.records("alert", alertSchema);
 
   async function change(topic: Topic, next: (last?: Alert) => Alert | undefined): Promise<void> {
-    let news = false;
+    let changed = false;
     const alert = await alerts.change(idOf(topic), (last) => {
       const value = next(last);
-      news ||= Boolean(openEpisode(last)) !== Boolean(openEpisode(value));
+      changed ||= Boolean(openEpisode(last)) !== Boolean(openEpisode(value));
       return value;
     });
-    if (!news) return;
+    if (!changed) return;
     log.info(`${openEpisode(alert) ? "Raised" : "Resolved"} the alert ${idOf(topic)}`);
     await dependencies
       .deliverIn(0)

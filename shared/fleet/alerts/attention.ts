@@ -1,11 +1,12 @@
+import type { ClusterKey } from "../../model/names.ts";
 import type { ClusterStatus } from "../../model/status.ts";
 import { isCriticalFault, lossIdOf } from "../../reconcile/losses.ts";
 import type { FinishedPass, PassResult } from "../../reconcile/pass.ts";
 import { readyCondition } from "../../reconcile/status.ts";
-import { type Fault, idOf, type Topic } from "./alert.ts";
+import { type Fault, isAbout, type Topic } from "./alert.ts";
 import type { Alerts } from "./alerts.ts";
 
-/** For `Runtime.afterPass`. Neither the alert nor the rest is lost if the other fails. */
+/** For `Runtime.afterPass`. It updates the alerts and runs `rest`, and waits for both even if one fails. */
 export function alerting(
   alerts: Alerts,
   rest: (pass: FinishedPass) => Promise<unknown>,
@@ -31,12 +32,13 @@ export async function alertOnPass(alerts: Alerts, { key, result }: FinishedPass)
 
 async function alertOnLosses(
   alerts: Alerts,
-  topic: Topic,
+  topic: Topic & ClusterKey,
   { cluster, statusBefore }: PassResult,
 ): Promise<void> {
   if (!cluster) {
     for (const open of await alerts.open())
-      if (idOf({ ...open.topic, loss: undefined }) === idOf(topic)) await alerts.set(open.topic, undefined);
+      if (open.topic.kind === topic.kind && isAbout(open.topic, topic))
+        await alerts.set(open.topic, undefined);
     return;
   }
   const standing = lossesIn(cluster.status);
@@ -57,11 +59,14 @@ function lossesIn(status: ClusterStatus | undefined): Map<string, Fault> {
   return new Map(losses);
 }
 
-/** One probe's timeout can hide a fault for a pass, and the next would page again. So the sweep ends the doubtful ones. */
+/**
+ * One probe's timeout can hide a fault from a pass. If that pass resolved the alert, the next would page again.
+ * So a pass resolves it only in these cases, and leaves the others to the sweep.
+ */
 function isSurelyOver({ cluster, statusBefore }: PassResult): boolean {
   if (!cluster) return true;
   if (cluster.status.concerns?.some(({ unwritableSince }) => unwritableSince !== undefined)) return false;
-  // A status that was wiped has seen no generation, and that is no answer.
+  // A new generation means that a person has edited the spec. A status that was wiped has none, and shows nothing.
   const { generation } = cluster.metadata;
   const personAnswered = (statusBefore?.observedGeneration ?? generation) !== generation;
   return personAnswered || readyCondition(cluster.status)?.status === "True";

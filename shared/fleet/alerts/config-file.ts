@@ -36,7 +36,7 @@ function describe(issue: z.core.$ZodIssue): string {
   return path ? `${path.replace(/^\./, "")}: ${fault}` : fault;
 }
 
-/** A missing space after a colon makes a secret part of a key. */
+/** In YAML, `secret:abc` with no space is a key that holds the secret. So only a key that looks like a field is shown. */
 function shown(key: PropertyKey): string {
   return /^[A-Za-z_-]{1,20}$/.test(String(key)) ? String(key) : "(not shown)";
 }

@@ -56,7 +56,7 @@ const sinkSchema = z.discriminatedUnion("type", [
 export type Sink = z.infer<typeof sinkSchema>;
 export type SinkOf<Type> = Extract<Sink, { type: Type }>;
 
-const patienceSchema = durationSchema.refine((text) => milliseconds(text) >= 60_000, "must be at least 1m");
+const alertDelaySchema = durationSchema.refine((text) => milliseconds(text) >= 60_000, "must be at least 1m");
 
 export const alertsConfigSchema = z.strictObject({
   version: z.literal(1, "must be 1. To read a later one, upgrade Reknit").default(1),
@@ -64,9 +64,9 @@ export const alertsConfigSchema = z.strictObject({
     .regex(/^[^@?#|<>\s]+$/, "must have no user, query or fragment")
     .max(500)
     .optional(),
-  silentAfter: patienceSchema.default("2m"),
-  unreachableAfter: patienceSchema.default("2m"),
-  stuckAfter: patienceSchema.default("15m"),
+  silentAfter: alertDelaySchema.default("2m"),
+  unreachableAfter: alertDelaySchema.default("2m"),
+  stuckAfter: alertDelaySchema.default("15m"),
   sinks: z
     .array(sinkSchema)
     .max(100)
@@ -79,7 +79,10 @@ export type AlertsConfig = z.infer<typeof alertsConfigSchema>;
 
 export const noSinks: AlertsConfig = alertsConfigSchema.parse({ sinks: [] });
 
-/** An alert about Reknit itself has no site, so it goes to the sinks that take every site. TableDown silences each site, so all hear it. */
+/**
+ * An alert about Reknit itself has no site, so it goes only to the sinks that take every site.
+ * TableDown goes to all, since it stops every site's other alerts.
+ */
 export function takes({ sites = ["*"], severities }: Sink, topic: Topic): boolean {
   const { site = "" } = topic;
   const matches = (pattern: string): boolean =>

@@ -4,26 +4,31 @@ import type { AlertsDependencies } from "./alerts.ts";
 import type { AlertsConfig, Sink } from "./config.ts";
 import {
   alertSchema,
-  type Owed,
-  owedTo,
-  type Told,
-  toldOf,
+  type DueNotice,
+  dueNotice,
+  type Delivery,
+  deliveryTo,
   withEpisode,
   withoutFinished,
 } from "./episodes.ts";
 import { type Failure, sendNotice, sendTimeoutMs } from "./send.ts";
 
 const backoff = { firstMs: 1000, longestMs: 120_000 };
-/** After this many, the alerts are read again, so that news does not wait behind a long run of repeats. */
+/** After this many, the alerts are read again, so that a new one does not wait behind a long run of repeats. */
 const batchSize = 50;
 
-/** One sender at a time has a sink, which keeps its notices single and in order. */
+/** A lease on a sink. With one sender at a time, each notice is sent once and in order. */
 export const sinkStateSchema = z.object({
   owner: z.string().optional(),
   /** The end of the owner's lease, or of the backoff. */
   until: z.number(),
   failures: z.number(),
 });
+
+export interface Bounds {
+  deadline: number;
+  signal?: AbortSignal;
+}
 
 interface Round extends AlertsDependencies {
   config: AlertsConfig;
@@ -32,19 +37,19 @@ interface Round extends AlertsDependencies {
   signal?: AbortSignal;
 }
 
-/** Tells each sink what it is owed, side by side, and is over by the deadline. Any number may run at once. */
+/** Sends each sink the notices that are due, and ends by the deadline. Any number of these may run at once. */
 export async function deliver(
   dependencies: AlertsDependencies,
   config: AlertsConfig,
-  { deadline, signal }: { deadline: number; signal?: AbortSignal },
+  { deadline, signal }: Bounds,
 ): Promise<void> {
   const round = { ...dependencies, config, signal, lastStart: deadline - sendTimeoutMs - 2000 };
-  const served = await Promise.allSettled(config.sinks.map((sink) => serve(sink, round)));
+  const served = await Promise.allSettled(config.sinks.map((sink) => deliverToSink(sink, round)));
   const failed = served.find((result) => result.status === "rejected");
   if (failed) throw failed.reason;
 }
 
-/** Drops the resolved alerts that no sink is still to hear of. */
+/** Drops the resolved alerts that no sink still has to be told of. */
 export async function forgetDelivered(
   dependencies: AlertsDependencies,
   { sinks }: AlertsConfig,
@@ -55,14 +60,14 @@ export async function forgetDelivered(
       await alerts.change(idOf(alert.topic), (last) => withoutFinished(last, sinks, dependencies.now()));
 }
 
-async function serve(sink: Sink, round: Round): Promise<void> {
+async function deliverToSink(sink: Sink, round: Round): Promise<void> {
   const states = round.records("alert-sink", sinkStateSchema);
   const owner = crypto.randomUUID();
   const isFree = (state?: { until: number }): boolean => (state?.until ?? 0) <= round.now();
   if (!isFree(await states.get(sink.name))) return;
 
-  // Whoever finds the sink taken just leaves, so its owner looks again after letting go.
-  while ((await owed(sink, round)).length > 0) {
+  // A sender that finds the lease held just leaves. So the holder looks for more notices after it lets go.
+  while ((await dueNotices(sink, round)).length > 0) {
     if (isOver(round)) return round.deliverIn(0);
     const until = round.lastStart + sendTimeoutMs + 5000;
     const held = await states.change(sink.name, (last) =>
@@ -70,39 +75,39 @@ async function serve(sink: Sink, round: Round): Promise<void> {
     );
     if (held?.owner !== owner) return;
 
-    let rest: z.infer<typeof sinkStateSchema> | undefined;
+    let pause: z.infer<typeof sinkStateSchema> | undefined;
     try {
-      const { sent, failure } = await tellBatch(sink, round);
-      if (failure) rest = restAfter(sent > 0 ? 1 : held.failures + 1, failure, round.now());
+      const { sent, failure } = await sendBatch(sink, round);
+      if (failure) pause = backoffAfter(sent > 0 ? 1 : held.failures + 1, failure, round.now());
     } finally {
-      await states.change(sink.name, (last) => (last?.owner === owner ? rest : last));
+      await states.change(sink.name, (last) => (last?.owner === owner ? pause : last));
     }
-    // The margin is for the clock of whoever takes the nudge.
-    if (rest) return round.deliverIn(rest.until - round.now() + 250);
+    // The margin is for a receiver whose clock is a little behind.
+    if (pause) return round.deliverIn(pause.until - round.now() + 250);
   }
 }
 
-async function owed(sink: Sink, round: Round): Promise<Owed[]> {
+async function dueNotices(sink: Sink, round: Round): Promise<DueNotice[]> {
   const alerts = await round.records("alert", alertSchema).all();
   return alerts
-    .flatMap((alert) => owedTo(sink, alert, round.now()) ?? [])
+    .flatMap((alert) => dueNotice(sink, alert, round.now()) ?? [])
     .toSorted((a, b) => a.order - b.order);
 }
 
-async function tellBatch(sink: Sink, round: Round): Promise<{ sent: number; failure?: Failure }> {
+async function sendBatch(sink: Sink, round: Round): Promise<{ sent: number; failure?: Failure }> {
   let sent = 0;
-  for (const next of (await owed(sink, round)).slice(0, batchSize)) {
+  for (const next of (await dueNotices(sink, round)).slice(0, batchSize)) {
     if (isOver(round)) break;
-    const failure = await tell(sink, next, round);
+    const failure = await sendAndRecord(sink, next, round);
     if (failure && !failure.refused) return { sent, failure };
     sent += 1;
   }
   return { sent };
 }
 
-async function tell(
+async function sendAndRecord(
   sink: Sink,
-  { topic, episode, status }: Owed,
+  { topic, episode, status }: DueNotice,
   round: Round,
 ): Promise<Failure | undefined> {
   const { dashboardUrl, sinks } = round.config;
@@ -114,7 +119,7 @@ async function tell(
     if (!failure.refused) return failure;
   }
   const at = round.now();
-  const told: Told = failure ? { ...toldOf(episode, sink), at, refused: true } : { status, at };
+  const told: Delivery = failure ? { ...deliveryTo(episode, sink), at, refused: true } : { status, at };
   await round.records("alert", alertSchema).change(idOf(topic), (last) => {
     const noted =
       last && withEpisode(last, episode, (one) => ({ ...one, told: { ...one.told, [sink.name]: told } }));
@@ -123,7 +128,7 @@ async function tell(
   return failure;
 }
 
-function restAfter(
+function backoffAfter(
   failures: number,
   { retryAfterMs = 0 }: Failure,
   now: number,

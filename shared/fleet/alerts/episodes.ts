@@ -4,34 +4,38 @@ import { type Fault, faultSchema, type Topic, topicSchema } from "./alert.ts";
 import { type Sink, takes } from "./config.ts";
 import { repeatMs } from "./sinks/alertmanager.ts";
 
-/** Past these, a sink that is down misses a fault that is long over, or some of a flapping one. */
+/** How much is kept for a sink that is down. Beyond this, it never hears of faults that are already over. */
 const kept = { resolvedMs: 24 * 3_600_000, episodes: 10 };
 const refusalRetryMs = minutes(5);
 
-const toldSchema = z.object({
+/** How far one sink has been told of one episode. */
+const deliverySchema = z.object({
   /** The last that the sink accepted. */
   status: z.enum(["firing", "resolved"]).optional(),
   at: z.number(),
-  /** The try `at` that time was turned down. */
+  /** The sink turned down the try at that time. */
   refused: z.boolean().optional(),
 });
-export type Told = z.infer<typeof toldSchema>;
+export type Delivery = z.infer<typeof deliverySchema>;
 
 const episodeSchema = faultSchema.extend({
   raisedAt: z.number(),
   resolvedAt: z.string().optional(),
-  /** It began before this store did, so sinks are taken to know of it. */
+  /** An earlier process raised it, so the sinks are assumed to know of it. */
   inherited: z.boolean().optional(),
   /** By sink. */
-  told: z.record(z.string(), toldSchema),
+  told: z.record(z.string(), deliverySchema),
 });
 export type Episode = z.infer<typeof episodeSchema>;
 
-/** Each time that a topic fired, oldest first, until every sink has heard the end of it. Only the last can be open. */
+/**
+ * An episode is one firing of an alert, with its resolution. It is kept until every sink has been told of both.
+ * The oldest comes first, and only the last can be open.
+ */
 export const alertSchema = z.object({ topic: topicSchema, episodes: z.array(episodeSchema) });
 export type Alert = z.infer<typeof alertSchema>;
 
-export interface Owed {
+export interface DueNotice {
   topic: Topic;
   episode: Episode;
   status: "firing" | "resolved";
@@ -51,11 +55,11 @@ export function raised(last: Alert | undefined, topic: Topic, fault: Fault, now:
   if (last && open) return withEpisode(last, open, (episode) => ({ ...episode, code, message }));
 
   const earlier = last?.episodes ?? [];
-  const untold = earlier.length < kept.episodes ? undefined : earlier.find((past) => !isAwaited(past));
+  const dropped = earlier.length < kept.episodes ? undefined : earlier.find((past) => !owesResolution(past));
   const raisedAt = Math.max(now, (earlier.at(-1)?.raisedAt ?? 0) + 1);
   return {
     topic,
-    episodes: [...earlier.filter((past) => past !== untold), { ...fault, raisedAt, told: {} }],
+    episodes: [...earlier.filter((past) => past !== dropped), { ...fault, raisedAt, told: {} }],
   };
 }
 
@@ -72,17 +76,17 @@ export function withEpisode(alert: Alert, { raisedAt }: Episode, edit: (episode:
 }
 
 /** The next thing to tell a sink about a topic. Later ones wait for it, which keeps them in order. */
-export function owedTo(sink: Sink, { topic, episodes }: Alert, now: number): Owed | undefined {
-  const episode = episodes.find((one) => concerns(sink, topic, one));
+export function dueNotice(sink: Sink, { topic, episodes }: Alert, now: number): DueNotice | undefined {
+  const episode = episodes.find((one) => isFor(sink, topic, one));
   if (!episode) return undefined;
-  const told = toldOf(episode, sink) ?? { at: 0 };
+  const told = deliveryTo(episode, sink) ?? { at: 0 };
   if (told.refused && now - told.at < refusalRetryMs) return undefined;
   if (!told.status && !episode.inherited)
     return { topic, episode, status: "firing", order: episode.raisedAt };
   if (episode.resolvedAt)
     return { topic, episode, status: "resolved", order: Date.parse(episode.resolvedAt) };
   const isDue = sink.type === "alertmanager" && now - told.at >= repeatMs;
-  // A repeat is no news, so it goes after everything that is.
+  // A repeat tells nothing new, so it goes after every other notice.
   return isDue ? { topic, episode, status: "firing", order: now + told.at } : undefined;
 }
 
@@ -93,9 +97,9 @@ export function withoutFinished(last: Alert | undefined, sinks: Sink[], now: num
       one.resolvedAt === undefined ||
       sinks.some(
         (sink) =>
-          concerns(sink, last.topic, one) &&
+          isFor(sink, last.topic, one) &&
           // An incident that was opened is always closed, however late.
-          (toldOf(one, sink)?.status === "firing" ||
+          (deliveryTo(one, sink)?.status === "firing" ||
             now - Date.parse(one.resolvedAt ?? "") < kept.resolvedMs),
       ),
   );
@@ -103,16 +107,16 @@ export function withoutFinished(last: Alert | undefined, sinks: Sink[], now: num
   return episodes.length > 0 ? { ...last, episodes } : undefined;
 }
 
-export function toldOf({ told }: Episode, { name }: Sink): Told | undefined {
+export function deliveryTo({ told }: Episode, { name }: Sink): Delivery | undefined {
   return Object.hasOwn(told, name) ? told[name] : undefined;
 }
 
-/** A sink that heard of a fault hears its end, even if the routes have changed since. */
-function concerns(sink: Sink, topic: Topic, episode: Episode): boolean {
-  const status = toldOf(episode, sink)?.status;
+/** Whether the sink has more to hear of it. One that was told of a fault is told of its end, even if the routes have changed. */
+function isFor(sink: Sink, topic: Topic, episode: Episode): boolean {
+  const status = deliveryTo(episode, sink)?.status;
   return status ? status === "firing" : takes(sink, topic);
 }
 
-function isAwaited({ told }: Episode): boolean {
+function owesResolution({ told }: Episode): boolean {
   return Object.values(told).some(({ status }) => status === "firing");
 }

@@ -9,7 +9,7 @@ import { slackPost } from "./sinks/slack.ts";
 import { webhookPost } from "./sinks/webhook.ts";
 
 export const sendTimeoutMs = 10_000;
-const faultsOfTheNotice = [400, 413, 422];
+const badNoticeStatuses = [400, 413, 422];
 const causeSchema = z.object({ cause: z.object({ code: z.string().regex(/^[A-Z_]+$/) }) });
 
 export interface Failure {
@@ -29,7 +29,7 @@ export async function sendNotice(sink: Sink, notice: Notice, now: number): Promi
     if (ok) return undefined;
     return {
       cause: `it answered ${status}`,
-      refused: faultsOfTheNotice.includes(status),
+      refused: badNoticeStatuses.includes(status),
       retryAfterMs: Number(headers.get("retry-after")) * 1000 || undefined,
     };
   } catch (error) {

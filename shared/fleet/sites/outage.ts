@@ -1,8 +1,9 @@
 import * as z from "zod";
 import { KubernetesError } from "../../base/errors.ts";
+import type { Records, RecordStore } from "../records.ts";
 
-/** A site that is well has no record. Every function reads the same one, so only the first pays to find out. */
-export const siteOutageSchema = z.discriminatedUnion("state", [
+/** A site that is down or slow. Every function reads this, so only the first pays to find out. A healthy site has none. */
+const siteOutageSchema = z.discriminatedUnion("state", [
   z.object({
     state: z.literal("down"),
     site: z.string(),
@@ -10,16 +11,30 @@ export const siteOutageSchema = z.discriminatedUnion("state", [
     cause: z.string(),
     /** No function calls the site before this. */
     nextTry: z.number(),
+    /** The id of the task that is trying it now. */
     trier: z.string().optional(),
   }),
   z.object({
     state: z.literal("slow"),
     site: z.string(),
-    /** When each running turn is surely over. */
+    /** By the id of each task that is running there, when it will surely be over. */
     turns: z.record(z.string(), z.number()),
   }),
 ]);
-export type Trouble = z.infer<typeof siteOutageSchema>;
+export type SiteOutage = z.infer<typeof siteOutageSchema>;
+
+/** Since when sweeps have had no answer from a site's API server, or no event from its forwarder. It times the alert. */
+const siteSilenceSchema = z.object({
+  site: z.string(),
+  state: z.enum(["unreachable", "silent"]),
+  since: z.number(),
+});
+export type SiteSilence = z.infer<typeof siteSilenceSchema>;
+
+export const siteOutages = (records: RecordStore): Records<SiteOutage> =>
+  records("trouble", siteOutageSchema);
+export const siteSilences = (records: RecordStore): Records<SiteSilence> =>
+  records("vigil", siteSilenceSchema);
 
 /** Whether every cluster of the site would meet this error. A 403, a 429 or a 500 may be about one object. */
 export function isOutage(error: unknown): boolean {
@@ -27,8 +42,8 @@ export function isOutage(error: unknown): boolean {
   return !(error instanceof z.ZodError);
 }
 
-/** A blip is tried again within a second, and a long outage holds one invocation every so often. */
-export function down(last: Trouble | undefined, site: string, cause: string, now: number): Trouble {
+/** The wait for the next try grows with the outage, from 1 s to 15 s, so a long one uses few invocations. */
+export function down(last: SiteOutage | undefined, site: string, cause: string, now: number): SiteOutage {
   const since = last?.state === "down" ? last.since : now;
   const waitMs = Math.min(Math.max((now - since) / 4, 1000), 15_000);
   return { state: "down", site, since, cause, nextTry: now + Math.round(waitMs) };

@@ -19,7 +19,7 @@ export interface Site {
 export interface Sites {
   /**
    * Rejects with `Refused` if the site is unknown, or if this sender (as the queue reports it) may not speak for it.
-   * `namespace` is the one that the caller means to work in. If the site that is returned lacks it, that is up to date.
+   * `namespace` is the one that the caller means to work in. If the returned site lacks it, that is not from a cache.
    */
   admit(name: string, sender: string | undefined, namespace?: string): Promise<Site>;
 }

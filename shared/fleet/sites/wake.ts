@@ -9,18 +9,18 @@ import type { Queue } from "../../model/queue.ts";
 import type { Site } from "./site.ts";
 
 const listWithinMs = 10_000;
-/** With the list that follows a failure, this fits in what a sweep keeps back for its last site. */
+/** A probe that fails is followed by a list. Both fit in the 15 s that a sweep allows its last site. */
 const probeWithinMs = 3000;
 const sentAtOnce = 200;
-/** One cluster's unreadable status must not hide the others. */
+/** Only the metadata is parsed, so that one cluster's unreadable status cannot hide the others. */
 const names = { ...statefulClusters, schema: z.object({ metadata: metadataSchema }) };
 
-/** From the site itself, so it has the clusters that no event has named yet. */
+/** Asks the site itself, so the list includes clusters that no event has named yet. */
 export async function clustersAt(site: Site, siteName: string): Promise<ClusterKey[]> {
   const kubernetes = site.connect(AbortSignal.timeout(listWithinMs));
   const scopes = site.namespaces?.length ? site.namespaces : [undefined];
   const listing = pMap(scopes, (namespace) => kubernetes.list(names, { namespace }), { concurrency: 8 });
-  // The signal does not reach the fetching of credentials.
+  // The signal does not cover fetching the credentials, so that needs a timeout too.
   const lists = await within(listWithinMs + 500, listing);
   return lists.flat().map(({ metadata: { namespace = "", name } }) => ({ site: siteName, namespace, name }));
 }
@@ -35,7 +35,7 @@ export async function answers(site: Site): Promise<boolean> {
   );
 }
 
-/** `since` is when Reknit lost sight of them, from which an outage that it now finds is timed. */
+/** Asks for a pass over each. `since` is when Reknit lost sight of them: an outage that a pass finds is timed from then. */
 export async function wake(queue: Queue, keys: ClusterKey[], reason: string, since?: number): Promise<void> {
   for (let from = 0; from < keys.length; from += sentAtOnce) {
     const events = keys

@@ -5,15 +5,12 @@ import type { ClusterKey } from "../../model/names.ts";
 import { readyCondition } from "../../reconcile/status.ts";
 import type { ClusterRow, Health } from "./rows.ts";
 
-/** With these a row fits a DynamoDB item. The StatefulCluster has the rest. */
+/** Within these limits a row fits a DynamoDB item. The StatefulCluster has the rest. */
 const most = { heals: 30, findings: 100, members: 1000 };
 
-interface Moment {
+interface Check {
   now: string;
   staleAt: string;
-}
-
-interface Check extends Moment {
   key: ClusterKey;
   cluster: StatefulCluster;
   healedAfterMs?: number;

@@ -4,7 +4,7 @@ import { type ClusterRow, type Health, healthSchema } from "./rows.ts";
 import type { FleetStore } from "./store.ts";
 import { type ClusterView, isInTrouble, type SiteView, viewOfCluster, viewOfSite } from "./views.ts";
 
-/** A filter that no key serves looks at this many clusters a page, so the page may be short and not the last. */
+/** A filter that has no index examines this many clusters for each page. So a short page may not be the last. */
 export const mostExamined = 500;
 /** A page ends once it has this much JSON. */
 const pageBytes = 1_000_000;
@@ -34,7 +34,7 @@ export async function listClusters(store: FleetStore, query: ClusterQuery): Prom
   const { sites = [undefined], limit, after = "", now, matches } = query;
   const span = rangeOfHealth(query.health, now);
   const examined = matches ? Math.max(limit, Math.ceil(mostExamined / Math.max(sites.length, 1))) : limit;
-  // One more tells whether there is a next page.
+  // The extra row shows whether there is a next page.
   const range = { ...span, after: after > span.after ? after : span.after, limit: examined + 1 };
   const found = await Promise.all(sites.map((site) => store.rankedClusters(range, site)));
   const rows = inOrder(found.flat(), clusterRank, range);
@@ -71,7 +71,7 @@ export async function listSites(store: FleetStore, query: Paging): Promise<Page<
   return { items: [...views.filter(isInTrouble), ...fine], next: last && siteRank(last) };
 }
 
-/** The store has healthy clusters by age, which would shuffle a page at each renewal. */
+/** By health and then by name. The store sorts healthy clusters by age, which would shuffle a page at each renewal. */
 export function worstFirst(a: ClusterView, b: ClusterView): number {
   const order = healthSchema.options;
   return order.indexOf(a.health) - order.indexOf(b.health) || formatKey(a).localeCompare(formatKey(b));

@@ -2,8 +2,8 @@ import { formatKey } from "../../model/names.ts";
 import type { ClusterRow, Health, SiteRow } from "./rows.ts";
 import type { RankQuery } from "./store.ts";
 
-// Rows sort by these strings, worst first. A good row sorts by when it goes stale, so one that
-// nobody renews comes to stand beside the unknown ones without being written again.
+// Rows sort by their rank, a string, worst first. A healthy row's rank holds the time at which it goes stale.
+// So a row that nobody renews falls into the range of the unknown ones without being written again.
 
 export type RankRange = Pick<RankQuery, "after" | "before">;
 
@@ -19,7 +19,7 @@ export function siteRank({ name, failing, emptyUntil, silentAt = "0" }: SiteRow)
   return failing ? `1#${name}` : `2#${emptyUntil ?? silentAt}#${name}`;
 }
 
-/** Where the clusters are that have this health at this time. `unwell` is any but healthy. */
+/** The ranks of the clusters that have this health at this time. `unwell` is any but healthy. */
 export function rangeOfHealth(health: Health | "unwell" | undefined, now: string): RankRange {
   const staleUpTo = `${digits.healthy}#${now}~`;
   switch (health) {

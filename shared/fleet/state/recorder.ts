@@ -6,7 +6,7 @@ import { checkedRow, failedRow } from "./cluster-row.ts";
 import { type ClusterRow, failureOf, type SiteRow } from "./rows.ts";
 import type { FleetStore } from "./store.ts";
 
-/** A queue that falls this much further behind, or catches up by it, is news. */
+/** A site's row is written at once if its queue's lag has changed by this much. */
 const lagStepMs = 10_000;
 
 export const rowRenewMs = 150_000;
@@ -19,7 +19,7 @@ export interface RecorderOptions {
   now?: () => number;
 }
 
-/** A side is left out if the cluster had no row then. */
+/** Either is left out if the cluster had no row at that time. */
 export interface RowChange {
   before?: ClusterRow;
   after?: ClusterRow;
@@ -39,11 +39,11 @@ export function fleetRecorder(
   return async (pass) => {
     const time = new Date(now()).toISOString();
     const [before, site] = await Promise.all([store.cluster(pass.key), store.site(pass.key.site)]);
-    // Two resyncs after a renewal was due, and the time that a pass may take.
+    // A row goes stale when its renewal is overdue by two resyncs, plus the time that a pass may take.
     const believedMs = renewMs + 2 * (pass.forwarder?.resyncMs ?? site?.resyncMs ?? resyncMs) + timeoutMs;
     const times = { now: time, staleAt: later(time, believedMs), renewMs };
     const after = nextCluster(before, pass, times);
-    // A site's renewal gives way to its cluster's while it can, so that an idle pass writes once at most.
+    // The site's row is renewed early by a pass that does not write its cluster's, so an idle pass writes once at most.
     const siteRenewMs = after === before ? renewMs * 0.6 : renewMs;
     const nextRow = nextSite(site, pass, { ...times, renewMs: siteRenewMs });
     await Promise.all([
@@ -62,7 +62,7 @@ function nextCluster(
 ): ClusterRow | undefined {
   const { key, result } = pass;
   if (result && !result.cluster) return undefined;
-  // A pass that outlived its lease would put back a status that a later one has replaced, and so end that one's page.
+  // Another pass wrote the row while this one ran past its lease. Putting the older status back could end a page.
   if (before?.checkedAt !== undefined && elapsed(before.checkedAt, times.now) < pass.tookMs - 1)
     return before;
   const row = result?.cluster
@@ -89,11 +89,11 @@ function nextSite(before: SiteRow | undefined, pass: FinishedPass, times: Times)
   if (before?.failing !== row.failing || before.emptyUntil !== undefined) return row;
 
   const lagMoved = Math.abs((row.queueLagMs ?? 0) - (before.queueLagMs ?? 0)) >= lagStepMs;
-  const isNews = lagMoved || row.forwarderVersion !== before.forwarderVersion;
+  const hasChanged = lagMoved || row.forwarderVersion !== before.forwarderVersion;
   const isDue = forwarder
     ? isOlder(before.heardAt, times)
     : !result && isOlder(before.lastError?.time, times);
-  return isNews || isDue ? row : before;
+  return hasChanged || isDue ? row : before;
 }
 
 function isOlder(time: string | undefined, { now, renewMs }: Times): boolean {

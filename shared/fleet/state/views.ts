@@ -11,7 +11,7 @@ export const siteViewSchema = siteRowSchema
   .meta({ id: "Site" });
 export type SiteView = z.infer<typeof siteViewSchema>;
 
-/** Old bad news stands, and old good news is withdrawn. */
+/** A stale cluster that was healthy shows as unknown. One that was broken still shows as broken. */
 export function viewOfCluster(row: ClusterRow, now: string): ClusterView {
   if (!row.failure && now < row.staleAt) return { ...row, stale: false };
   const unknown = row.failure
@@ -38,7 +38,7 @@ export function viewOfCluster(row: ClusterRow, now: string): ClusterView {
 
 export function viewOfSite(row: SiteRow, now: string): SiteView {
   if (row.failing) return { ...row, state: "failing" };
-  // With no cluster, a forwarder has nothing to say.
+  // A forwarder with no cluster sends no event, so its silence is no fault.
   if (row.emptyUntil !== undefined && now < row.emptyUntil) return { ...row, state: "empty" };
   if (row.silentAt === undefined) return { ...row, state: "never-heard" };
   return { ...row, state: now < row.silentAt ? "ok" : "silent" };

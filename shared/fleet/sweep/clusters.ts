@@ -3,20 +3,22 @@ import { elapsed, milliseconds } from "../../base/duration.ts";
 import { type ClusterKey, clusterKeySchema, formatKey } from "../../model/names.ts";
 import { pageAfterMs } from "../../model/plan.ts";
 import { isCriticalFault, lossIdOf } from "../../reconcile/losses.ts";
-import { type Fault, idOf, type Topic } from "../alerts/alert.ts";
+import { type Fault, idOf, isAbout, type Topic } from "../alerts/alert.ts";
 import { watches } from "../sites/site.ts";
 import { wake } from "../sites/wake.ts";
 import { clusterRank, rangeOfHealth } from "../state/rank.ts";
 import type { ClusterRow } from "../state/rows.ts";
-import { pageIfBehind } from "./behind.ts";
-import type { Sweep } from "./context.ts";
-import { isDue } from "./due.ts";
+import { isDue, pageSize, type Sweep } from "./context.ts";
+import { pageIfBehind } from "./site-behind.ts";
 
-const pageSize = 200;
+/** A cluster that is not yet Ready keeps its page until it has needed no person for this long. */
 const calmMs = 60_000;
 const atOnce = { concurrency: 8, stopOnError: false };
 
-/** Reads only the clusters that are not healthy. Those of `unseen` sites are left as they are: their site has the alert. */
+/**
+ * Wakes the clusters that are stale, keeps the alerts that no pass can raise or resolve, and forgets removed clusters.
+ * It lists only those that are not healthy. Those of an unreachable site, in `unseen`, are left to their site's alert.
+ */
 export async function sweepClusters(sweep: Sweep, unseen: Set<string>): Promise<void> {
   const now = new Date(sweep.now()).toISOString();
   const isSeen = ({ site }: ClusterKey): boolean =>
@@ -39,10 +41,10 @@ export async function sweepClusters(sweep: Sweep, unseen: Set<string>): Promise<
     const orphans = page.filter(({ site, staleAt }) => !sweep.sites.has(site) && staleAt <= now);
     const unwatched = [...orphans, ...rows.filter((row) => !isWatched(row, sweep))];
     await pMap(unwatched, (row) => forget(row, sweep), atOnce);
-    // One that was deleted while its forwarder was down sends no event again. A pass finds it gone.
+    // A cluster that was deleted while its forwarder was down sends no more events. Only a pass can find that it is gone.
     const stale = rows.filter((row) => isWatched(row, sweep) && row.staleAt <= now);
     await wake(sweep.queue, stale, "Sweep");
-    // One whose passes fail has a page of its own.
+    // A cluster whose passes fail has a page of its own.
     unchecked.push(...stale.filter(({ failure }) => !failure));
 
     const last = page[pageSize - 1];
@@ -62,7 +64,7 @@ function alertFor(
   return fault && { kind: row.failure ? "NeedsAttention" : "ClusterStuck", fault };
 }
 
-/** A pass that cannot read or write the StatefulCluster heals little, and has no status to page from. */
+/** A pass pages from the cluster's status. If it cannot read or write that, the sweep must page in its place. */
 function uncheckedFault(
   { time, message }: NonNullable<ClusterRow["failure"]>,
   sweep: Sweep,
@@ -74,7 +76,7 @@ function uncheckedFault(
 function stuckFault(row: ClusterRow, now: string, { config }: Sweep): Fault | undefined {
   const { since } = row;
   if (since === undefined || elapsed(since, now) < milliseconds(config.stuckAfter)) return undefined;
-  // Nothing is known of a stale one until the pass that this sweep asks for.
+  // A stale row may be out of date, so wait for the pass that this sweep asks for.
   if (row.staleAt <= now) return undefined;
   const detail = [row.summary, ...row.findings.slice(0, 3).map(({ message }) => message)].join(" ");
   return { code: row.state, message: `Not Ready for over ${config.stuckAfter}. ${detail}`, since };
@@ -86,7 +88,7 @@ function isSettled({ ready, failure, paused, state }: ClusterRow): boolean {
 
 async function raiseAlert({ site, namespace, name }: ClusterKey, now: string, sweep: Sweep): Promise<void> {
   if (sweep.isOver()) return;
-  // The list may lag the pass that healed it.
+  // The row is read again, since the list may not yet show a pass that healed it.
   const row = await sweep.fleet.cluster({ site, namespace, name });
   const alert = row && alertFor(row, now, sweep);
   if (alert) await sweep.alerts.set({ kind: alert.kind, site, namespace, name }, alert.fault);
@@ -107,21 +109,18 @@ async function reviewAlerts(key: ClusterKey, sweep: Sweep): Promise<void> {
   }
 }
 
-function lossAlerts({ site, namespace, name }: ClusterKey, { open }: Sweep): Sweep["open"] {
-  return open.filter(
-    ({ topic }) =>
-      topic.loss !== undefined && topic.site === site && topic.namespace === namespace && topic.name === name,
-  );
+function lossAlerts(key: ClusterKey, { open }: Sweep): Sweep["open"] {
+  return open.filter(({ topic }) => topic.loss !== undefined && isAbout(topic, key));
 }
 
-/** A pass leaves the alert of a cluster that is not whole, and it ends here once no person has been needed for a while. */
+/** A pass resolves NeedsAttention only when it is sure (see `isSurelyOver`). Otherwise that is done here, after a wait. */
 function hasCalmed(row: ClusterRow, { open, now }: Sweep): boolean {
   const id = idOf({ ...row, kind: "NeedsAttention" });
   const alert = open.find(({ topic }) => idOf(topic) === id);
   const needed = row.conditions.find(({ type }) => type === "NeedsAttention");
   if (!alert || row.failure || needed?.status !== "False") return false;
   if (row.unwritableSince !== undefined || row.state === "CheckFailed") return false;
-  // A row from before the alert, whose own could not be written, says nothing of it.
+  // If the pass that raised the alert could not write its row, this row is older than the alert and proves nothing.
   const calmSince = Date.parse(needed.lastTransitionTime);
   const isLater = calmSince >= Date.parse(alert.since) || (row.checkedAt ?? "") > alert.since;
   return isLater && now() - calmSince >= calmMs;
@@ -134,9 +133,9 @@ function isWatched({ site, namespace }: ClusterKey, { sites }: Sweep): boolean {
 
 /** Its site was removed, or its namespace taken from it, so no pass will ever find it gone. */
 async function forget({ site, namespace, name }: ClusterKey, sweep: Sweep): Promise<void> {
+  const key = { site, namespace, name };
   for (const kind of ["NeedsAttention", "ClusterStuck"] as const)
-    await sweep.alerts.set({ kind, site, namespace, name }, undefined);
-  for (const { topic } of lossAlerts({ site, namespace, name }, sweep))
-    await sweep.alerts.set(topic, undefined);
-  await sweep.fleet.removeCluster({ site, namespace, name });
+    await sweep.alerts.set({ kind, ...key }, undefined);
+  for (const { topic } of lossAlerts(key, sweep)) await sweep.alerts.set(topic, undefined);
+  await sweep.fleet.removeCluster(key);
 }

@@ -3,35 +3,30 @@ import pMap from "p-map";
 import * as z from "zod";
 import { alertsIn } from "../alerts/alerts.ts";
 import type { AlertsConfig } from "../alerts/config.ts";
-import { siteOutageSchema } from "../sites/outage.ts";
+import type { Bounds } from "../alerts/deliver.ts";
+import { siteOutages, siteSilences } from "../sites/outage.ts";
 import { everything, siteRank } from "../state/rank.ts";
 import type { SiteRow } from "../state/rows.ts";
 import { expectSite, type FleetStore } from "../state/store.ts";
 import { sweepClusters } from "./clusters.ts";
-import type { Sweep, SweepDependencies } from "./context.ts";
-import { type Known, sweepSite, siteSilenceSchema } from "./site.ts";
+import { pageSize, resolveAlerts, type Sweep, type SweepDependencies } from "./context.ts";
+import { type SiteRecords, sweepSite } from "./site.ts";
 import type { TableWatch } from "./table-down.ts";
 
 export const sweepEveryMs = 60_000;
 /** A sweep is over before the next is due. */
 export const sweepMs = 50_000;
-/** A site's list may take ten of these seconds. */
+/** No step starts with less than this left, since listing a site's clusters may take 10 s. */
 const lastStartMs = 15_000;
-/** Pages that fall due close together share a sweep. The margin is for the clock of whoever runs it. */
+/** Pages that fall due close together share a sweep. The margin is for a receiver whose clock is a little behind. */
 const extraSweep = { soonestMs: 5000, marginMs: 250 };
 const sitesAtOnce = 100;
-const pageSize = 200;
 
 export const leaseSchema = z.object({ owner: z.string(), until: z.number() });
 
-export interface Bounds {
-  deadline: number;
-  signal?: AbortSignal;
-}
-
 /**
- * Finds what no event tells of. Each step stands alone, so one that fails or is cut short loses nothing and stops no other.
- * While one sweep runs, another does nothing, since the slower could raise again what the faster resolved.
+ * Finds the faults that send no event. Each step stands alone, so one that fails or is cut short stops no other.
+ * Only one sweep runs at a time, since a slower one could raise an alert again that a faster one had resolved.
  */
 export async function runSweep(
   dependencies: SweepDependencies,
@@ -69,14 +64,14 @@ async function sweepAll(
 ): Promise<void> {
   const alerts = alertsIn(dependencies);
   const [open, known] = await Promise.all([alerts.open(), knownSites(dependencies)]);
-  // Read last, so that a site that was just added is never taken for a removed one.
+  // Read last, so that a site that was just added is never mistaken for a removed one.
   const sites = await dependencies.sites();
   const isOver = (): boolean => dependencies.now() > deadline - lastStartMs || Boolean(signal?.aborted);
   const sweep = { ...dependencies, alerts, config, sites, open, dueAt, isOver };
 
   const named = new Set([...known.keys(), ...open.flatMap(({ topic }) => topic.site ?? [])]);
   const unseen = [...known].filter(
-    ([, { trouble, vigil }]) => trouble?.state === "down" || vigil?.state === "unreachable",
+    ([, { outage, silence }]) => outage?.state === "down" || silence?.state === "unreachable",
   );
   const steps = [
     () => sweepDeadLetters(sweep),
@@ -95,15 +90,15 @@ async function sweepAll(
     dependencies.log.warn("The sweep ran out of time. The next starts elsewhere.");
 }
 
-async function knownSites({ fleet, records }: SweepDependencies): Promise<Map<string, Known>> {
-  const [rows, troubles, vigils] = await Promise.all([
+async function knownSites({ fleet, records }: SweepDependencies): Promise<Map<string, SiteRecords>> {
+  const [rows, outages, silences] = await Promise.all([
     siteRows(fleet),
-    records("trouble", siteOutageSchema).all(),
-    records("vigil", siteSilenceSchema).all(),
+    siteOutages(records).all(),
+    siteSilences(records).all(),
   ]);
-  const known = new Map<string, Known>(rows.map((row) => [row.name, { row }]));
-  for (const trouble of troubles) known.set(trouble.site, { ...known.get(trouble.site), trouble });
-  for (const vigil of vigils) known.set(vigil.site, { ...known.get(vigil.site), vigil });
+  const known = new Map<string, SiteRecords>(rows.map((row) => [row.name, { row }]));
+  for (const outage of outages) known.set(outage.site, { ...known.get(outage.site), outage });
+  for (const silence of silences) known.set(silence.site, { ...known.get(silence.site), silence });
   return known;
 }
 
@@ -125,16 +120,17 @@ async function sweepDeadLetters(sweep: Sweep): Promise<void> {
   await sweep.alerts.set({ kind: "DeadLetters" }, queues.length > 0 ? fault : undefined);
 }
 
-/** Its journal and locks have a time to live, and are left to it. */
-async function removeSite(site: string, { open, alerts, records, fleet, log }: Sweep): Promise<void> {
-  for (const { topic } of open) if (topic.site === site) await alerts.set(topic, undefined);
-  await records("trouble", siteOutageSchema).change(site, () => undefined);
-  await records("vigil", siteSilenceSchema).change(site, () => undefined);
+/** Its journal and locks are left to expire. */
+async function removeSite(site: string, sweep: Sweep): Promise<void> {
+  const { records, fleet, log } = sweep;
+  await resolveAlerts(sweep, (topic) => topic.site === site);
+  await siteOutages(records).change(site, () => undefined);
+  await siteSilences(records).change(site, () => undefined);
   await fleet.removeSite(site);
   log.info(`Site ${site} was removed, and so is its live state`, { site });
 }
 
-/** If time runs out, it is not always the same sites that go without. */
+/** Starts at a random site, so that a sweep that runs out of time does not always skip the same ones. */
 function rotated<Item>(items: Item[]): Item[] {
   const first = randomInt(items.length + 1);
   return [...items.slice(first), ...items.slice(0, first)];

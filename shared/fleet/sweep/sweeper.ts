@@ -1,20 +1,20 @@
 import { messageOf } from "../../base/errors.ts";
 import { type AlertsConfig, noSinks } from "../alerts/config.ts";
-import { deliver, forgetDelivered } from "../alerts/deliver.ts";
+import { type Bounds, deliver, forgetDelivered } from "../alerts/deliver.ts";
 import type { SweepDependencies } from "./context.ts";
-import { type Bounds, runSweep } from "./sweep.ts";
+import { runSweep } from "./sweep.ts";
 import { watchTable } from "./table-down.ts";
 
 const rereadMs = 30_000;
 
 export interface Sweeper {
-  /** On the schedule. It delivers too, for repeats and for any nudge that was lost. */
+  /** Runs on the schedule. It delivers too, to repeat open alerts and in case a `deliverIn` was lost. */
   sweep(bounds: Bounds): Promise<void>;
-  /** On a nudge. */
+  /** Runs when `deliverIn` asks for it. */
   deliver(bounds: Bounds): Promise<void>;
 }
 
-/** A changed configuration needs no restart, and while it cannot be read, the last good one serves. */
+/** It reads the sinks' configuration again every so often. While that cannot be read, the last good one is used. */
 export function sweeperOn(
   dependencies: SweepDependencies,
   readConfig: () => Promise<AlertsConfig>,
@@ -41,7 +41,7 @@ export function sweeperOn(
     async sweep(bounds) {
       const reading = config();
       const results = await Promise.allSettled([
-        // Silent sites are healed even with no sinks to tell.
+        // The sweep also gets silent sites healed, so it runs even if the sinks cannot be read.
         reading
           .catch(() => noSinks)
           .then((read) =>

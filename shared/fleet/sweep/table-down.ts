@@ -2,8 +2,8 @@ import { messageOf } from "../../base/errors.ts";
 import { pageAfterMs } from "../../model/plan.ts";
 import { type AlertsDependencies, alertsIn } from "../alerts/alerts.ts";
 import type { AlertsConfig } from "../alerts/config.ts";
-import { deliver } from "../alerts/deliver.ts";
-import { memoryRecords } from "../records/memory.ts";
+import { type Bounds, deliver } from "../alerts/deliver.ts";
+import { memoryRecords } from "../records.ts";
 
 const topic = { kind: "TableDown" } as const;
 /** Sweeps do not begin exactly a minute apart, and one that is a moment early must not put the page off by a minute. */
@@ -12,12 +12,12 @@ const jitterMs = 5000;
 const longestGapMs = 150_000;
 
 export interface TableWatch {
-  /** Takes each sweep's first write: when it began, and its error if it failed. */
+  /** Notes how a sweep's first write to the table went: when it began, and its error if it failed. */
   note(began: number, failure?: { error: unknown }): Promise<void>;
-  deliver(config: AlertsConfig, bounds: Parameters<typeof deliver>[2]): Promise<void>;
+  deliver(config: AlertsConfig, bounds: Bounds): Promise<void>;
 }
 
-/** Every other alert is kept in the table. This one is kept in the function's memory, which outlives an invocation. */
+/** Raises TableDown. Other alerts are kept in the table, so this one is kept in memory, which outlives an invocation. */
 export function watchTable({ log, now }: Pick<AlertsDependencies, "log" | "now">): TableWatch {
   const dependencies = { log, now, records: memoryRecords(), deliverIn: async () => {} };
   const alerts = alertsIn(dependencies);

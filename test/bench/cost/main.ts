@@ -13,7 +13,7 @@ import { sweepEveryMs, sweepMs } from "../../../shared/fleet/sweep/sweep.ts";
 import { startForwarder } from "../../../shared/forwarder/forwarder.ts";
 import { serverFromKubeconfig } from "../../../shared/kubernetes/kubeconfig.ts";
 import { newEvent } from "../../../shared/model/event.ts";
-import { othersAtOnce } from "../../../shared/runtime/others.ts";
+import { bundledAtOnce } from "../../../shared/runtime/bundled-resyncs.ts";
 import { packageStack } from "../../lab/aws/packaged.ts";
 import { registerSite } from "../../lab/aws/site.ts";
 import { waiting } from "../../lab/until.ts";
@@ -172,7 +172,7 @@ const shape = { memoryMb, trips };
 // Only a heal sleeps, so only its wall time counts.
 const resyncing = {
   ...clusters,
-  waves: Math.max(clusters.passes / othersAtOnce, clusters.invocations / flags.replicas),
+  waves: Math.max(clusters.passes / bundledAtOnce, clusters.invocations / flags.replicas),
   wallMs: 0,
 };
 const eachResync = mapUsage((name) => resyncing[name] / fleetSize / (idle.forMs / flags.resync));

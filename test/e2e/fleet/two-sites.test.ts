@@ -7,7 +7,7 @@ import { siteRegistry } from "../../../shared/adapters/aws/sites/registry.ts";
 import { siteServer } from "../../../shared/adapters/aws/sites/server.ts";
 import { silent } from "../../../shared/base/log.ts";
 import { permissions } from "../../../shared/engines/permissions.ts";
-import { siteOutageSchema } from "../../../shared/fleet/sites/outage.ts";
+import { siteOutages } from "../../../shared/fleet/sites/outage.ts";
 import { startForwarder } from "../../../shared/forwarder/forwarder.ts";
 import { kubernetesClient } from "../../../shared/kubernetes/client.ts";
 import { serverFromKubeconfig } from "../../../shared/kubernetes/kubeconfig.ts";
@@ -122,7 +122,7 @@ test("two sites with the same names heal apart, each with its own credentials, w
   await expect(stranger.list(services, { namespace })).rejects.toMatchObject({ status: 401 });
 
   await lyon.forwarder.stop();
-  const outage = () => runtime.records!("trouble", siteOutageSchema).get("lyon");
+  const outage = () => siteOutages(runtime.records!).get("lyon");
   await plane.restart(async () => {
     const flood = Array.from({ length: 50 }, (_, index) => ({
       site: "lyon",

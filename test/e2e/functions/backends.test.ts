@@ -65,11 +65,12 @@ test("the Lambda entries find their queues, table and site from the environment"
   await lab.apply(cluster);
   const key = { site: "paris", namespace: lab.namespace, name };
 
-  for (const [index, to] of functionNames.entries()) {
+  for (const to of functionNames) {
+    const before = (await aws.backend.lock.read(key)).begunAt.membership;
     await queue.send([newEvent(to, key, {})]);
     await lab.until(`${to} has run a pass`, async () => {
-      const { token, owner } = await aws.backend.lock.read(key);
-      return token > index && owner === undefined;
+      const { begunAt, owner } = await aws.backend.lock.read(key);
+      return begunAt.membership !== before && owner === undefined;
     });
   }
 

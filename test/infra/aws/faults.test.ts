@@ -108,7 +108,7 @@ async function serveUntilIdle(aws: LocalAws, runtime: Runtime, afterInvocation: 
 
 const steps = {
   "noting the event": ({ body }: AwsCall) => body.includes("ADD #pending"),
-  "taking the lock": ({ body }: AwsCall) => body.includes("ADD #token"),
+  "taking the lock": ({ body }: AwsCall) => body.includes("#owner = :owner, #expiresAt"),
   "journalling the plan": ({ body }: AwsCall) => body.includes('"kind":{"S":"plan"}'),
   "journalling the outcome": ({ body }: AwsCall) => body.includes('"kind":{"S":"outcome"}'),
   "releasing the lock": ({ body }: AwsCall) => body.includes("REMOVE #owner"),

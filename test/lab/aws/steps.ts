@@ -10,7 +10,7 @@ import type { Backend } from "../../../shared/runtime/runtime.ts";
 export type Step =
   | { kind: "sent"; event: ClusterEvent; delayMs: number }
   | { kind: "received"; event: ClusterEvent; by: FunctionName }
-  | { kind: "locked"; key: ClusterKey; token: number; concerns: ConcernName[] }
+  | { kind: "locked"; key: ClusterKey; concerns: ConcernName[] }
   | { kind: "contended"; key: ClusterKey }
   | { kind: "journalled"; entry: JournalEntry }
   | { kind: "released"; key: ClusterKey };
@@ -30,9 +30,9 @@ export function watchedBackend(backend: Backend, onStep: OnStep): Backend {
     },
     lock: {
       ...lock,
-      async take(key, claim) {
-        const held = await lock.take(key, claim);
-        if (held) onStep({ kind: "locked", key, token: held.token, concerns: pendingConcerns(held) });
+      async take(key, request) {
+        const held = await lock.take(key, request);
+        if (held) onStep({ kind: "locked", key, concerns: pendingConcerns(held) });
         else onStep({ kind: "contended", key });
         return held;
       },

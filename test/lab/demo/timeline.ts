@@ -35,7 +35,7 @@ export function timeline(print: (line: Line) => void): OnStep {
       journeys.set(step.event.id, [line("forwarder", `sends ${step.event.type} (${causeOf(step.event)})`)]);
     if (step.kind === "received")
       journeys.get(step.event.id)?.push(line("SQS", `delivers it to the ${functionOf(step.event)} function`));
-    if (step.kind === "locked") lockGranted = [line("DynamoDB", `grants the lock (token ${step.token})`)];
+    if (step.kind === "locked") lockGranted = [line("DynamoDB", "grants the lock")];
     if (step.kind === "journalled") tellEntry(step.entry);
     if (step.kind === "released" && telling) {
       print(line("DynamoDB", "releases the lock"));

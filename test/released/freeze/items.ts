@@ -12,10 +12,9 @@ import { createToken, revokeToken } from "../../../shared/fleet/access/token.ts"
 import { idOf } from "../../../shared/fleet/alerts/alert.ts";
 import { sinkStateSchema } from "../../../shared/fleet/alerts/deliver.ts";
 import { alertSchema, raised } from "../../../shared/fleet/alerts/episodes.ts";
-import type { RecordStore } from "../../../shared/fleet/records/records.ts";
-import { down, siteOutageSchema } from "../../../shared/fleet/sites/outage.ts";
+import type { RecordStore } from "../../../shared/fleet/records.ts";
+import { down, siteOutages, siteSilences } from "../../../shared/fleet/sites/outage.ts";
 import { fleetRecorder } from "../../../shared/fleet/state/recorder.ts";
-import { siteSilenceSchema } from "../../../shared/fleet/sweep/site.ts";
 import { leaseSchema } from "../../../shared/fleet/sweep/sweep.ts";
 import type { PassResult } from "../../../shared/reconcile/pass.ts";
 import { planEntry } from "../../shared/runtime/backends.ts";
@@ -64,8 +63,8 @@ export async function fillTable(table: Table, result: PassResult) {
     until: now,
     failures: 2,
   }));
-  await records("trouble", siteOutageSchema).change(site, (last) => down(last, site, "refused", now));
-  await records("vigil", siteSilenceSchema).change(site, () => ({
+  await siteOutages(records).change(site, (last) => down(last, site, "refused", now));
+  await siteSilences(records).change(site, () => ({
     site,
     state: "silent" as const,
     since: now,

@@ -103,14 +103,13 @@ describe.each(backendNames)("the %s lock", (name) => {
   });
 
   test("has one holder for each cluster, until the lease is over", async () => {
-    const { lock, held } = await heldLock();
+    const { lock } = await heldLock();
     await lock.raise(other, raise());
 
     for (const now of [1500, 2000]) expect(await lock.take(key, claim("b", { now }))).toBeUndefined();
     expect(await lock.take(other, claim("b"))).toMatchObject({ owner: "b" });
     expect(await lock.take(key, claim("b", { now: 2001 }))).toMatchObject({
       owner: "b",
-      token: held.token + 1,
       pending: { membership: 1 },
     });
   });
@@ -122,7 +121,7 @@ describe.each(backendNames)("the %s lock", (name) => {
     await Promise.all(owners.map(() => lock.raise(key, raise())));
     const taken = await Promise.all(owners.map((owner) => lock.take(key, claim(owner))));
 
-    expect(taken.filter(Boolean)).toMatchObject([{ token: 1, pending: { membership: 50 } }]);
+    expect(taken.filter(Boolean)).toMatchObject([{ pending: { membership: 50 } }]);
   });
 
   test("clears the work on release, and is not taken for none", async () => {
@@ -131,7 +130,6 @@ describe.each(backendNames)("the %s lock", (name) => {
     expect(await lock.release(key, held)).toBe(true);
 
     expect(await lock.read(key)).toEqual({
-      token: 1,
       pending: {},
       begunAt: { membership: 1000.5 },
       triggers: [],

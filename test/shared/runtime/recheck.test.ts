@@ -95,14 +95,15 @@ test("a recheck that a later pass overtook ends its chain, even within the skew 
 });
 
 test("a wait under a second is spent in the function, with the lock free", async () => {
-  const { runtime, site, key, news, sent, passes } = looksAgainIn(100);
+  const { runtime, site, news, sent, passes } = looksAgainIn(100);
+  const release = vi.spyOn(runtime.lock, "release");
   site.membership.plan = () => ({ ...healthy, lookAgainMs: passes.length === 0 ? 100 : undefined });
 
   await news();
 
   expect([passes.length, sent.length]).toEqual([2, 0]);
   expect(passes[1]!.triggers).toMatchObject([{ reason: "Recheck" }]);
-  expect((await runtime.lock.read(key)).token).toBe(2);
+  expect(release).toHaveBeenCalledTimes(2);
 });
 
 test("a short wait goes to the queue when the function has little time left", async () => {

@@ -2,9 +2,8 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { dynamoRecords } from "../../../shared/adapters/aws/records.ts";
 import { KubernetesError } from "../../../shared/base/errors.ts";
 import { silent } from "../../../shared/base/log.ts";
-import { memoryRecords } from "../../../shared/fleet/records/memory.ts";
-import type { RecordStore } from "../../../shared/fleet/records/records.ts";
-import { down, siteOutageSchema } from "../../../shared/fleet/sites/outage.ts";
+import { memoryRecords, type RecordStore } from "../../../shared/fleet/records.ts";
+import { down, siteOutages } from "../../../shared/fleet/sites/outage.ts";
 import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
 import { newEvent } from "../../../shared/model/event.ts";
 import { allHandlers } from "../../../shared/runtime/handler.ts";
@@ -34,7 +33,7 @@ function twoSites(backend: Backend, records: RecordStore, clusters: number) {
   };
   const reported = (name: keyof typeof sites) =>
     sites[name].all(statefulClusters).filter(({ status }) => status.observedGeneration).length;
-  return { ...sites, runtime, reported, outage: () => records("trouble", siteOutageSchema).get("ill") };
+  return { ...sites, runtime, reported, outage: () => siteOutages(records).get("ill") };
 }
 
 async function open(name: (typeof backendNames)[number], clusters: number) {
@@ -57,9 +56,7 @@ describe.each(backendNames)("in the %s backend", (name) => {
     const { backend, ill, runtime, reported, outage } = await open(name, 12);
     const hang = gate();
     onTestFinished(hang.open);
-    await runtime.records!("trouble", siteOutageSchema).change("ill", () =>
-      down(undefined, "ill", "refused", 0),
-    );
+    await siteOutages(runtime.records!).change("ill", () => down(undefined, "ill", "refused", 0));
     const calls: string[] = [];
     ill.before = ({ verb }) => (calls.push(verb), hang.opened);
     const warn = vi.fn<(message: string) => void>();
@@ -92,9 +89,9 @@ describe.each(backendNames)("in the %s backend", (name) => {
     ill.before = () => ((running += 1), hang.opened);
     const held = deliver(
       runtime,
-      range(slow.turns).map((index) => event("ill", index)),
+      range(slow.tasks).map((index) => event("ill", index)),
     );
-    await vi.waitUntil(() => running === slow.turns, longWait);
+    await vi.waitUntil(() => running === slow.tasks, longWait);
     const failed = await deliver(runtime, [
       event("ill", 8),
       event("ill", 9, "Resync"),
@@ -102,7 +99,7 @@ describe.each(backendNames)("in the %s backend", (name) => {
       event("well"),
     ]);
 
-    expect([failed, running, reported("well")]).toEqual([[], slow.turns, 1]);
+    expect([failed, running, reported("well")]).toEqual([[], slow.tasks, 1]);
     expect(sent.map(({ event: { subject }, delayMs }) => `${subject} ${delayMs}`).toSorted()).toEqual([
       `shop/c10 ${slow.deferMs}`,
       `shop/c8 ${slow.deferMs}`,

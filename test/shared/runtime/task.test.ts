@@ -164,7 +164,8 @@ describe.each(backendNames)("in the %s backend", (name) => {
     expect(await deliver(runtime, [event])).toEqual([event.id]);
 
     expect(passes).toEqual([]);
-    expect(await backend.lock.read(key)).toMatchObject({ token: 0, pending: { membership: 1 } });
+    const { pending, begunAt } = await backend.lock.read(key);
+    expect({ pending, begunAt }).toEqual({ pending: { membership: 1 }, begunAt: {} });
   });
 
   test("an event from before a pass that covered its concerns needs none", async () => {

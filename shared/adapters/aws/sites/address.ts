@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import type { KubeconfigServer } from "../../../kubernetes/kubeconfig.ts";
 import type { SiteRecord } from "./record.ts";
 
-/** Where a context's API server is. Its user is left behind. */
+/** Where a context's API server is. The context's credentials are not copied. */
 export async function addressOf({ context, cluster }: KubeconfigServer): Promise<SiteRecord["server"]> {
   const { server, caData, caFile, tlsServerName, skipTLSVerify, proxyUrl } = cluster;
   if (skipTLSVerify)

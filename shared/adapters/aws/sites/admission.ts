@@ -10,7 +10,7 @@ export const siteCacheMs = 30_000;
 export interface AdmissionOptions {
   registry: Pick<SiteRegistry, "get">;
   tokens: TokenSource;
-  /** Of the stack's own functions, which may send for any site. */
+  /** The roles of the stack's own functions, which may send for any site. */
   ownRoleIds: readonly string[];
   now?: () => number;
 }
@@ -22,7 +22,7 @@ export interface RegisteredSites extends Sites {
   of(record: SiteRecord): Site;
 }
 
-interface Known {
+interface CachedSite {
   record: SiteRecord;
   site: Site;
   readAt: number;
@@ -30,22 +30,22 @@ interface Known {
 
 export function registeredSites(options: AdmissionOptions): RegisteredSites {
   const { registry, tokens, ownRoleIds, now = Date.now } = options;
-  const known = new Map<string, Known>();
-  const reading = new Map<string, Promise<Known | undefined>>();
+  const cache = new Map<string, CachedSite>();
+  const reading = new Map<string, Promise<CachedSite | undefined>>();
 
-  function recent(name: string): Known | undefined {
-    const entry = known.get(name);
+  function recent(name: string): CachedSite | undefined {
+    const entry = cache.get(name);
     return entry && now() - entry.readAt < siteCacheMs ? entry : undefined;
   }
 
   /** The clusters of one batch share a read. */
-  function read(name: string): Promise<Known | undefined> {
+  function read(name: string): Promise<CachedSite | undefined> {
     const readAt = now();
     const shared =
       reading.get(name) ??
       registry
         .get(name)
-        .then((record) => (record ? keep(record, readAt) : void known.delete(name)))
+        .then((record) => (record ? keep(record, readAt) : void cache.delete(name)))
         .finally(() => reading.delete(name));
     reading.set(name, shared);
     return shared;
@@ -56,17 +56,13 @@ export function registeredSites(options: AdmissionOptions): RegisteredSites {
     return { ...site, registeredAt: registrationTime(record) };
   }
 
-  function keep(record: SiteRecord, readAt: number): Known {
+  function keep(record: SiteRecord, readAt: number): CachedSite {
     const { name } = record;
     // An unchanged site keeps its token and its connections.
-    const last = known.get(name);
+    const last = cache.get(name);
     const unchanged = last && isDeepStrictEqual(last.record, record);
-    const entry = {
-      record,
-      readAt,
-      site: unchanged ? last.site : siteOf(record),
-    };
-    known.set(name, entry);
+    const entry = { record, readAt, site: unchanged ? last.site : siteOf(record) };
+    cache.set(name, entry);
     return entry;
   }
 
@@ -86,7 +82,7 @@ export function registeredSites(options: AdmissionOptions): RegisteredSites {
       const cached = recent(name);
       const covers = cached && (namespace === undefined || watches(cached.site, namespace));
       if (covers && maySend(sender, cached.record)) return cached.site;
-      // A refusal is final, so it never rests on the cache.
+      // A refused message is not retried, so the record is read afresh before refusing.
       const fresh = await read(name);
       if (!fresh) throw new Refused(`Unknown site "${name}". Register it with: reknit site add`);
       if (maySend(sender, fresh.record)) return fresh.site;

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { dnsLabelSchema } from "../../../model/names.ts";
 
-/** IAM never reuses one, so a role that is made again under its name is a stranger. A root user's is the account's. */
+/** IAM never reuses an id, so a role that is deleted and made again is not trusted. A root user's id is the account's. */
 export const uniqueIdSchema = z
   .string()
   .regex(

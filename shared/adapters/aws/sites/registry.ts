@@ -1,5 +1,4 @@
-import { DeleteItemCommand, PutItemCommand } from "@aws-sdk/client-dynamodb";
-import { conditionHeld, jsonItems } from "../items.ts";
+import { conditionHeld, deleteItem, ifJsonIs, jsonItems, putItem } from "../items.ts";
 import { itemKey, type Table } from "../table.ts";
 import { type SiteRecord, siteRecordSchema } from "./record.ts";
 
@@ -16,26 +15,17 @@ export interface SiteRegistry {
 }
 
 export function siteRegistry(table: Table): SiteRegistry {
-  const { client, name: TableName } = table;
   const { get, all } = jsonItems(table, partition, siteRecordSchema);
   return {
     get,
     list: all,
-
     async put(site, { replace = false } = {}) {
-      const json = { S: JSON.stringify(siteRecordSchema.parse(site)) };
-      // The SDK may send a write twice, and the second must not take the first for a rival.
-      const ifFree = {
-        ConditionExpression: "attribute_not_exists(pk) OR #json = :json",
-        ExpressionAttributeNames: { "#json": "json" },
-        ExpressionAttributeValues: { ":json": json },
-      };
-      const Item = { ...itemKey(partition, site.name), json };
-      return conditionHeld(client.send(new PutItemCommand({ TableName, Item, ...(!replace && ifFree) })));
+      const json = JSON.stringify(siteRecordSchema.parse(site));
+      // The SDK may send a write twice, so a name that holds this very record counts as free.
+      const ifFree = { ...ifJsonIs(json), ConditionExpression: "attribute_not_exists(pk) OR #json = :json" };
+      const item = { ...itemKey(partition, site.name), json: { S: json } };
+      return conditionHeld(putItem(table, item, replace ? undefined : ifFree));
     },
-
-    async remove(name) {
-      await client.send(new DeleteItemCommand({ TableName, Key: itemKey(partition, name) }));
-    },
+    remove: (name) => deleteItem(table, itemKey(partition, name)),
   };
 }

@@ -2,7 +2,7 @@ import { apiAgent } from "../../../kubernetes/agent.ts";
 import type { ApiServer } from "../../../kubernetes/transport.ts";
 import type { AwsConnection } from "../clients.ts";
 import type { SiteCredentials, SiteRecord } from "./record.ts";
-import { keptToken, type Token } from "./token.ts";
+import { cachedToken, type Token } from "./token.ts";
 
 export type TokenSource = (credentials: SiteCredentials) => Promise<Token>;
 
@@ -20,7 +20,7 @@ export function siteServer(
   tokens: TokenSource,
   now: () => number = Date.now,
 ): ApiServer {
-  const token = keptToken(() => tokens(credentials), now);
+  const token = cachedToken(() => tokens(credentials), now);
   const agent = apiAgent({ ca, servername: tlsServerName });
   return {
     url,

@@ -5,7 +5,7 @@ export interface Token {
   expiresAt: number;
 }
 
-export interface KeptToken {
+export interface CachedToken {
   get(): Promise<string>;
   /** After a 401. */
   forget(): void;
@@ -14,7 +14,7 @@ export interface KeptToken {
 const retryRenewalMs = 30_000;
 
 /** Callers share one fetch. While renewing fails, the old token serves for as long as it is valid. */
-export function keptToken(fetchToken: () => Promise<Token>, now: () => number): KeptToken {
+export function cachedToken(fetchToken: () => Promise<Token>, now: () => number): CachedToken {
   let held: Token | undefined;
   let fetching: Promise<Token> | undefined;
 

@@ -7,7 +7,7 @@ import { KubernetesError } from "../../../../shared/base/errors.ts";
 import { silent as log } from "../../../../shared/base/log.ts";
 import { alerting } from "../../../../shared/fleet/alerts/attention.ts";
 import { noSinks } from "../../../../shared/fleet/alerts/config.ts";
-import { memoryRecords } from "../../../../shared/fleet/records/memory.ts";
+import { memoryRecords } from "../../../../shared/fleet/records.ts";
 import { fleetRecorder } from "../../../../shared/fleet/state/recorder.ts";
 import { newEvent } from "../../../../shared/model/event.ts";
 import { allHandlers } from "../../../../shared/runtime/handler.ts";

@@ -1,10 +1,11 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
+import { fileRecords } from "../../../../shared/adapters/local/records.ts";
 import { alertOnPass } from "../../../../shared/fleet/alerts/attention.ts";
 import { forgetDelivered } from "../../../../shared/fleet/alerts/deliver.ts";
 import { alertSchema } from "../../../../shared/fleet/alerts/episodes.ts";
-import { fileRecords, memoryRecords } from "../../../../shared/fleet/records/memory.ts";
+import { memoryRecords } from "../../../../shared/fleet/records.ts";
 import { statefulClusters } from "../../../../shared/kubernetes/resources.ts";
 import type { FinishedPass } from "../../../../shared/reconcile/pass.ts";
 import { broken, healthy, repair, scriptedSite } from "../../reconcile/scripted.ts";

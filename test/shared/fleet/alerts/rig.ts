@@ -2,8 +2,7 @@ import { dynamoRecords } from "../../../../shared/adapters/aws/records.ts";
 import { alertsIn } from "../../../../shared/fleet/alerts/alerts.ts";
 import { alertsConfigSchema } from "../../../../shared/fleet/alerts/config.ts";
 import { deliver } from "../../../../shared/fleet/alerts/deliver.ts";
-import { memoryRecords } from "../../../../shared/fleet/records/memory.ts";
-import type { RecordStore } from "../../../../shared/fleet/records/records.ts";
+import { memoryRecords, type RecordStore } from "../../../../shared/fleet/records.ts";
 import { type backendNames, openAws } from "../../runtime/backends.ts";
 
 export async function recordsIn(backend: (typeof backendNames)[number]) {

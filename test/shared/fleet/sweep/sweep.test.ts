@@ -6,8 +6,8 @@ import { startSweeping } from "../../../../shared/adapters/local/sweep.ts";
 import { KubernetesError } from "../../../../shared/base/errors.ts";
 import { idOf } from "../../../../shared/fleet/alerts/alert.ts";
 import { alerting } from "../../../../shared/fleet/alerts/attention.ts";
-import { memoryRecords } from "../../../../shared/fleet/records/memory.ts";
-import { siteOutageSchema } from "../../../../shared/fleet/sites/outage.ts";
+import { memoryRecords } from "../../../../shared/fleet/records.ts";
+import { siteOutages } from "../../../../shared/fleet/sites/outage.ts";
 import type { Site } from "../../../../shared/fleet/sites/site.ts";
 import { fleetRecorder } from "../../../../shared/fleet/state/recorder.ts";
 import { viewOfSite } from "../../../../shared/fleet/state/views.ts";
@@ -126,7 +126,7 @@ describe.each(backendNames)("in the %s backend", (name) => {
     expect(await sweep()).toEqual([]);
     expect(sink.heard().filter((line) => line.startsWith("resolved"))).toHaveLength(2);
     expect([await fleet.site("test"), await fleet.cluster(site.key)]).toEqual([undefined, undefined]);
-    expect(await dependencies.records("trouble", siteOutageSchema).all()).toEqual([]);
+    expect(await siteOutages(dependencies.records).all()).toEqual([]);
   });
 });
 

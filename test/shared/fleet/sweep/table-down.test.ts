@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { memoryFleet } from "../../../../shared/adapters/local/fleet.ts";
-import { memoryRecords } from "../../../../shared/fleet/records/memory.ts";
+import { memoryRecords } from "../../../../shared/fleet/records.ts";
 import type { SweepDependencies } from "../../../../shared/fleet/sweep/context.ts";
 import { sweeperOn } from "../../../../shared/fleet/sweep/sweeper.ts";
 import { alertsOn } from "../alerts/rig.ts";

@@ -1,7 +1,7 @@
 import { createHash, createHmac } from "node:crypto";
 import { expect, onTestFinished, test } from "vitest";
 import { awsTokens } from "../../../../../shared/adapters/aws/sites/server.ts";
-import { keptToken } from "../../../../../shared/adapters/aws/sites/token.ts";
+import { cachedToken } from "../../../../../shared/adapters/aws/sites/token.ts";
 import { startLocalAccount } from "../../../../lab/aws/account.ts";
 
 const minute = 60_000;
@@ -9,7 +9,7 @@ const roleArn = "arn:aws:iam::000000000000:role/reknit-site-paris";
 
 function keeper() {
   const source = { now: 0, fetches: 0, down: false };
-  const token = keptToken(
+  const token = cachedToken(
     async () => {
       source.fetches += 1;
       if (source.down) throw new Error("STS is down.");

@@ -2,8 +2,7 @@ import * as z from "zod";
 import { listNames } from "../../base/list-names.ts";
 import { pageAfterMs } from "../../model/plan.ts";
 import type { ClusterRow } from "../state/rows.ts";
-import type { Sweep } from "./context.ts";
-import { isDue } from "./due.ts";
+import { isDue, resolveAlerts, type Sweep } from "./context.ts";
 
 const clustersNamed = 5;
 
@@ -11,8 +10,8 @@ const clustersNamed = 5;
 const wakingSchema = z.object({ since: z.record(z.string(), z.number()) });
 
 /**
- * Pages for a site whose stale clusters get no pass though the sweep wakes them, since an outage there would go unseen.
- * The time counts from the first waking, because every row is stale after Reknit or the site has been down.
+ * Pages for a site whose stale clusters get no pass although the sweep wakes them, since a fault there would go unseen.
+ * The time counts from when the sweep first woke one, because every row is stale after Reknit or the site has been down.
  */
 export async function pageIfBehind(stale: ClusterRow[], unseen: Set<string>, sweep: Sweep): Promise<void> {
   const sites = new Set(stale.map(({ site }) => site));
@@ -34,9 +33,8 @@ export async function pageIfBehind(stale: ClusterRow[], unseen: Set<string>, swe
     const fault = { code: "SiteBehind", message, since: new Date(since).toISOString() };
     await sweep.alerts.set({ kind: "SiteBehind", site }, fault);
   }
-  for (const { topic } of sweep.open) {
-    const { kind, site = "" } = topic;
-    if (kind === "SiteBehind" && !sites.has(site) && !unseen.has(site))
-      await sweep.alerts.set(topic, undefined);
-  }
+  await resolveAlerts(
+    sweep,
+    ({ kind, site = "" }) => kind === "SiteBehind" && !sites.has(site) && !unseen.has(site),
+  );
 }
