@@ -67,9 +67,8 @@ export async function startReknit(options: RunOptions): Promise<Running> {
   });
   const shared = {
     ...options,
+    ...opened,
     alerts: sweeping.alerts,
-    records: opened.records,
-    pagesFor: opened.pagesFor,
     fleet,
     journal: api ? recent : durable,
     isOneOfSeveral: targets.length > 1,
@@ -108,9 +107,8 @@ function routeBySite(
     openSite: async (name) => siteAt(named(name).server, namespaces),
     queue: {
       async send(events, delay) {
-        return (
-          await Promise.all(events.map((event) => named(keyOf(event).site).queue.send([event], delay)))
-        ).flat();
+        const sends = events.map((event) => named(keyOf(event).site).queue.send([event], delay));
+        return (await Promise.all(sends)).flat();
       },
     },
   };

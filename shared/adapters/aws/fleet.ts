@@ -19,13 +19,8 @@ export function dynamoFleet(table: Table): FleetStore {
   }
 
   function put(key: Item, rank: string, packed: Uint8Array, more: Item = {}): Promise<void> {
-    return putItem(table, {
-      ...key,
-      ...more,
-      rank: { S: rank },
-      zlib: { B: packed },
-      ttl: ttlAfter(unrenewedDays),
-    });
+    const ttl = ttlAfter(unrenewedDays);
+    return putItem(table, { ...key, ...more, rank: { S: rank }, zlib: { B: packed }, ttl });
   }
 
   async function ranked(

@@ -16,7 +16,7 @@ type SweepHandler = (
   context: Pick<Context, "getRemainingTimeInMillis">,
 ) => Promise<void>;
 
-/** A batch from the alerts queue is a deliverIn, unless it says otherwise. Anything else, as the schedule's event is, asks for a sweep. */
+/** The schedule's event asks for a sweep. A batch from the alerts queue asks only for a delivery, unless it holds `sweepRequest`. */
 export function sweepHandler(stack: LambdaStack, connection?: AwsConnection): SweepHandler {
   const { name, table, queues, backend, fleet, sites } = stack;
   const dependencies: SweepDependencies = {

@@ -12,7 +12,7 @@ export interface AlertsDependencies {
   /** Asks for `deliver` to run elsewhere, after the delay. If this is lost, the next sweep delivers. */
   deliverIn(delayMs: number): Promise<void>;
   log: Log;
-  now(): number;
+  now: () => number;
 }
 
 export type OpenAlert = Fault & { topic: Topic };
@@ -29,7 +29,7 @@ export interface Alerts {
 }
 
 export function alertsIn(dependencies: AlertsDependencies): Alerts {
-  const { log } = dependencies;
+  const { log, now } = dependencies;
   const alerts = dependencies.records("alert", alertSchema);
 
   async function change(topic: Topic, next: (last?: Alert) => Alert | undefined): Promise<void> {
@@ -49,16 +49,11 @@ export function alertsIn(dependencies: AlertsDependencies): Alerts {
   return {
     set(topic, fault) {
       const brief = fault && { ...fault, message: truncate(fault.message, messageLimit) };
-      return change(topic, (last) =>
-        brief ? raised(last, topic, brief, dependencies.now()) : resolved(last, dependencies.now()),
-      );
+      return change(topic, (last) => (brief ? raised(last, topic, brief, now()) : resolved(last, now())));
     },
     async inherit(topic, fault) {
-      const inherited = {
-        topic,
-        episodes: [{ ...fault, raisedAt: dependencies.now(), inherited: true, told: {} }],
-      };
-      await alerts.change(idOf(topic), (last) => last ?? inherited);
+      const episode = { ...fault, raisedAt: now(), inherited: true, told: {} };
+      await alerts.change(idOf(topic), (last) => last ?? { topic, episodes: [episode] });
     },
     async disown(topic) {
       await alerts.change(idOf(topic), () => undefined);

@@ -9,7 +9,7 @@ import type { Alerts } from "./alerts.ts";
 /** For `Runtime.afterPass`. It updates the alerts and runs `rest`, and waits for both even if one fails. */
 export function alerting(
   alerts: Alerts,
-  rest: (pass: FinishedPass) => Promise<unknown>,
+  rest: (pass: FinishedPass) => Promise<void>,
 ): (pass: FinishedPass) => Promise<void> {
   return async (pass) => {
     const both = [alertOnPass(alerts, pass), rest(pass)];

@@ -19,12 +19,6 @@ export interface RecorderOptions {
   now?: () => number;
 }
 
-/** Either is left out if the cluster had no row at that time. */
-export interface RowChange {
-  before?: ClusterRow;
-  after?: ClusterRow;
-}
-
 interface Times {
   now: string;
   staleAt: string;
@@ -35,7 +29,7 @@ interface Times {
 export function fleetRecorder(
   store: FleetStore,
   { resyncMs = 60_000, renewMs = rowRenewMs, now = Date.now }: RecorderOptions = {},
-): (pass: FinishedPass) => Promise<RowChange> {
+): (pass: FinishedPass) => Promise<void> {
   return async (pass) => {
     const time = new Date(now()).toISOString();
     const [before, site] = await Promise.all([store.cluster(pass.key), store.site(pass.key.site)]);
@@ -50,7 +44,6 @@ export function fleetRecorder(
       after !== before && (after ? store.putCluster(after) : store.removeCluster(pass.key)),
       nextRow !== site && store.putSite(nextRow),
     ]);
-    return { before, after };
   };
 }
 

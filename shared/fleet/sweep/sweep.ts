@@ -34,11 +34,12 @@ export async function runSweep(
   bounds: Bounds,
   table?: TableWatch,
 ): Promise<void> {
-  const leases = dependencies.records("sweep", leaseSchema);
+  const { records, now } = dependencies;
+  const leases = records("sweep", leaseSchema);
   const own = { owner: crypto.randomUUID(), until: bounds.deadline + 5000 };
-  const began = dependencies.now();
+  const began = now();
   const held = await leases
-    .change("lease", (last) => (last && last.until > dependencies.now() ? last : own))
+    .change("lease", (last) => (last && last.until > now() ? last : own))
     .catch(async (error: unknown) => {
       await table?.note(began, { error });
       throw error;
@@ -50,7 +51,7 @@ export async function runSweep(
     await sweepAll(dependencies, config, bounds, dueAt);
   } finally {
     await leases.change("lease", (last) => (last?.owner === own.owner ? undefined : last));
-    const waitMs = dueAt.reduce((first, time) => Math.min(first, time), Infinity) - dependencies.now();
+    const waitMs = dueAt.reduce((first, time) => Math.min(first, time), Infinity) - now();
     if (waitMs < sweepEveryMs)
       await dependencies.sweepIn?.(Math.max(waitMs + extraSweep.marginMs, extraSweep.soonestMs));
   }
@@ -62,11 +63,12 @@ async function sweepAll(
   { deadline, signal }: Bounds,
   dueAt: number[],
 ): Promise<void> {
+  const { fleet, log, now } = dependencies;
   const alerts = alertsIn(dependencies);
   const [open, known] = await Promise.all([alerts.open(), knownSites(dependencies)]);
   // Read last, so that a site that was just added is never mistaken for a removed one.
   const sites = await dependencies.sites();
-  const isOver = (): boolean => dependencies.now() > deadline - lastStartMs || Boolean(signal?.aborted);
+  const isOver = (): boolean => now() > deadline - lastStartMs || Boolean(signal?.aborted);
   const sweep = { ...dependencies, alerts, config, sites, open, dueAt, isOver };
 
   const named = new Set([...known.keys(), ...open.flatMap(({ topic }) => topic.site ?? [])]);
@@ -78,7 +80,7 @@ async function sweepAll(
     () => sweepClusters(sweep, new Set(unseen.map(([name]) => name))),
     ...[...named].filter((name) => !sites.has(name)).map((name) => () => removeSite(name, sweep)),
     ...rotated([...sites]).map(([name, site]) => async () => {
-      const row = known.get(name)?.row ?? (await expectSite(dependencies.fleet, name, dependencies.now()));
+      const row = known.get(name)?.row ?? (await expectSite(fleet, name, now()));
       await sweepSite(row, site, known.get(name) ?? {}, sweep);
     }),
   ];
@@ -86,8 +88,7 @@ async function sweepAll(
     concurrency: sitesAtOnce,
     stopOnError: false,
   });
-  if (isOver() && !signal?.aborted)
-    dependencies.log.warn("The sweep ran out of time. The next starts elsewhere.");
+  if (isOver() && !signal?.aborted) log.warn("The sweep ran out of time. The next starts elsewhere.");
 }
 
 async function knownSites({ fleet, records }: SweepDependencies): Promise<Map<string, SiteRecords>> {

@@ -36,29 +36,27 @@ export function sweeperOn(
     return kept.config;
   }
 
+  /** The sweep also gets silent sites healed, so it runs even if the sinks cannot be read. */
+  async function sweep(reading: Promise<AlertsConfig>, bounds: Bounds): Promise<void> {
+    const read = await reading.catch(() => noSinks);
+    await runSweep(dependencies, read, bounds, table).finally(() => table.deliver(read, bounds));
+  }
+
+  async function tidyAndDeliver(read: AlertsConfig, bounds: Bounds): Promise<void> {
+    await forgetDelivered(dependencies, read);
+    await deliver(dependencies, read, bounds);
+  }
+
   return {
     deliver: async (bounds) => deliver(dependencies, await config(), bounds),
     async sweep(bounds) {
       const reading = config();
-      const results = await Promise.allSettled([
-        // The sweep also gets silent sites healed, so it runs even if the sinks cannot be read.
-        reading
-          .catch(() => noSinks)
-          .then((read) =>
-            runSweep(dependencies, read, bounds, table).finally(() => table.deliver(read, bounds)),
-          ),
-        reading.then((read) =>
-          forgetDelivered(dependencies, read).then(() => deliver(dependencies, read, bounds)),
-        ),
-      ]);
-      const errors = results.flatMap((result) =>
-        result.status === "rejected" ? causesOf(result.reason) : [],
-      );
+      const both = [sweep(reading, bounds), reading.then((read) => tidyAndDeliver(read, bounds))];
+      const failed = (await Promise.allSettled(both)).filter((result) => result.status === "rejected");
+      const errors = failed.flatMap(({ reason }) => causesOf(reason));
       const [cause] = errors;
-      if (errors.length > 0)
-        throw new Error(`${errors.length} of the sweep's steps failed. The first: ${messageOf(cause)}`, {
-          cause,
-        });
+      const message = `${errors.length} of the sweep's steps failed. The first: ${messageOf(cause)}`;
+      if (errors.length > 0) throw new Error(message, { cause });
     },
   };
 }

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { localBackend } from "../../../shared/adapters/local/backend.ts";
 import { silent } from "../../../shared/base/log.ts";
 import { newEvent } from "../../../shared/model/event.ts";
