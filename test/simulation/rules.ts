@@ -146,8 +146,8 @@ export const rules: Record<string, Rule> = {
     world: "cassandra",
   },
   "emqx-wanted-node-stays": {
-    file: "shared/engines/emqx/plan/state.ts",
-    text: "seen.wantedPods.includes(place.pod)",
+    file: "shared/engines/emqx/plan.ts",
+    text: "seen.wantedPods.includes(name.pod)",
     without: "false",
     world: "emqx",
   },

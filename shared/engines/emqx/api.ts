@@ -47,7 +47,7 @@ export function brokerApi(send: Send, context: Context<EmqxSpec>, pod: Pod): Bro
   }
 
   return {
-    // By storage and not by site, since the list of sites leaves out one that is forgotten.
+    // This starts from the storages, since EMQX's list of sites leaves out a site whose node it has forgotten.
     async replicaNodes() {
       const names = (await durable(["storages"], storagesSchema)) ?? [];
       const storages = await Promise.all(names.map((name) => durable(["storages", name], storageSchema)));
@@ -79,7 +79,7 @@ function dashboardPort(pod: Pod, secure: boolean): number {
   return portsOf(pod).find((port) => port.name === name)?.containerPort ?? usual;
 }
 
-/** Only a refusal's code is kept: the text of a crash holds process ids, which would change the status each pass. */
+/** Only a 400's text is kept. A crash's text holds process ids, which would change the status on every pass. */
 function failure(reply: HttpReply): Error {
   const { code = "", message = "" } = errorSchema.safeParse(jsonIn(reply.body)).data ?? {};
   const text = `HTTP ${reply.status} ${code}${reply.status === 400 ? `: ${message}` : ""}`.trim();

@@ -5,7 +5,7 @@ import type { Send } from "./api.ts";
 import { actions, finding } from "./catalogue.ts";
 import { observe } from "./observe.ts";
 import { plan } from "./plan.ts";
-import { holdRevision } from "./plan/handover.ts";
+import { holdRevision } from "./plan/hold-revision.ts";
 import { forceLeave } from "./run.ts";
 import { memorySchema, seenSchema } from "./snapshot.ts";
 import { type EmqxSpec, emqxSpecSchema } from "./spec.ts";

@@ -4,7 +4,7 @@ import type { Snapshot } from "../../engine-kit/concern.ts";
 import { groupSchema } from "../../engine-kit/group.ts";
 import type { EmqxSpec } from "./spec.ts";
 
-/** A row of `GET /api/v5/nodes`. A stopped node has no figures, and before 5.1 no role: only cores stay listed. */
+/** A row of `GET /api/v5/nodes`. A stopped node has no figures. Before 5.1 it has no role either, but is always a core. */
 export const nodeSchema = z.object({
   node: z
     .string()
@@ -19,7 +19,7 @@ export type BrokerNode = z.infer<typeof nodeSchema>;
 
 export const seenSchema = z.object({
   group: groupSchema,
-  /** The membership as each running core has it. */
+  /** The nodes that each running core lists. */
   views: z.array(z.object({ pod: z.string(), answer: answerSchema(z.array(nodeSchema)) })),
   /** The nodes with a replica of durable storage, null for one that EMQX has forgotten. Left out if no core answered. */
   replicaNodes: answerSchema(z.array(nodeSchema.shape.node.nullable())).optional(),
@@ -30,11 +30,11 @@ export const seenSchema = z.object({
 });
 export type Seen = z.infer<typeof seenSchema>;
 
-/** StatefulSets, by name. Removing a stopped node also removes the proof that its revision was joined. */
+/** Which revisions have passed their data on, by the StatefulSet's name. See plan/handover.ts. */
 export const memorySchema = z.object({
   /** Seen serving, and not seen joined by a successor since. */
   unshared: z.array(z.string()).default([]),
-  /** Seen in one cluster with a successor, which so has their data. */
+  /** Seen in one cluster with a successor, which therefore has their data. */
   handedOver: z.array(z.string()).default([]),
   /** The cluster has had a single core. Growing later brings no older revision's data back. */
   hadLoneCore: z.boolean().optional(),

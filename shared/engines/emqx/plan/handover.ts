@@ -1,78 +1,66 @@
-import type { Revision } from "../../../engine-kit/engine.ts";
-// A new revision's claims start empty, and are filled only if its cores join the old ones.
+// A new revision's claims start empty. They get the data only if its cores join the old revision's: that is a handover.
+// Removing the old nodes also removes the proof that they were joined, so the memory keeps it.
+
+import { targetOf } from "../../../engine-kit/actions.ts";
 import { withoutOrdinal } from "../../../kubernetes/pod-state.ts";
-import type { Evidence, Memory, Seen } from "../snapshot.ts";
-import { placeOf } from "./names.ts";
-import { holdForReplicas } from "./replicas.ts";
-import { classify, coreViews, runningCores, runningNodes, type View } from "./state.ts";
+import type { Finding } from "../../../model/plan.ts";
+import { finding } from "../catalogue.ts";
+import type { Evidence, Memory } from "../snapshot.ts";
+import { coreViews, parseNodeName, type View } from "./nodes.ts";
 
-/** Forgetting a handover errs on the side of keeping. */
+/** Bounds the status. Older handovers are forgotten, which errs on the side of keeping claims. */
 const handoversRemembered = 1000;
-
-export function learn({ seen, memory }: Evidence): Memory {
-  const views = coreViews(seen);
-  const joined = new Set(views.flatMap((view) => succeededIn(view, seen)));
-  const serving = new Set(views.flatMap(({ pod }) => withoutOrdinal(pod) ?? []));
-  const unshared = new Set([...memory.unshared, ...serving].filter((set) => !joined.has(set)));
-  const handedOver = new Set([...memory.handedOver, ...joined].filter((set) => !unshared.has(set)));
-  return {
-    unshared: [...unshared],
-    handedOver: [...handedOver].slice(-handoversRemembered),
-    ...((memory.hadLoneCore || hasLoneCore(seen)) && { hadLoneCore: true }),
-  };
-}
-
-/** By revision and not in sum, since two run side by side during a rollout. */
-function hasLoneCore({ group }: Seen): boolean {
-  const wanted = group.statefulSets.filter(({ spec }) => spec.replicas > 0);
-  return wanted.length > 0 && wanted.every(({ spec }) => spec.replicas === 1);
-}
-
-/**
- * Where Reknit saw neither a revision's life nor its end, it goes by the cluster's size: several cores
- * replace each other by joining, while a lone one is known to start afresh.
- */
-export function mayBeOnlyCopy(
-  revision: string,
-  { unshared, handedOver, hadLoneCore }: Memory,
-  forgotten = false,
-): boolean {
-  if (handedOver.includes(revision)) return false;
-  return forgotten || unshared.includes(revision) || hadLoneCore === true;
-}
 
 export const onlyCopy =
   "Its successor was never seen in one cluster with it and may have started empty, so its claims may hold the " +
   "only copy of the data. Reknit keeps them: recover what you need, then delete them and the StatefulSet by hand.";
 
-export function holdRevision(
-  { name, hasClaims, forgotten }: Revision,
-  evidence: Evidence,
-): string | undefined {
-  const { seen } = evidence;
-  const running = coreViews(seen)
-    .flatMap(runningNodes)
-    .filter(({ node }) => placeOf(node)?.statefulSet === name);
-  if (running.some(({ connections }) => connections > 0))
-    return "EMQX says that its nodes still serve sessions.";
-  if (running.length > 0) return "EMQX says that its nodes still run.";
-  if (classify(seen).kind !== "agreed")
-    return "Whether EMQX still needs it is unknown until every running core answers and all are in one cluster.";
-  if (!hasClaims) return undefined;
-  return mayBeOnlyCopy(name, learn(evidence), forgotten) ? onlyCopy : holdForReplicas(name, seen);
+export function recordHandovers({ seen, memory }: Evidence): Memory {
+  const views = coreViews(seen);
+  const wanted = seen.group.statefulSets.filter(({ spec }) => spec.replicas > 0);
+  const createdAt = new Map(wanted.map(({ metadata }) => [metadata.name, metadata.creationTimestamp ?? ""]));
+  const joined = new Set(views.flatMap((view) => joinedBySuccessor(view, createdAt)));
+  const serving = views.flatMap(({ pod }) => withoutOrdinal(pod) ?? []);
+  const unshared = new Set([...memory.unshared, ...serving].filter((set) => !joined.has(set)));
+  const handedOver = new Set([...memory.handedOver, ...joined].filter((set) => !unshared.has(set)));
+  // Counted for each revision and not in sum, since two run side by side during a rollout.
+  const hasLoneCore = wanted.length > 0 && wanted.every(({ spec }) => spec.replicas === 1);
+  return {
+    unshared: [...unshared],
+    handedOver: [...handedOver].slice(-handoversRemembered),
+    ...((memory.hadLoneCore || hasLoneCore) && { hadLoneCore: true }),
+  };
 }
 
-/** The revisions in a membership that also has a running core of their successor. */
-function succeededIn(view: View, { group }: Seen): string[] {
-  const wanted = group.statefulSets.filter(({ spec }) => spec.replicas > 0);
-  const createdAt = new Map(wanted.map(({ metadata }) => [metadata.name, metadata.creationTimestamp ?? ""]));
-  const setsOf = (nodes: string[]): string[] => [
-    ...new Set(nodes.flatMap((node) => placeOf(node)?.statefulSet ?? [])),
-  ];
-  const heirs = setsOf(runningCores(view)).flatMap((set) => createdAt.get(set) ?? []);
-  // Any wanted revision succeeds one that is no longer wanted, which covers a rollback.
-  return setsOf(view.nodes.map(({ node }) => node)).filter((set) => {
-    const created = createdAt.get(set);
-    return heirs.some((heir) => created === undefined || heir > created);
-  });
+/** The revisions that a core lists beside a running core of their successor. `createdAt` has the wanted revisions. */
+function joinedBySuccessor({ nodes, runningCores }: View, createdAt: Map<string, string>): string[] {
+  const revisionOf = (node: string): string | [] => parseNodeName(node)?.statefulSet ?? [];
+  const successors = runningCores.flatMap(revisionOf).flatMap((set) => createdAt.get(set) ?? []);
+  return nodes
+    .flatMap(({ node }) => revisionOf(node))
+    .filter((set) => {
+      const created = createdAt.get(set);
+      // Any wanted revision succeeds one that is no longer wanted, which covers a rollback.
+      return successors.some((successor) => created === undefined || successor > created);
+    });
+}
+
+/**
+ * For a revision that Reknit never saw running, this goes by the cluster's size. Several cores replace each other
+ * by joining, but the successor of a lone core is known to start empty.
+ */
+export function mayBeOnlyCopy(revision: string, memory: Memory, forgotten: boolean = false): boolean {
+  if (memory.handedOver.includes(revision)) return false;
+  return forgotten || memory.unshared.includes(revision) || memory.hadLoneCore === true;
+}
+
+export function onlyCopyFindings({ seen: { group }, memory }: Evidence): Finding[] {
+  const withPods = new Set(group.pods.map(({ metadata }) => withoutOrdinal(metadata.name)));
+  return group.statefulSets
+    .filter(({ spec }) => spec.replicas === 0 && spec.volumeClaimTemplates.length > 0)
+    .filter(({ metadata: { name } }) => !withPods.has(name) && mayBeOnlyCopy(name, memory))
+    .map((set) => {
+      const message = `StatefulSet ${set.metadata.name} was replaced. ${onlyCopy}`;
+      return finding("OnlyCopyOfData", message, { target: targetOf("StatefulSet", set) });
+    });
 }
