@@ -1,8 +1,8 @@
 import { BadFile } from "../base/bad-file.ts";
 import { hasStatus, NotInFiles } from "../base/errors.ts";
 import { withinFairTime } from "../base/within.ts";
-import type { Pod } from "../kubernetes/objects.ts";
-import { deployments, nodes, pods, statefulSets } from "../kubernetes/resources.ts";
+import type { Metadata, Pod } from "../kubernetes/objects.ts";
+import { claims, deployments, nodes, pods, statefulSets } from "../kubernetes/resources.ts";
 import { matches, type Selector } from "../model/selector.ts";
 import type { Context } from "./concern.ts";
 import type { Group, NodeReadiness } from "./group.ts";
@@ -39,6 +39,15 @@ export function groupOf(members: Pod[], workloads: Workloads, selector: Selector
     statefulSets: workloads.statefulSets.filter(makesMembers),
     deployments: workloads.deployments.filter(makesMembers),
   };
+}
+
+/** All of the namespace's claims, since a claim need not have its pod's labels. Undefined if they cannot be read. */
+export async function readClaims({
+  kubernetes,
+  cluster,
+}: Context): Promise<(Metadata & { created?: string })[] | undefined> {
+  const found = await orUnknown(kubernetes.list(claims, { namespace: cluster.namespace }));
+  return found?.map(({ metadata }) => ({ ...metadata, created: metadata.creationTimestamp }));
 }
 
 /** Read this only when a member is missing: a site can have thousands of nodes. */

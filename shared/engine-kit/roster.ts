@@ -22,6 +22,8 @@ export interface Absent {
 }
 
 export interface Roster<State> {
+  /** In the order of the names. */
+  all: (Present<State> | Absent)[];
   present: Present<State>[];
   absent: Absent[];
 }
@@ -33,14 +35,17 @@ export function rosterOf<State>(
   names: string[] = expectedPodNames(group),
 ): Roster<State> {
   const pods = new Map(group.pods.map((pod) => [pod.metadata.name, pod]));
-  const roster: Roster<State> = { present: [], absent: [] };
-  for (const name of names) {
+  const all = names.flatMap((name): Roster<State>["all"] => {
     const pod = pods.get(name);
     const answer = Object.hasOwn(answers, name) ? answers[name] : undefined;
-    if (answer?.kind !== "answered") roster.absent.push({ name, pod, unreachable: answer });
-    else if (pod) roster.present.push({ name, pod, state: answer.value });
-  }
-  return roster;
+    if (answer?.kind !== "answered") return [{ name, pod, unreachable: answer }];
+    return pod ? [{ name, pod, state: answer.value }] : [];
+  });
+  return {
+    all,
+    present: all.filter((each) => "state" in each),
+    absent: all.filter((each) => !("state" in each)),
+  };
 }
 
 export function absenceFinding({ name, pod, unreachable }: Absent): Finding {
