@@ -140,7 +140,7 @@ export const rules: Record<string, Rule> = {
     world: "oceanbase",
   },
   "cassandra-no-empty-seed": {
-    file: "shared/engines/cassandra/plan/standing.ts",
+    file: "shared/engines/cassandra/plan/seeds.ts",
     text: 'isNewRing && !addedLater(pod) ? "founding"',
     without: 'true ? "serving"',
     world: "cassandra",

@@ -8,6 +8,7 @@ import Connection from "cassandra-driver/lib/connection.js";
 import * as requests from "cassandra-driver/lib/requests.js";
 import { AccessDenied } from "../../base/errors.ts";
 import type { Context, Credentials } from "../../engine-kit/concern.ts";
+import { lossOf } from "../../engine-kit/connection-loss.ts";
 import type { CqlClient, CqlTarget } from "./client.ts";
 
 const { auth, errors, types } = cassandra;
@@ -26,20 +27,18 @@ export async function connect(context: Context, target: CqlTarget): Promise<CqlC
   // The name only appears in messages. With the version given, the driver never dials again to negotiate one.
   const name = `${target.pod}:${target.port}`;
   const connection = new Connection(name, types.protocolVersion.v4, optionsFor(name, credentials));
-  const lost = new Promise<never>((_resolve, reject) => {
-    const closed = (): void => reject(new Error("the server closed the connection"));
-    for (const layer of new Set([tunnel, socket]))
-      layer.on("error", reject).on("end", closed).on("close", closed);
-    connection.netClient = socket;
-    connection.bindSocketListeners();
+  const lost = lossOf(tunnel, socket);
+  connection.netClient = socket;
+  connection.bindSocketListeners();
+  const garbled = new Promise<never>((_resolve, reject) => {
     for (const stage of [connection.protocol, connection.parser])
       stage.on("error", () => reject(new Error("the reply is not CQL")));
   });
-  lost.catch(close);
+  Promise.race([lost, garbled]).catch(close);
 
   async function call<Reply>(reply: Promise<Reply>): Promise<Reply> {
     try {
-      return await Promise.race([lost, reply]);
+      return await Promise.race([lost, garbled, reply]);
     } catch (error) {
       close();
       throw isDenial(error) ? new AccessDenied(error.message) : error;

@@ -4,10 +4,9 @@ import type { Context } from "../../engine-kit/concern.ts";
 import type { Group } from "../../engine-kit/group.ts";
 import { isNewlyMade } from "../../engine-kit/newly-made.ts";
 import { probe } from "../../engine-kit/probe.ts";
-import { orUnknown, readGroup } from "../../engine-kit/read-group.ts";
+import { orUnknown, readClaims, readGroup } from "../../engine-kit/read-group.ts";
 import { claimsMountedBy, claimStemsOf } from "../../kubernetes/declared.ts";
 import { isRunning, withoutOrdinal } from "../../kubernetes/pod-state.ts";
-import { claims } from "../../kubernetes/resources.ts";
 import type { CqlClient, DialCql } from "./client.ts";
 import { type Heartbeat, readHeartbeats, unheardOf } from "./heartbeats.ts";
 import { readSeedsAreOwn } from "./seed-lists.ts";
@@ -41,22 +40,23 @@ const selectLocal = `SELECT ${Object.keys(localRowSchema.shape).join(", ")} FROM
 // Every release has system.peers. Only 4.0 and later have peers_v2, which adds nothing needed here.
 const selectPeers = `SELECT ${Object.keys(peerRowSchema.shape).join(", ")} FROM system.peers`;
 
-type Told = Omit<View, "peers" | "unheard"> & { peers: Peer[]; heartbeats?: Heartbeat[] };
+/** A node's whole answer, before it is condensed into a View. */
+type Reply = Omit<View, "peers" | "unheard"> & { peers: Peer[]; heartbeats?: Heartbeat[] };
 
 export async function observe(dial: DialCql, context: Context<CassandraSpec>): Promise<Seen> {
   const group = await readGroup(context, context.spec.nodes.selector);
-  // Before the servers are asked, or a new, empty volume could be credited with its predecessor's answer.
-  const disks = await readClaims(context, group);
+  // The claims are read first. Otherwise a new, empty volume could be credited with its predecessor's answer.
+  const disks = await readDisks(context, group);
   const asking = group.pods
     .filter(isRunning)
     .map(async ({ metadata: { name } }) => [name, await ask(dial, context, name)] as const);
-  const told = await Promise.all(asking);
-  const mayBeNew = told.every(([, { kind }]) => kind !== "answered") && isNewlyMade(group, disks ?? []);
+  const replies = await Promise.all(asking);
+  const mayBeNew = replies.every(([, { kind }]) => kind !== "answered") && isNewlyMade(group, disks ?? []);
   const seedsAreOwn = mayBeNew ? await orUnknown(readSeedsAreOwn(context, group)) : undefined;
-  return { group, claims: disks, seedsAreOwn, ...condense(told) };
+  return { group, claims: disks, seedsAreOwn, ...condense(replies) };
 }
 
-async function ask(dial: DialCql, context: Context<CassandraSpec>, pod: string): Promise<Answer<Told>> {
+async function ask(dial: DialCql, context: Context<CassandraSpec>, pod: string): Promise<Answer<Reply>> {
   const { tls, credentials } = context.spec.nodes;
   const dialling = dial(context, { pod, port: cqlPort(context.spec), tls, credentials });
   try {
@@ -70,7 +70,7 @@ async function ask(dial: DialCql, context: Context<CassandraSpec>, pod: string):
   }
 }
 
-async function readTables(client: CqlClient): Promise<Told> {
+async function readTables(client: CqlClient): Promise<Reply> {
   const [[row], peers] = await Promise.all([client.query(selectLocal), client.query(selectPeers)]);
   const local = localRowSchema.safeParse(row).data;
   if (!local) throw new Error("its row in system.local is missing or incomplete");
@@ -93,8 +93,8 @@ function readPeer(row: unknown): Peer {
   return { address: peer, hostId: host_id, dataCenter: data_center, hasTokens: Boolean(tokens?.length) };
 }
 
-/** Each node has rows for every other, which is too much to store. */
-function condense(told: (readonly [string, Answer<Told>])[]): Pick<Seen, "answers" | "peers"> {
+/** Each node has rows for every other, which is too much to store. So each distinct row is kept once. */
+function condense(replies: (readonly [string, Answer<Reply>])[]): Pick<Seen, "answers" | "peers"> {
   const peers: Peer[] = [];
   const indexes = new Map<string, number>();
   function indexOf(peer: Peer): number {
@@ -105,13 +105,13 @@ function condense(told: (readonly [string, Answer<Told>])[]): Pick<Seen, "answer
   }
 
   const own = new Map<string, Heartbeat>();
-  for (const [pod, answer] of told) {
+  for (const [pod, answer] of replies) {
     const node = valueOf(answer);
     const heartbeat = node?.heartbeats?.find(({ address }) => address === node.address);
     if (heartbeat) own.set(pod, heartbeat);
   }
 
-  const answers = told.map(([pod, answer]): [string, Answer<View>] => {
+  const answers = replies.map(([pod, answer]): [string, Answer<View>] => {
     if (answer.kind !== "answered") return [pod, answer];
     const { heartbeats, ...view } = answer.value;
     const unheard = heartbeats ? unheardOf(heartbeats, own) : null;
@@ -120,11 +120,11 @@ function condense(told: (readonly [string, Answer<Told>])[]): Pick<Seen, "answer
   return { answers: Object.fromEntries(answers), peers };
 }
 
-async function readClaims({ kubernetes, cluster }: Context, group: Group): Promise<Disk[] | undefined> {
+/** The claims that the pods mount, and those that a pool has left behind on scaling in. */
+async function readDisks(context: Context, group: Group): Promise<Disk[] | undefined> {
   const mounted = new Set(group.pods.flatMap(claimsMountedBy));
   const stems = new Set(group.statefulSets.flatMap(claimStemsOf));
-  const all = await orUnknown(kubernetes.list(claims, { namespace: cluster.namespace }));
-  return all
-    ?.filter(({ metadata: { name } }) => mounted.has(name) || stems.has(withoutOrdinal(name) ?? ""))
-    .map(({ metadata: { name, uid, creationTimestamp } }) => ({ name, uid, created: creationTimestamp }));
+  return (await readClaims(context))
+    ?.filter(({ name }) => mounted.has(name) || stems.has(withoutOrdinal(name) ?? ""))
+    .map(({ name, uid, created }) => ({ name, uid, created }));
 }

@@ -1,84 +1,92 @@
 import { seconds } from "../../base/duration.ts";
+import { isFromFiles } from "../../engine-kit/answer.ts";
+import { commonFinding } from "../../engine-kit/findings.ts";
 import { desiredCount } from "../../engine-kit/group.ts";
-import type { Finding, Plan } from "../../model/plan.ts";
+import { notReady } from "../../engine-kit/plan-parts.ts";
+import {
+  aboutPod,
+  type Absent,
+  absenceFinding,
+  absentMember,
+  type Present,
+  rosterOf,
+} from "../../engine-kit/roster.ts";
+import type { Finding, Member, Plan } from "../../model/plan.ts";
 import { formatSelector } from "../../model/selector.ts";
-import { type Confirmation, confirm } from "./plan/confirm.ts";
-import { traceRing } from "./plan/loss.ts";
-import { leavesNoMajority, partitionsUnchecked } from "./plan/partition.ts";
-import { ringFaults } from "./plan/ring-faults.ts";
-import { nodesOf } from "./plan/ring.ts";
-import { mostNodesDown, rollCall } from "./plan/roll-call.ts";
-import { planSeeds } from "./plan/seeds.ts";
-import { standingsOf } from "./plan/standing.ts";
-import { seedingOf } from "./seeding.ts";
-import type { CassandraSnapshot, Memory } from "./snapshot.ts";
+import { finding } from "./catalogue.ts";
+import { confirmFaults, type RingFaults, ringFaults } from "./plan/ring-faults.ts";
+import {
+  hasJoined,
+  leavesNoMajority,
+  mostNodesDown,
+  nodesOf,
+  partitionsUnchecked,
+  recordRing,
+} from "./plan/ring.ts";
+import { isSeed, planSeeds, seedingOf } from "./plan/seeds.ts";
+import type { CassandraSnapshot, Memory, View } from "./snapshot.ts";
 
-/** A CQL port that opens and gossip that settles cause no event. */
+/** Kubernetes sends no event when a CQL port opens or gossip settles. */
 const lookAgainMs = seconds(2);
 
-interface Evidence extends Confirmation {
+interface Evidence extends RingFaults {
   expected: number;
   answering: number;
-  onFiles: boolean;
+  fromFiles: boolean;
   seedFault?: Finding;
 }
 
+/** Reknit only reports on the ring, and it labels seeds in every state. So the state names the worst that it sees. */
 export function plan(snapshot: CassandraSnapshot): Plan<Memory> {
-  const { spec, seen } = snapshot;
-  const seeding = seedingOf(spec, seen.group);
-  const attendance = rollCall(seen, seeding.label);
-  if (attendance.length === 0) return noPods(snapshot);
+  const { spec, seen, memory } = snapshot;
+  const roster = rosterOf(seen.group, seen.answers);
+  if (roster.all.length === 0) return noPods(snapshot);
 
   const nodes = nodesOf(seen);
-  const expected = Math.max(attendance.length, desiredCount(seen.group));
-  const ring = confirm(ringFaults(nodes, nodes.length === expected), snapshot);
-  const standings = standingsOf(snapshot, seeding.label);
-  const seeds = planSeeds(snapshot, seeding, standings);
-  const absences = attendance.flatMap(({ finding }) => finding ?? []);
-  const onFiles = absences.some(({ code }) => code === "StateUnknown");
+  const expected = Math.max(roster.all.length, desiredCount(seen.group));
+  const allAnswer = nodes.length === expected;
+  const fromFiles = isFromFiles(Object.values(seen.answers));
+  const faults = confirmFaults(ringFaults(nodes, allAnswer), snapshot);
+  const seeding = seedingOf(spec, seen.group);
+  const { findings: seedFindings = [], repairs = [], joined } = planSeeds(snapshot, seeding, nodes);
+  const seedFault = seedFindings.find(({ severity }) => severity !== "info");
+  const noDiskWaits = Object.keys(joined).every((name) => nodes.some(({ pod }) => pod === name));
+  const { hostIds, losses } = recordRing(nodes, memory.hostIds, allAnswer && noDiskWaits);
   const noQuorum = mostNodesDown(nodes);
-  const noDiskWaits = Object.keys(standings.joined).every((name) => nodes.some(({ pod }) => pod === name));
-  const { hostIds, losses } = traceRing(
-    nodes,
-    snapshot.memory.hostIds,
-    nodes.length === expected && noDiskWaits,
-  );
-  const { state, summary } = classify({
-    ...ring,
-    expected,
-    answering: nodes.length,
-    onFiles,
-    seedFault: seeds.findings.find(({ severity }) => severity !== "info"),
-  });
-  const unsettled = ring.unconfirmed.length > 0 || absences.some(({ code }) => code === "MemberUnreachable");
+  const absences = roster.all.flatMap(memberFindings);
+  const unsettled =
+    faults.unconfirmed.length > 0 || absences.some(({ code }) => code === "MemberUnreachable");
+
+  const { state, summary } = classify({ ...faults, expected, answering: nodes.length, fromFiles, seedFault });
   return {
     state,
     summary,
     ready: state === "Healthy",
-    writable: onFiles ? undefined : nodes.length > 0 && noQuorum.length === 0 && !leavesNoMajority(nodes),
+    writable: fromFiles ? undefined : nodes.length > 0 && noQuorum.length === 0 && !leavesNoMajority(nodes),
     findings: [
-      ...ring.confirmed,
-      ...noQuorum,
-      ...seeds.findings,
-      ...absences,
-      ...ring.unconfirmed,
-      ...partitionsUnchecked(nodes),
-    ],
+      faults.confirmed,
+      noQuorum,
+      seedFindings,
+      absences,
+      faults.unconfirmed,
+      partitionsUnchecked(nodes),
+    ].flat(),
     losses,
-    repairs: seeds.repairs,
+    repairs,
     lookAgainMs: unsettled ? lookAgainMs : undefined,
-    memory: { joined: standings.joined, hostIds, suspected: ring.suspected },
-    members: attendance.map(({ member }) => member),
+    memory: { joined, hostIds, suspected: faults.suspected },
+    members: roster.all.map((member) => statusOf(member, seeding.label)),
     figures: { nodes: expected, answering: nodes.length },
   };
 }
 
+/** The first state that fits. docs/engines/cassandra.md lists them in the same order. */
 function classify(evidence: Evidence): Pick<Plan, "state" | "summary"> {
   const { confirmed, unconfirmed, expected, answering, seedFault } = evidence;
   const count = `${answering} of ${expected} nodes answer from within the ring`;
   if (confirmed[0]) return { state: confirmed[0].code, summary: `${count}, and they disagree.` };
   if (seedFault) return { state: seedFault.code, summary: "The seeds Service lacks a seed." };
-  if (evidence.onFiles) return { state: "Unknown", summary: "Files cannot show the ring." };
+  if (evidence.fromFiles) return { state: "Unknown", summary: "Files cannot show the ring." };
   if (answering === 0) return { state: "Unreachable", summary: `${count}.` };
   if (answering < expected) return { state: "Degraded", summary: `${count}.` };
   if (unconfirmed.length > 0) return { state: "Settling", summary: `${count}, and they do not agree yet.` };
@@ -86,17 +94,26 @@ function classify(evidence: Evidence): Pick<Plan, "state" | "summary"> {
 }
 
 function noPods({ spec, seen, memory }: CassandraSnapshot): Plan<Memory> {
-  const nothing = { ready: false, repairs: [], members: [] };
   if (seen.group.statefulSets.length > 0)
-    return { ...nothing, state: "ScaledToZero", summary: "Every pool is scaled to zero.", findings: [] };
+    return { ...notReady("ScaledToZero", "Every pool is scaled to zero."), members: [] };
   const summary = `No live pod or StatefulSet matches ${formatSelector(spec.nodes.selector)}.`;
-  const message = `${summary} Check cassandra.nodes.selector.`;
-  return {
-    ...nothing,
-    state: "NoPods",
-    // Without a ring on record, the selector is wrong or the pods are yet to be made.
-    writable: memory.hostIds ? false : undefined,
-    summary,
-    findings: [{ code: "NoPods", severity: "warning", message }],
-  };
+  const findings = [commonFinding("NoPods", `${summary} Check cassandra.nodes.selector.`)];
+  // With no ring on record this is no outage: the selector is wrong, or the pods are yet to be made.
+  const writable = memory.hostIds ? false : undefined;
+  return { ...notReady("NoPods", summary, { findings }), members: [], writable };
+}
+
+function memberFindings(member: Present<View> | Absent): Finding[] {
+  if (!("state" in member)) return [absenceFinding(member)];
+  if (hasJoined(member.state)) return [];
+  const message = `Pod ${member.name} answers, but is not in the ring: its bootstrap state is ${member.state.bootstrapped}. Check nodetool netstats. A decommissioned node can be scaled away.`;
+  return [finding("NodeNotInRing", message, aboutPod(member.name))];
+}
+
+function statusOf(member: Present<View> | Absent, seedLabel: string): Member {
+  const role = member.pod && isSeed(member.pod, seedLabel) ? "seed" : "node";
+  if (!("state" in member)) return absentMember(member, role);
+  const { name, state } = member;
+  const note = `${state.dataCenter}/${state.rack}, ${state.release}`;
+  return { name, role, health: hasJoined(state) ? "ok" : "degraded", note };
 }

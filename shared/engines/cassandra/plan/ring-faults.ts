@@ -1,13 +1,27 @@
+// Where the nodes disagree about the ring. Reknit repairs none of this: removing a node takes nodetool, and merging two
+// rings risks data. A node's identity is its host id, and never its address.
+
+import { milliseconds } from "../../../base/duration.ts";
 import { groupBy } from "../../../base/group-by.ts";
 import { listNames } from "../../../base/list-names.ts";
+import { desiredCount, type Group } from "../../../engine-kit/group.ts";
+import { aboutPod } from "../../../engine-kit/roster.ts";
+import { hasLasted } from "../../../engine-kit/timers.ts";
+import { isLive, isReady, isTerminating } from "../../../kubernetes/pod-state.ts";
 import { type Finding, pageAfterMs } from "../../../model/plan.ts";
-import type { Peer } from "../snapshot.ts";
-import { partition } from "./partition.ts";
-import { type Node, ringsOf } from "./ring.ts";
+import { finding } from "../catalogue.ts";
+import type { CassandraSnapshot, Memory, Peer } from "../snapshot.ts";
+import { cutOffFrom, type Node, ringsOf } from "./ring.ts";
 
-export interface RingFault extends Finding {
-  /** With the code, it tells this fault from others of its kind, from pass to pass. */
-  subject: string;
+interface Fault extends Finding {
+  /** Tells this fault from others with the same code, from pass to pass. By default it is the target's name. */
+  subject?: string;
+}
+
+export interface RingFaults {
+  confirmed: Finding[];
+  unconfirmed: Finding[];
+  suspected: Memory["suspected"];
 }
 
 interface Row extends Peer {
@@ -15,18 +29,15 @@ interface Row extends Peer {
   pod: string;
 }
 
-/**
- * Where the nodes' views differ, worst first. A node's identity is its host id, never its address.
- * None of this is repaired: removing a node takes nodetool, and merging two rings risks data.
- */
-export function ringFaults(nodes: Node[], everyPodAnswered: boolean): RingFault[] {
+/** The worst comes first. */
+export function ringFaults(nodes: Node[], everyPodAnswered: boolean): Fault[] {
   const rings = ringsOf(nodes);
   const rows = nodes.flatMap(({ pod, peers }) => peers.map((peer) => ({ ...peer, pod })));
   return [
     ...wrongCluster(nodes),
     ...splitRing(rings),
     ...duplicateIds(nodes),
-    ...partition(nodes).map((finding) => ({ ...finding, subject: "" })),
+    ...partition(nodes),
     ...rings.flatMap(unlistedNodes),
     ...staleAddresses(nodes, rows),
     // A pod that did not answer could be the owner of any id.
@@ -36,45 +47,71 @@ export function ringFaults(nodes: Node[], everyPodAnswered: boolean): RingFault[
   ];
 }
 
-/** A rollout keeps a fault from being confirmed. The time limit makes it page even if the rollout never ends. */
-const needsPerson = { severity: "critical", criticalAfterMs: pageAfterMs } as const;
+/** Gossip takes time, so a disagreement counts only once it has lasted. Its timer does not run during a rollout. */
+export function confirmFaults(faults: Fault[], { now, spec, memory, seen }: CassandraSnapshot): RingFaults {
+  const result: RingFaults = { confirmed: [], unconfirmed: [], suspected: {} };
+  const rollingOut = isRollingOut(seen.group);
+  for (const { subject, ...fault } of faults) {
+    const key = `${fault.code}/${subject ?? fault.target?.name ?? ""}`;
+    const since = memory.suspected[key];
+    const isConfirmed = hasLasted(since, milliseconds(spec.confirmAfter), now);
+    if (isConfirmed || !rollingOut) result.suspected[key] = since ?? now;
+    const message = `Not confirmed yet, as gossip may still settle it: ${fault.message}`;
+    if (isConfirmed) result.confirmed.push(fault);
+    else result.unconfirmed.push({ ...fault, severity: "info", message });
+  }
+  return result;
+}
+
+function isRollingOut(group: Group): boolean {
+  const { pods, statefulSets } = group;
+  // Under OnDelete, revisions can differ for months while nothing moves.
+  const updating = statefulSets.some(({ status }) => status.currentRevision !== status.updateRevision);
+  const short = pods.filter((pod) => isLive(pod) && isReady(pod)).length < desiredCount(group);
+  return pods.some(isTerminating) || (updating && short);
+}
+
+/** A rollout keeps a fault from being confirmed. This makes a critical one page even if the rollout never ends. */
+const evenInRollout = { criticalAfterMs: pageAfterMs };
 
 const pods = (items: { pod: string }[]): string => listNames(items.map(({ pod }) => pod));
-
+const addresses = (rows: Peer[]): string => listNames(rows.map(({ address }) => address));
 const sides = (groups: [string, Node[]][]): string =>
   listNames(groups.map(([value, nodes]) => `${value} (${pods(nodes)})`));
 
-function about({ pod }: Node, code: string, message: string): RingFault {
-  return { code, subject: pod, severity: "warning", message, target: { kind: "Pod", name: pod } };
-}
-
-function wrongCluster(nodes: Node[]): RingFault[] {
+function wrongCluster(nodes: Node[]): Fault[] {
   const clusters = [...groupBy(nodes, (node) => `"${node.clusterName}" with ${node.partitioner}`)];
   if (clusters.length < 2) return [];
   const message = `The pods belong to different clusters: ${sides(clusters)}. Narrow the selector, or correct cluster_name and partitioner.`;
-  return [{ code: "WrongCluster", subject: "", ...needsPerson, message }];
+  return [finding("WrongCluster", message, evenInRollout)];
 }
 
-function splitRing(rings: Node[][]): RingFault[] {
+function splitRing(rings: Node[][]): Fault[] {
   if (rings.length < 2) return [];
   const message =
     `The nodes form ${rings.length} rings that do not know each other: ${listNames(rings.map((ring) => `(${pods(ring)})`))}. ` +
     "Each may have taken writes, so Reknit does not merge them. Move clients to one, save the others' data, then wipe those nodes and let them join it.";
-  return [{ code: "SplitRing", subject: "", severity: "warning", criticalAfterMs: pageAfterMs, message }];
+  return [finding("SplitRing", message)];
 }
 
-function duplicateIds(nodes: Node[]): RingFault[] {
-  return [...groupBy(nodes, ({ hostId }) => hostId)]
-    .filter(([, twins]) => twins.length > 1)
-    .map(([hostId, twins]) => ({
-      code: "DuplicateHostId",
-      subject: hostId,
-      ...needsPerson,
-      message: `Pods ${pods(twins)} all have host id ${hostId}, as when a volume is copied. Stop the copy, and let it join from an empty volume.`,
-    }));
+function duplicateIds(nodes: Node[]): Fault[] {
+  return [...groupBy(nodes, ({ hostId }) => hostId)].flatMap(([hostId, twins]) => {
+    const message = `Pods ${pods(twins)} all have host id ${hostId}, as when a volume is copied. Stop the copy, and let it join from an empty volume.`;
+    return twins.length > 1
+      ? [{ ...finding("DuplicateHostId", message, evenInRollout), subject: hostId }]
+      : [];
+  });
 }
 
-function unlistedNodes(ring: Node[]): RingFault[] {
+function partition(nodes: Node[]): Fault[] {
+  const cutOff = [...groupBy(nodes, (node) => pods(cutOffFrom(node, nodes)))]
+    .filter(([unheard]) => unheard !== "")
+    .map(([unheard, side]) => `${pods(side)} no longer hear from ${unheard}`);
+  const message = `Nodes that answer Reknit are cut off from each other, so writes through them can fail: ${cutOff.slice(0, 4).join("; ")}. Check the network between them, and its policies for the internode port.`;
+  return cutOff.length > 0 ? [finding("RingPartitioned", message)] : [];
+}
+
+function unlistedNodes(ring: Node[]): Fault[] {
   const views = ring.map(({ pod, hostId, peers }) => ({
     pod,
     ids: new Set([hostId, ...peers.map((peer) => peer.hostId)]),
@@ -82,48 +119,45 @@ function unlistedNodes(ring: Node[]): RingFault[] {
   return ring.flatMap((node) => {
     const unaware = views.filter(({ ids }) => !ids.has(node.hostId));
     const message = `Pod ${node.pod} (host id ${node.hostId}) is missing from the ring as seen by ${pods(unaware)}. Check that they can reach each other on the gossip port, and compare nodetool gossipinfo.`;
-    return unaware.length > 0 ? [about(node, "RingDisagreement", message)] : [];
+    return unaware.length > 0 ? [finding("RingDisagreement", message, aboutPod(node.pod))] : [];
   });
 }
 
-function staleAddresses(nodes: Node[], rows: Row[]): RingFault[] {
+function staleAddresses(nodes: Node[], rows: Row[]): Fault[] {
   const rowsById = groupBy(rows, ({ hostId }) => hostId ?? "");
   return nodes.flatMap((node) => {
     const stale = rowsById.get(node.hostId)?.filter(({ address }) => address !== node.address) ?? [];
-    const message = `Pod ${node.pod} is at ${node.address}, but is listed at ${listNames(stale.map(({ address }) => address))} by ${pods(stale)}. Check that the seeds Service resolves, then restart ${node.pod} so that it announces itself.`;
-    return stale.length > 0 ? [about(node, "StaleAddress", message)] : [];
+    const message = `Pod ${node.pod} is at ${node.address}, but is listed at ${addresses(stale)} by ${pods(stale)}. Check that the seeds Service resolves, then restart ${node.pod} so that it announces itself.`;
+    return stale.length > 0 ? [finding("StaleAddress", message, aboutPod(node.pod))] : [];
   });
 }
 
-function ghostPeers(nodes: Node[], rows: Row[]): RingFault[] {
+function ghostPeers(nodes: Node[], rows: Row[]): Fault[] {
   const known = new Set(nodes.map(({ hostId }) => hostId));
   // Other data centers have pods of their own, elsewhere.
   const ours = new Set<string | null>(nodes.map(({ dataCenter }) => dataCenter));
   const ghosts = rows.filter((row) => row.hostId && !known.has(row.hostId) && ours.has(row.dataCenter));
-  return [...groupBy(ghosts, ({ hostId }) => hostId ?? "")].map(([hostId, listed]) => ({
-    code: "GhostPeer",
-    subject: hostId,
-    severity: "warning",
-    message: `No pod has host id ${hostId}, yet it is listed at ${listNames(listed.map(({ address }) => address))} by ${pods(listed)}. If nodetool status shows it down and it will not return, run: nodetool removenode ${hostId}`,
-  }));
+  return [...groupBy(ghosts, ({ hostId }) => hostId ?? "")].map(([hostId, listed]) => {
+    const message = `No pod has host id ${hostId}, yet it is listed at ${addresses(listed)} by ${pods(listed)}. If nodetool status shows it down and it will not return, run: nodetool removenode ${hostId}`;
+    return { ...finding("GhostPeer", message), subject: hostId };
+  });
 }
 
-function damagedRows(nodes: Node[]): RingFault[] {
+function damagedRows(nodes: Node[]): Fault[] {
   return nodes.flatMap((node) => {
     const damaged = [...groupBy(node.peers, ({ hostId }) => hostId ?? "")].flatMap(([hostId, rows]) =>
       rows.filter(({ hasTokens }) => hostId === "" || rows.length > 1 || !hasTokens),
     );
-    const message = `Pod ${node.pod} has damaged rows in system.peers, for ${listNames(damaged.map(({ address }) => address))}: no host id, no tokens, or one id twice. Drivers may skip those nodes. Compare with nodetool status, and restart the pod.`;
-    return damaged.length > 0 ? [about(node, "DamagedPeerRow", message)] : [];
+    const message = `Pod ${node.pod} has damaged rows in system.peers, for ${addresses(damaged)}: no host id, no tokens, or one id twice. Drivers may skip those nodes. Compare with nodetool status, and restart the pod.`;
+    return damaged.length > 0 ? [finding("DamagedPeerRow", message, aboutPod(node.pod))] : [];
   });
 }
 
 /** Releases digest a schema differently, so only nodes of one release are compared. */
-function schemaDisagreement(ring: Node[]): RingFault[] {
+function schemaDisagreement(ring: Node[]): Fault[] {
   return [...groupBy(ring, ({ release }) => release)].flatMap(([release, nodes]) => {
     const versions = [...groupBy(nodes, ({ schemaVersion }) => schemaVersion ?? "none")];
     const message = `The nodes on ${release} disagree on the schema: ${sides(versions)}. Make no schema changes, and restart the nodes of the minority one at a time.`;
-    const fault: RingFault = { code: "SchemaDisagreement", subject: release, severity: "warning", message };
-    return versions.length > 1 ? [fault] : [];
+    return versions.length > 1 ? [{ ...finding("SchemaDisagreement", message), subject: release }] : [];
   });
 }
