@@ -134,7 +134,7 @@ export const rules: Record<string, Rule> = {
     world: "oceanbase",
   },
   "oceanbase-one-bootstrap": {
-    file: "shared/engines/oceanbase/plan/classify.ts",
+    file: "shared/engines/oceanbase/plan.ts",
     text: "if (attempt && mayBeRunning(",
     without: "if (false && mayBeRunning(",
     world: "oceanbase",

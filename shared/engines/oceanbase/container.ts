@@ -1,3 +1,4 @@
+import { containerWithPort } from "../../engine-kit/container.ts";
 import { portsOf } from "../../kubernetes/declared.ts";
 import type { Pod } from "../../kubernetes/objects.ts";
 import type { Process } from "./snapshot.ts";
@@ -12,14 +13,8 @@ export function agentPortOf(pod: Pod, spec: OceanbaseSpec): number | undefined {
   return spec.agent.port ?? declared?.containerPort;
 }
 
-/** A sidecar's size or restart says nothing about the server. */
 export function serverContainerOf(pod: Pod, spec: OceanbaseSpec): string | undefined {
-  const own = [sqlPortOf(spec), agentPortOf(pod, spec)];
-  const { containers } = pod.spec;
-  const declaring = containers.find(({ ports }) =>
-    ports.some(({ containerPort }) => own.includes(containerPort)),
-  );
-  return (declaring ?? containers[0])?.name;
+  return containerWithPort(pod, sqlPortOf(spec), agentPortOf(pod, spec)) ?? pod.spec.containers[0]?.name;
 }
 
 export function serverStatusOf(

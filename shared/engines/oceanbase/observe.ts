@@ -2,18 +2,17 @@ import { valueOf } from "../../engine-kit/answer.ts";
 import type { Group } from "../../engine-kit/group.ts";
 import { isNewlyMade } from "../../engine-kit/newly-made.ts";
 import { probe } from "../../engine-kit/probe.ts";
-import { orUnknown, readGroup, readNodeReadiness } from "../../engine-kit/read-group.ts";
+import { readClaims, readGroup, readNodeReadiness } from "../../engine-kit/read-group.ts";
 import type { DialSql } from "../../engine-kit/sql/client.ts";
 import { claimsMountedBy, templatesOf } from "../../kubernetes/declared.ts";
 import type { Pod } from "../../kubernetes/objects.ts";
 import { isFinished, isRunning, isTerminating, wantedPodNames } from "../../kubernetes/pod-state.ts";
-import { claims } from "../../kubernetes/resources.ts";
 import { matches } from "../../model/selector.ts";
 import { agentOf, type Http } from "./agent.ts";
 import { agentPortOf } from "./container.ts";
 import { askServer } from "./session.ts";
 import { readSettings } from "./settings.ts";
-import type { Look, OceanbaseContext, Seen } from "./snapshot.ts";
+import type { Probed, OceanbaseContext, Seen } from "./snapshot.ts";
 
 /** The two ways into a pod. */
 export interface Reach {
@@ -22,31 +21,30 @@ export interface Reach {
 }
 
 export async function observe(reach: Reach, context: OceanbaseContext): Promise<Seen> {
-  const { kubernetes, cluster, spec, memory } = context;
+  const { spec, memory } = context;
   const [group, settingsOf, allClaims] = await Promise.all([
     readGroup(context, spec.servers.selector),
     readSettings(context),
-    orUnknown(kubernetes.list(claims, { namespace: cluster.namespace })),
+    readClaims(context),
   ]);
   const entries = await Promise.all(
-    group.pods.map(async (pod): Promise<[string, Look]> => [
+    group.pods.map(async (pod): Promise<[string, Probed]> => [
       pod.metadata.name,
       { settings: settingsOf(pod), ...(isRunning(pod) && (await ask(reach, context, pod))) },
     ]),
   );
   const looks = Object.fromEntries(entries);
   const used = claimNamesOf(group);
-  const own = allClaims
-    ?.map(({ metadata }) => metadata)
-    .filter(({ name, labels }) => used.has(name) || matches(spec.servers.selector, labels));
+  const own = allClaims?.filter(
+    ({ name, labels }) => used.has(name) || matches(spec.servers.selector, labels),
+  );
   const terminatingClaims = own?.filter(({ deletionTimestamp }) => deletionTimestamp).map(({ name }) => name);
-  const disks = own?.map(({ name, creationTimestamp }) => ({ name, created: creationTimestamp }));
-  const newlyMade = memory.formed || memory.seenNew ? undefined : disks && isNewlyMade(group, disks);
+  const newlyMade = memory.formed || memory.seenNew ? undefined : own && isNewlyMade(group, own);
   const nodes = mayHaveVanished(group, looks, context) ? await readNodeReadiness(context) : undefined;
   return { group, looks, terminatingClaims, newlyMade, nodes };
 }
 
-async function ask(reach: Reach, context: OceanbaseContext, pod: Pod): Promise<Omit<Look, "settings">> {
+async function ask(reach: Reach, context: OceanbaseContext, pod: Pod): Promise<Omit<Probed, "settings">> {
   const { name } = pod.metadata;
   const port = agentPortOf(pod, context.spec);
   const [sql, agent] = await Promise.all([
@@ -56,7 +54,7 @@ async function ask(reach: Reach, context: OceanbaseContext, pod: Pod): Promise<O
   return { sql, agent };
 }
 
-/** Those that the pods mount, and those that a StatefulSet's missing pod would. */
+/** The claims that the pods mount, and those that a StatefulSet's missing pod would. */
 function claimNamesOf({ pods, statefulSets }: Group): Set<string> {
   const templated = statefulSets.flatMap((set) =>
     templatesOf(set).flatMap((template) => wantedPodNames(set).map((pod) => `${template}-${pod}`)),
@@ -64,6 +62,7 @@ function claimNamesOf({ pods, statefulSets }: Group): Set<string> {
   return new Set([...pods.flatMap(claimsMountedBy), ...templated]);
 }
 
+/** Whether the plan may need proof that a process has ended: a bootstrap's pod is gone, or a server is inactive. */
 function mayHaveVanished({ pods }: Group, looks: Seen["looks"], { memory }: OceanbaseContext): boolean {
   const sentTo = memory.attempt?.sentTo.uid;
   const there = (pod: Pod): boolean => pod.metadata.uid === sentTo && !isFinished(pod) && !isTerminating(pod);

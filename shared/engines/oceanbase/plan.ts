@@ -1,121 +1,187 @@
+import { digest } from "../../base/digest.ts";
 import { seconds } from "../../base/duration.ts";
-import type { Finding, Plan, Repair } from "../../model/plan.ts";
-import { bootstrap } from "./plan/bootstrap.ts";
-import { allPresent, classify, type State, votes, type Witness } from "./plan/classify.ts";
-import * as hold from "./plan/holds.ts";
-import { membersOf } from "./plan/members.ts";
+import { listNames } from "../../base/list-names.ts";
+import { isFromFiles, valueOf } from "../../engine-kit/answer.ts";
+import { brokenBy, notReady } from "../../engine-kit/plan-parts.ts";
+import { isLive } from "../../kubernetes/pod-state.ts";
+import type { Loss, Plan } from "../../model/plan.ts";
+import { bootstrap, mayBeRunning, refusalForData } from "./plan/bootstrap.ts";
+import { addServers, deleteReplaced, markReady, startServers } from "./plan/repairs.ts";
+import * as report from "./plan/report.ts";
 import {
-  addServers,
-  deleteReplaced,
+  allPresent,
   isServing,
-  lossesIn,
-  markReady,
-  recordFormed,
-} from "./plan/membership.ts";
-import { podFindings } from "./plan/pod-findings.ts";
-import { rosterFindings } from "./plan/roster-findings.ts";
-import { type Server, serversOf } from "./plan/servers.ts";
-import { likelyRootServers, startServers } from "./plan/start.ts";
-import type { Memory, OceanbaseSnapshot } from "./snapshot.ts";
+  says,
+  type Server,
+  type ServerList,
+  serversOf,
+  votes,
+} from "./plan/servers.ts";
+import type { Attempt, Memory, OceanbaseSnapshot, Row } from "./snapshot.ts";
 
-type Decision = Pick<Plan, "state" | "summary" | "findings" | "repairs">;
+type State =
+  | { kind: "from-files" }
+  | { kind: "no-secret" }
+  | { kind: "denied" }
+  | { kind: "split"; list: ServerList; other: ServerList }
+  | { kind: "quorum-lost"; list: ServerList }
+  | { kind: "serving"; list: ServerList }
+  | { kind: "formed-but-blank" }
+  | { kind: "unavailable" }
+  | { kind: "bootstrapping"; attempt: Attempt }
+  | { kind: "half-formed" }
+  | { kind: "not-empty"; refusal: string }
+  | { kind: "waiting" }
+  | { kind: "blank" };
 
 /** These do not pass by themselves, so the resync is soon enough. */
-const needPerson: State["kind"][] = ["unknown", "no-secret", "denied", "not-empty", "split"];
+const needPerson: State["kind"][] = ["from-files", "no-secret", "denied", "not-empty", "split"];
 
 export function plan(given: OceanbaseSnapshot): Plan<Memory> {
   const servers = serversOf(given);
   const state = classify(servers, given);
-  const roster = rosterIn(state);
-  // Of two clusters, the one on record stays there.
-  const keepsRecord = state.kind === "split" && given.memory.formed;
-  const memory = roster && !keepsRecord ? recordFormed(servers, roster, given.memory) : recordNew(given);
+  const rows = "list" in state ? state.list.rows : [];
+  const memory = record(state, servers, given);
   const snapshot = { ...given, memory: memory ?? given.memory };
-
   const decision = decide(state, servers, snapshot);
-  const ready = decision.state === "Healthy";
   return {
     ...decision,
-    ready,
-    writable: state.kind === "unknown" ? undefined : state.kind === "serving",
-    losses: "witness" in state ? lossesIn(state.witness.roster, given.memory) : undefined,
-    findings: [...decision.findings, ...podFindings(servers, snapshot)],
+    writable: state.kind === "from-files" ? undefined : state.kind === "serving",
+    losses: "list" in state && state.kind !== "split" ? lossesIn(rows, given.memory) : undefined,
+    findings: [...decision.findings, ...report.podFindings(servers, snapshot)],
     memory,
-    members: membersOf(servers, roster ?? []),
+    members: servers.map((server) => report.statusOf(server, rows)),
     // Kubernetes sends no event when a port opens or a statement ends.
-    lookAgainMs: ready || needPerson.includes(state.kind) ? undefined : seconds(1),
+    lookAgainMs: decision.ready || needPerson.includes(state.kind) ? undefined : seconds(1),
   };
 }
 
-function recordNew({ seen, memory }: OceanbaseSnapshot): Memory | undefined {
-  return seen.newlyMade ? { ...memory, seenNew: true } : undefined;
+/** The first state that fits. docs/engines/oceanbase.md lists them in the same order. */
+function classify(servers: Server[], snapshot: OceanbaseSnapshot): State {
+  if (isFromFiles(servers.map(({ sql }) => sql))) return { kind: "from-files" };
+  const causes = servers.map(({ sql }) => sql?.kind === "unreachable" && sql.cause);
+  if (causes.includes("no-secret")) return { kind: "no-secret" };
+  // This is not taken for an outage, since the cluster may well be serving.
+  if (causes.length > 0 && causes.every((cause) => cause === "denied")) return { kind: "denied" };
+
+  const [list, ...others] = serverLists(servers);
+  if (list) {
+    const hosts = new Set(list.rows.map(({ host }) => host));
+    const other = others.find(({ rows }) => !rows.some(({ host }) => hosts.has(host)));
+    if (other) return { kind: "split", list, other };
+    return { kind: hasQuorum(list.rows) ? "serving" : "quorum-lost", list };
+  }
+
+  const allBlank = allPresent(servers, snapshot) && servers.every((server) => says(server, "blank"));
+  if (snapshot.memory.formed) return { kind: allBlank ? "formed-but-blank" : "unavailable" };
+  return classifyUnformed(servers, allBlank, snapshot);
 }
 
-function rosterIn(state: State): Witness["roster"] | undefined {
-  if (state.kind === "split") return state.sides[0].roster;
-  return "witness" in state ? state.witness.roster : undefined;
+function classifyUnformed(servers: Server[], allBlank: boolean, snapshot: OceanbaseSnapshot): State {
+  const { attempt } = snapshot.memory;
+  if (attempt && mayBeRunning(attempt, servers, snapshot)) return { kind: "bootstrapping", attempt };
+  if (servers.some((server) => says(server, "half-formed"))) return { kind: "half-formed" };
+  const refusal = attempt && refusalForData(attempt, servers);
+  if (refusal !== undefined) return { kind: "not-empty", refusal };
+  // A bootstrap needs proof that no claim is being deleted.
+  return { kind: allBlank && snapshot.seen.terminatingClaims?.length === 0 ? "blank" : "waiting" };
 }
 
-function decide(state: State, servers: Server[], snapshot: OceanbaseSnapshot): Decision {
+function decide(state: State, servers: Server[], snapshot: OceanbaseSnapshot): Plan<never> {
   const { memory } = snapshot;
-  const start = (): Repair[] => startServers(servers, likelyRootServers(servers, snapshot), snapshot);
-  // A first start waits for every address, so that each server is told of every zone.
-  const firstStart = (): Repair[] => (allPresent(servers, snapshot) ? start() : []);
-  const anyStart = (): Repair[] => (memory.formed ? start() : firstStart());
+  const start = { repairs: startServers(servers, snapshot) };
   switch (state.kind) {
-    case "unknown":
-      return { state: "Unknown", summary: "The servers' state is unknown.", findings: [], repairs: [] };
+    case "from-files":
+      return notReady("Unknown", "The servers' state is unknown.");
     case "no-secret":
-      return { state: "SecretMissing", summary: "Reknit cannot log in.", findings: [], repairs: anyStart() };
+      // The agent needs no login, so servers can still be started.
+      return notReady("SecretMissing", "Reknit cannot log in.", start);
     case "denied":
-      return {
-        state: "AccessDenied",
-        summary: "Every server turns Reknit away.",
-        findings: hold.noPasswordYet(snapshot),
-        repairs: [],
-      };
-    case "waiting":
-      return because(hold.notFormed(memory), "Waiting for every server to answer.", firstStart());
-    case "blank":
-      return because(hold.notFormed(memory), "Every server is blank.", bootstrap(state.servers, snapshot));
-    case "bootstrapping":
-      return because(hold.bootstrapping(state.attempt), "A bootstrap may be running.", firstStart());
-    case "half-formed":
-      return because(hold.halfFormed(), "A bootstrap has not finished.", firstStart());
-    case "not-empty":
-      return because(hold.notEmpty(state.refusal), "The servers hold data, but do not serve.", firstStart());
-    case "serving":
-      return keepWhole(servers, state.witness, snapshot);
-    case "quorum-lost":
-      return because(hold.quorumLost(state.witness.roster), "Most zones have no active server.", start());
-    case "unavailable":
-      return because(hold.unavailable(servers, memory), "No server answers for the cluster.", start());
-    case "formed-but-blank":
-      return because(hold.formedButBlank(servers, memory), "A formed cluster shows no data.");
+      return notReady("AccessDenied", "Every server turns Reknit away.", {
+        findings: report.noPasswordYet(snapshot),
+      });
     case "split":
-      return because(hold.split(state.sides), "The pods belong to two clusters.");
+      return brokenBy(report.split(state.list, state.other), "The pods belong to two clusters.");
+    case "quorum-lost":
+      return brokenBy(report.quorumLost(state.list.rows), "Most zones have no active server.", start);
+    case "serving":
+      return keepWhole(servers, state.list, snapshot);
+    case "formed-but-blank":
+      // Servers that hold data and cannot reach their peers look blank too, so this is never bootstrapped.
+      return brokenBy(report.formedButBlank(servers, memory), "A formed cluster shows no data.");
+    case "unavailable":
+      return brokenBy(report.unavailable(servers, memory), "No server answers for the cluster.", start);
+    case "bootstrapping":
+      return brokenBy(report.bootstrapping(state.attempt), "A bootstrap may be running.", start);
+    case "half-formed":
+      return brokenBy(report.halfFormed(), "A bootstrap has not finished.", start);
+    case "not-empty":
+      return brokenBy(report.notEmpty(state.refusal), "The servers hold data, but do not serve.", start);
+    case "waiting":
+      return brokenBy(report.notFormed(memory), "Waiting for every server to answer.", start);
+    case "blank":
+      return brokenBy(report.notFormed(memory), "Every server is blank.", {
+        repairs: bootstrap(servers, snapshot),
+      });
   }
 }
 
-function because(finding: Finding, summary: string, repairs: Repair[] = []): Decision {
-  return { state: finding.code, summary, findings: [finding], repairs };
-}
-
-function keepWhole(servers: Server[], witness: Witness, snapshot: OceanbaseSnapshot): Decision {
-  const { roster } = witness;
-  const voters = roster.filter(votes).map(({ host, port }) => ({ host, port }));
-  const findings = rosterFindings(servers, roster);
-  const serving = servers.filter((server) => isServing(server, roster)).length;
-  const whole = findings.length === 0 && serving === servers.length && allPresent(servers, snapshot);
+function keepWhole(servers: Server[], list: ServerList, snapshot: OceanbaseSnapshot): Plan<never> {
+  const { rows } = list;
+  const voters = rows.filter(votes).map(({ host, port }) => ({ host, port }));
+  const findings = report.serverListFindings(servers, rows);
+  const serving = servers.filter((server) => isServing(server, rows)).length;
+  const ready = findings.length === 0 && serving === servers.length && allPresent(servers, snapshot);
   return {
-    state: whole ? "Healthy" : "Degraded",
-    summary: `${serving} of ${roster.length} listed servers are serving.`,
+    state: ready ? "Healthy" : "Degraded",
+    summary: `${serving} of ${rows.length} listed servers are serving.`,
+    ready,
     findings,
     repairs: [
-      ...startServers(servers, voters, snapshot),
-      ...markReady(servers, roster, snapshot),
-      ...addServers(servers, witness, snapshot),
-      ...deleteReplaced(servers, witness, snapshot),
+      ...startServers(servers, snapshot, voters),
+      ...markReady(servers, rows, snapshot),
+      ...addServers(servers, list, snapshot),
+      ...deleteReplaced(servers, list, snapshot),
     ],
   };
+}
+
+/** The root service keeps the list, so its answer comes first. */
+function serverLists(servers: Server[]): ServerList[] {
+  const lists = servers.flatMap((from) => {
+    const view = valueOf(from.sql);
+    return isLive(from.pod) && view?.kind === "member" ? [{ from, rows: view.roster }] : [];
+  });
+  const rank = ({ from, rows }: ServerList): number =>
+    rows.some(({ host, rootService }) => rootService && host === from.host) ? 0 : 1;
+  return lists.toSorted((a, b) => rank(a) - rank(b));
+}
+
+function hasQuorum(rows: Row[]): boolean {
+  const zonesOf = (some: Row[]): number => new Set(some.map(({ zone }) => zone)).size;
+  return zonesOf(rows.filter(votes)) * 2 > zonesOf(rows);
+}
+
+/** The new memory, or undefined to leave it as it is. */
+function record(state: State, servers: Server[], { seen, memory }: OceanbaseSnapshot): Memory | undefined {
+  // Of two clusters, the one that is on record stays there.
+  if (!("list" in state) || (state.kind === "split" && memory.formed))
+    return seen.newlyMade ? { ...memory, seenNew: true } : undefined;
+  const { rows } = state.list;
+  // `formed` changes only while every listed server serves. Otherwise a replacement under way would make its zone look bigger.
+  const whole = rows.every((row) =>
+    servers.some((server) => server.host === row.host && isServing(server, rows)),
+  );
+  const formed =
+    whole || !memory.formed?.length ? rows.map(({ zone, host }) => ({ zone, host })) : memory.formed;
+  return { formed, listed: rows.map(({ host }) => host), started: memory.started };
+}
+
+/** Servers are replaced one at a time, so a cluster that kept its data always shares an address with the last record. */
+function lossesIn(rows: Row[], { listed }: Memory): Loss[] | undefined {
+  if (!listed?.length || rows.some(({ host }) => listed.includes(host))) return undefined;
+  const message =
+    `The cluster lists none of the servers that it had when Reknit last saw it (${listNames(listed)}), so it was bootstrapped again without their data. ` +
+    "Unless they were replaced one by one in the meantime, restore from a backup.";
+  return [{ id: `cluster/${digest(listed)}`, severity: "critical", message }];
 }

@@ -8,7 +8,7 @@ import { agentOf } from "./agent.ts";
 import { type Command, type CommandOf, commandSchema } from "./commands.ts";
 import { isSameProcess, processOf } from "./container.ts";
 import type { Reach } from "./observe.ts";
-import { readRoster, sessionWith } from "./session.ts";
+import { readServerList, sessionWith } from "./session.ts";
 import type { OceanbaseContext } from "./snapshot.ts";
 import { type Endpoint, formatAddress } from "./values.ts";
 
@@ -80,9 +80,8 @@ async function bootstrap(
 }
 
 async function addServer({ server }: CommandOf<"add-server">, session: SqlClient): Promise<void> {
-  const roster = await readRoster(session);
-  if (roster.some(({ host }) => host === server.host))
-    throw new Stale(`${server.host} has been added already`);
+  const rows = await readServerList(session);
+  if (rows.some(({ host }) => host === server.host)) throw new Stale(`${server.host} has been added already`);
   await session.start(
     "ALTER SYSTEM ADD SERVER ? ZONE ?",
     [formatAddress(server), server.zone],
@@ -94,9 +93,9 @@ async function deleteServer(
   { server, successors }: CommandOf<"delete-server">,
   session: SqlClient,
 ): Promise<void> {
-  const roster = await readRoster(session);
+  const rows = await readServerList(session);
   const stateOf = (wanted: Endpoint): string | undefined =>
-    roster.find((row) => formatAddress(row) === formatAddress(wanted))?.state;
+    rows.find((row) => formatAddress(row) === formatAddress(wanted))?.state;
   if (stateOf(server) !== "inactive" || successors.some((successor) => stateOf(successor) !== "serving")) {
     throw new Stale(`the servers of zone ${server.zone} changed since they were seen`);
   }

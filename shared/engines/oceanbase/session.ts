@@ -11,7 +11,7 @@ const baselineQuery =
 const baselineSchema = z.array(z.object({ column_value: z.coerce.number() }));
 
 // DBA_OB_SERVERS shows the same, but only from version 4.
-const rosterQuery =
+const serverListQuery =
   "SELECT svr_ip, svr_port, zone, status, start_service_time, stop_time, with_rootserver FROM oceanbase.__all_server ORDER BY id";
 const serverRowSchema = z.object({
   svr_ip: z.string(),
@@ -22,9 +22,9 @@ const serverRowSchema = z.object({
   stop_time: z.coerce.number(),
   with_rootserver: z.coerce.number(),
 });
-const rosterSchema = z.array(serverRowSchema);
+const serverListSchema = z.array(serverRowSchema);
 
-/** One a pod and a pass. So a command reaches the very process that was observed, or fails. */
+/** A pass has one session with each pod. So a command reaches the very process that was observed, or fails. */
 export function sessionWith(dial: DialSql, context: OceanbaseContext, pod: string): Promise<SqlClient> {
   return context.keep(`oceanbase/${pod}`, async () => {
     const { credentials, tls } = context.spec.servers;
@@ -38,7 +38,7 @@ export async function askServer(dial: DialSql, context: OceanbaseContext, pod: s
     const session = await sessionWith(dial, context, pod);
     const [baseline] = baselineSchema.parse(await session.query(baselineQuery));
     if (!baseline || baseline.column_value <= 0) return { kind: "half-formed" };
-    return { kind: "member", roster: await readRoster(session) };
+    return { kind: "member", roster: await readServerList(session) };
   } catch (error) {
     if (hasErrno(error, ...startingOrStopping)) return { kind: "starting" };
     if (hasErrno(error, ...noSuchDatabaseOrTable)) return { kind: "blank" };
@@ -46,8 +46,8 @@ export async function askServer(dial: DialSql, context: OceanbaseContext, pod: s
   }
 }
 
-export async function readRoster(session: SqlClient): Promise<Row[]> {
-  const rows = rosterSchema.parse(await session.query(rosterQuery));
+export async function readServerList(session: SqlClient): Promise<Row[]> {
+  const rows = serverListSchema.parse(await session.query(serverListQuery));
   return rows.map((row) => ({
     host: row.svr_ip,
     port: row.svr_port,

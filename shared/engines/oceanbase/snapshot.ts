@@ -21,6 +21,7 @@ const sqlViewSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("half-formed") }),
   z.object({
     kind: z.literal("member"),
+    /** The cluster's list of its servers. */
     roster: z.array(rowSchema),
     /** Only in stored snapshots, which must open whole. */
     credentialsRefused: z.boolean().optional(),
@@ -41,18 +42,18 @@ const settingsSchema = z.object({
 });
 export type Settings = z.infer<typeof settingsSchema>;
 
-/** A pod that does not run is not asked. */
-const lookSchema = z.object({
+/** What Reknit learnt of one pod. A pod that does not run is not asked, so it has only its settings. */
+const probedSchema = z.object({
   settings: settingsSchema,
   sql: answerSchema(sqlViewSchema).optional(),
   agent: answerSchema(agentViewSchema).optional(),
 });
-export type Look = z.infer<typeof lookSchema>;
+export type Probed = z.infer<typeof probedSchema>;
 
 export const seenSchema = z.object({
   group: groupSchema,
   /** By pod name. */
-  looks: z.record(z.string(), lookSchema),
+  looks: z.record(z.string(), probedSchema),
   /** Left out if the claims could not be listed. */
   terminatingClaims: z.array(z.string()).optional(),
   /** Whether these are the cluster's first pods. Left out once that is on record, or it has been formed. */

@@ -23,7 +23,7 @@ export const hostSchema = z.ipv4();
 export const endpointSchema = z.object({ host: hostSchema, port: portSchema });
 export type Endpoint = z.infer<typeof endpointSchema>;
 
-/** A member is its address. */
+/** The cluster knows a server only by this address. */
 export function formatAddress({ host, port }: Endpoint): string {
   return `${host}:${port}`;
 }

@@ -5,6 +5,7 @@ import { minutes } from "../../../base/duration.ts";
 import { groupBy } from "../../../base/group-by.ts";
 import { listNames } from "../../../base/list-names.ts";
 import { patchObject, targetOf } from "../../../engine-kit/actions.ts";
+import type { Unreachable } from "../../../engine-kit/answer.ts";
 import type { Group } from "../../../engine-kit/group.ts";
 import { isNewlyMade } from "../../../engine-kit/newly-made.ts";
 import type { PlanPart } from "../../../engine-kit/plan-parts.ts";
@@ -168,16 +169,20 @@ function judgeData(seen: Seen, { joined, hostIds }: Memory, members: Set<string>
   return (pod) => {
     const answer = seen.answers[nameOf(pod)];
     if (answer?.kind === "answered") return members.has(nameOf(pod)) ? "serving" : "new";
-    // A node opens its CQL port only once it has joined.
-    if (answer?.cause === "denied") return "serving";
-    // A pod with no probe is Ready before it joins, so this is good enough only for a plan from files.
-    if (answer?.cause === "unknown" && isReady(pod)) return "serving";
+    if (answer && seemsJoined(pod, answer)) return "serving";
     if (disksOf(pod, seen)?.every(({ uid }) => joined[nameOf(pod)]?.includes(uid))) return "returning";
     // Another pod that is Ready first may have formed the ring, though Reknit cannot reach it.
     if (!isReady(pod) && seen.group.pods.some(isReady)) return "new";
     // Even with every known disk gone, the ring may live on in a replacement that joined unseen.
     return isNewRing && !addedLater(pod) ? "founding" : "new";
   };
+}
+
+function seemsJoined(pod: Pod, { cause }: Unreachable): boolean {
+  // A node opens its CQL port only once it has joined, so one that refuses the login has.
+  if (cause === "denied") return true;
+  // A pod with no probe is Ready before it joins, so this is good enough only for a plan from files.
+  return cause === "unknown" && isReady(pod);
 }
 
 function mayFormRing({ group, claims, answers, seedsAreOwn }: Seen): boolean {

@@ -1,3 +1,4 @@
+import { groupBy } from "../../../base/group-by.ts";
 import { targetOf } from "../../../engine-kit/actions.ts";
 import { valueOf } from "../../../engine-kit/answer.ts";
 import { desiredCount } from "../../../engine-kit/group.ts";
@@ -5,14 +6,14 @@ import type { Pod } from "../../../kubernetes/objects.ts";
 import { isFinished, isLive, ordinalOf } from "../../../kubernetes/pod-state.ts";
 import type { Command } from "../commands.ts";
 import { processOf } from "../container.ts";
-import type { Look, OceanbaseSnapshot, Process, SqlView } from "../snapshot.ts";
+import type { Probed, OceanbaseSnapshot, Process, Row, SqlView } from "../snapshot.ts";
 import { hostSchema, wordSchema } from "../values.ts";
 
 /** Bare pods appear one by one, and a cluster formed of the first two would lack a zone for good. */
 const leastBarePods = 3;
 
-/** A pod whose process may be running, so also a terminating one. */
-export interface Server extends Look {
+/** A pod whose server may be running. That includes a terminating pod. */
+export interface Server extends Probed {
   name: string;
   pod: Pod;
   process: Process;
@@ -23,6 +24,12 @@ export interface Server extends Look {
 /** A live server whose zone and address are known, and safe to send. */
 export type Placed = Server & { zone: string; host: string };
 
+/** The cluster's own list of its servers, and the server that gave it. */
+export interface ServerList {
+  from: Server;
+  rows: Row[];
+}
+
 export function serversOf(snapshot: OceanbaseSnapshot): Server[] {
   const { spec, seen } = snapshot;
   const clusterAnswers = Object.values(seen.looks).some(({ sql }) => valueOf(sql)?.kind === "member");
@@ -30,18 +37,11 @@ export function serversOf(snapshot: OceanbaseSnapshot): Server[] {
     .filter((pod) => !isFinished(pod))
     .map((pod): Server => {
       const { name } = pod.metadata;
-      const look = seen.looks[name] ?? { settings: {} };
-      const host = look.settings.host ?? (pod.status.podIP || undefined);
-      const sql = clusterAnswers ? blankIfDenied(look.sql) : look.sql;
-      return {
-        ...look,
-        sql,
-        name,
-        pod,
-        process: processOf(pod, spec),
-        zone: zoneOf(pod, look, snapshot),
-        host,
-      };
+      const probed = seen.looks[name] ?? { settings: {} };
+      const host = probed.settings.host ?? (pod.status.podIP || undefined);
+      const sql = clusterAnswers ? blankIfDenied(probed.sql) : probed.sql;
+      const zone = zoneOf(pod, probed, snapshot);
+      return { ...probed, sql, name, pod, process: processOf(pod, spec), zone, host };
     })
     .toSorted((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
 }
@@ -50,14 +50,14 @@ export function serversOf(snapshot: OceanbaseSnapshot): Server[] {
  * Every member takes the same logins. So a server that refuses the one that the cluster accepts has not
  * joined, and knows only root with no password. The cluster will not add it unless it is empty.
  */
-function blankIfDenied(sql: Look["sql"]): Look["sql"] {
+function blankIfDenied(sql: Probed["sql"]): Probed["sql"] {
   const isDenied = sql?.kind === "unreachable" && sql.cause === "denied";
   return isDenied ? { kind: "answered", value: { kind: "blank" } } : sql;
 }
 
 function zoneOf(
   { metadata }: Pod,
-  { settings }: Look,
+  { settings }: Probed,
   { spec, seen }: OceanbaseSnapshot,
 ): string | undefined {
   const labels = new Map(Object.entries(metadata.labels));
@@ -78,16 +78,40 @@ export function wantedCount({ spec, seen: { group } }: OceanbaseSnapshot): numbe
   return spec.serverCount ?? Math.max(desiredCount(group), bare ? leastBarePods : 0);
 }
 
+/** Every pod that should exist is live, with a zone and an address. */
+export function allPresent(servers: Server[], snapshot: OceanbaseSnapshot): boolean {
+  return servers.length >= Math.max(1, wantedCount(snapshot)) && servers.every(isPlaced);
+}
+
 export function says(server: Server, kind: SqlView["kind"]): boolean {
   return valueOf(server.sql)?.kind === kind;
 }
 
-export function firstOfEachZone<Item extends { zone: string }>(servers: Item[]): Item[] {
-  return servers.filter((server, index) => servers.findIndex(({ zone }) => zone === server.zone) === index);
+export function rowOf({ host }: Server, rows: Row[]): Row | undefined {
+  return rows.find((row) => row.host === host);
+}
+
+/** Both the server and the cluster must say that it serves. */
+export function isServing(server: Server, rows: Row[]): boolean {
+  return isLive(server.pod) && says(server, "member") && rowOf(server, rows)?.state === "serving";
+}
+
+/** Rows whose address no pod holds, not even a terminating one. */
+export function rowsWithoutPod(servers: Server[], rows: Row[]): Row[] {
+  return rows.filter((row) => !servers.some(({ host }) => host === row.host));
+}
+
+/** A stopped or starting server leads nothing, but it votes. */
+export function votes({ state }: Row): boolean {
+  return state !== "inactive" && state !== "deleting";
+}
+
+export function firstOfEachZone(servers: Server[]): Placed[] {
+  return [...groupBy(servers.filter(isPlaced), ({ zone }) => zone).values()].map(([first]) => first);
 }
 
 /** A command's target, and the pods that must not have changed when it runs. */
-export function aimAt(server: Server, others: Server[] = []): Pick<Command, "target" | "pods"> {
+export function targeting(server: Server, others: Server[] = []): Pick<Command, "target" | "pods"> {
   return {
     target: targetOf("Pod", server.pod),
     pods: [...new Set([server, ...others])].map(({ pod, process }) => ({
@@ -95,8 +119,4 @@ export function aimAt(server: Server, others: Server[] = []): Pick<Command, "tar
       ip: pod.status.podIP ?? "",
     })),
   };
-}
-
-export function processKey({ process }: Server): string {
-  return `${process.uid}/${process.restarts}`;
 }

@@ -149,6 +149,21 @@ describe("Reknit only reports", () => {
     expect(ob.message("ServerWithoutPod")).toContain("10.0.0.3:2882");
   });
 
+  test("a server with no pod, and pages for it after 15 minutes", async () => {
+    const ob = await formedCluster();
+    const severity = () => ob.status().findings!.find(({ code }) => code === "ServerWithoutPod")?.severity;
+    ob.removePod("ob-3");
+    await ob.pass();
+
+    await ob.elapse(14 * 60);
+    await ob.pass();
+    expect(severity()).toBe("warning");
+
+    await ob.elapse(60);
+    await ob.pass();
+    expect(severity()).toBe("critical");
+  });
+
   test("a pod that kept its data at a new address, which the cluster refuses", async () => {
     const ob = await formedCluster();
     ob.runPod("ob-3");
