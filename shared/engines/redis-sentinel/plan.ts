@@ -1,6 +1,7 @@
 import { seconds } from "../../base/duration.ts";
 import { remember } from "../../engine-kit/actions.ts";
 import type { Finding, Plan, Repair } from "../../model/plan.ts";
+import { finding } from "./catalogue.ts";
 import { isRestarting } from "./containers.ts";
 import { fateOfOldMaster } from "./plan/absent.ts";
 import { classify, isFromFiles } from "./plan/classify.ts";
@@ -167,16 +168,14 @@ function timeFailover(memory: Memory, now: string): Memory {
 }
 
 /** The finding's code names the state. */
-function broken(summary: string, finding: Finding, ...repairs: Repair[]): Plan<Memory> {
-  return { state: finding.code, summary, ready: false, findings: [finding], repairs };
+function broken(summary: string, cause: Finding, ...repairs: Repair[]): Plan<Memory> {
+  return { state: cause.code, summary, ready: false, findings: [cause], repairs };
 }
 
-const overtaken: Finding = {
-  code: "PromotionAbandoned",
-  severity: "info",
-  message:
-    "An earlier pass began a promotion that no longer fits the servers' state. The choice is made afresh.",
-};
+const overtaken: Finding = finding(
+  "PromotionAbandoned",
+  "An earlier pass began a promotion that no longer fits the servers' state. The choice is made afresh.",
+);
 
 function dropIntent({ cluster, memory }: View): Repair {
   const drop = remember(cluster, { ...memory, intent: undefined }, "Record that the promotion is abandoned.");

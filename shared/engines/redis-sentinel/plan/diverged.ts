@@ -1,6 +1,7 @@
 import { remember, targetOf } from "../../../engine-kit/actions.ts";
 import { expectedPodNames } from "../../../engine-kit/group.ts";
-import { type Finding, type Loss, type Repair, mayPass } from "../../../model/plan.ts";
+import type { Finding, Loss, Repair } from "../../../model/plan.ts";
+import { finding } from "../catalogue.ts";
 import type { Memory } from "../snapshot.ts";
 import { copyId, isGivenUp, isKept, keptOf, wouldLoseData } from "./copies.ts";
 import { cutOffLoss, wasCutOff } from "./cut-off.ts";
@@ -128,18 +129,17 @@ function findingOf(view: View, server: Redis, master: Redis): Finding {
   switch (fateOf(view, server, master)) {
     case "syncing": {
       const message = `Replica ${name} follows the master ${master.name}, but is not in sync yet. If this lasts, check its log and its masterauth.`;
-      return { code: "ReplicaNotInSync", severity: "info", message, target };
+      return finding("ReplicaNotInSync", message, { target });
     }
     case "detached":
-      return { code: "ReplicaDetached", severity: "warning", message: fault, target };
+      return finding("ReplicaDetached", fault, { target });
     case "cut-off": {
       const message = `Sentinel has replaced the master ${name} with ${master.name}. It must become a replica, which discards what it has taken since.`;
-      const finding: Finding = { code: "FormerMaster", severity: "warning", message };
-      return { ...(upstream ? finding : mayPass(finding.code, message)), target };
+      return finding("FormerMaster", message, { target, ...(upstream && { criticalAfterMs: undefined }) });
     }
     case "diverged": {
       const message = `${name} holds data that the master ${master.name} may lack, and Redis cannot merge the two. Copy what you need from it, and then approve the plan that attaches it.`;
-      return { ...mayPass(upstream ? "ReplicaDiverged" : "TwoMasters", message), target };
+      return finding(upstream ? "ReplicaDiverged" : "TwoMasters", message, { target });
     }
   }
 }

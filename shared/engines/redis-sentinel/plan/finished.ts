@@ -2,6 +2,7 @@ import { deleteObject, targetOf } from "../../../engine-kit/actions.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
 import { isFinished, isTerminating } from "../../../kubernetes/pod-state.ts";
 import type { Plan } from "../../../model/plan.ts";
+import { finding } from "../catalogue.ts";
 import type { Seen } from "../snapshot.ts";
 
 /** Kubernetes' evidence is enough for this, so it is planned in every state, and from files too. */
@@ -10,12 +11,13 @@ export function clearFinishedSentinels({ sentinel, evictions }: Seen): Pick<Plan
     .filter((pod) => isFinished(pod) && !isTerminating(pod))
     .map((pod) => ({ pod, name: pod.metadata.name, end: describeEnd(pod, evictions[pod.metadata.name]) }));
   return {
-    findings: finished.map(({ pod, name, end }) => ({
-      code: "SentinelPodFinished",
-      severity: "warning",
-      message: `Sentinel pod ${name} ${end}. It is no member, but an operator that counts pods will wait on it until it is deleted.`,
-      target: targetOf("Pod", pod),
-    })),
+    findings: finished.map(({ pod, name, end }) =>
+      finding(
+        "SentinelPodFinished",
+        `Sentinel pod ${name} ${end}. It is no member, but an operator that counts pods will wait on it until it is deleted.`,
+        { target: targetOf("Pod", pod) },
+      ),
+    ),
     repairs: finished.map(({ pod, name, end }) => ({
       id: `delete/${name}`,
       actions: [deleteObject("Pod", pod, `The sentinel pod ${end}.`)],

@@ -1,4 +1,5 @@
 import type { Finding, Repair } from "../../../model/plan.ts";
+import { finding } from "../catalogue.ts";
 import type { Command } from "../commands.ts";
 import type { Contact } from "../snapshot.ts";
 import { formatAddress } from "./addresses.ts";
@@ -32,7 +33,7 @@ export function ghostFindings(view: View): Finding[] {
   const ghosts = [...new Set(view.watchers.flatMap((watcher) => ghostsOf(view, watcher)))].toSorted();
   if (ghosts.length === 0) return [];
   const message = `The sentinels still list ${ghosts.join(", ")}, where no pod of this cluster runs. A dead sentinel counts against the majority, and another cluster's pod may get a dead IP. They are reset one at a time, while all agree on a live master.`;
-  return [{ code: "GhostMembers", severity: "info", message }];
+  return [finding("GhostMembers", message)];
 }
 
 /** Whether it is in contact with the master, and has found every replica and every other sentinel. */

@@ -1,8 +1,10 @@
 import { targetOf } from "../../../engine-kit/actions.ts";
 import { unreachableFinding } from "../../../engine-kit/answer.ts";
+import { commonFinding } from "../../../engine-kit/findings.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
 import { describePod, isLive } from "../../../kubernetes/pod-state.ts";
 import type { Finding, Member } from "../../../model/plan.ts";
+import { finding } from "../catalogue.ts";
 import type { RedisState } from "../snapshot.ts";
 import type { Part } from "../spec.ts";
 import type { Sentinel, View } from "./view.ts";
@@ -29,17 +31,17 @@ function whyUnknown(view: View, part: Part, pod: Pod): Finding[] {
   if (!answer) return [];
   if (answer.kind === "unreachable") return [unreachableFinding(name, answer)];
   const message = `Redis in ${name} is loading its data. It counts as unknown, not as empty.`;
-  return [{ code: "RedisLoading", severity: "info", message, target: targetOf("Pod", pod) }];
+  return [finding("RedisLoading", message, { target: targetOf("Pod", pod) })];
 }
 
 function tilted({ name, pod }: Sentinel): Finding {
   const message = `Sentinel ${name} is in TILT mode, and will not act until it has run smoothly for 30 seconds. The usual causes are DNS lookups that block, for the name of a pod that is gone, and a lack of CPU. Resetting it would not help.`;
-  return { code: "SentinelTilted", severity: "warning", message, target: targetOf("Pod", pod) };
+  return finding("SentinelTilted", message, { target: targetOf("Pod", pod) });
 }
 
 function notRunning(part: Part, pod: Pod): Finding {
   const message = `${titles[part]} does not run in pod ${pod.metadata.name}, which is ${describePod(pod)}.`;
-  return { code: "MemberNotRunning", severity: "warning", message, target: targetOf("Pod", pod) };
+  return commonFinding("MemberNotRunning", message, { target: targetOf("Pod", pod) });
 }
 
 function tooFewPods(view: View, part: Part, desired: number): Finding[] {
@@ -49,9 +51,7 @@ function tooFewPods(view: View, part: Part, desired: number): Finding[] {
     desired === 0
       ? `No ${titles[part]} pod exists or is wanted. Check spec.redisSentinel.${part}.selector, and the workload's replicas.`
       : `Only ${live} of ${desired} ${titles[part]} pods exist. If this lasts, check the Events of their workload.`;
-  return [
-    { code: part === "redis" ? "RedisPodsMissing" : "SentinelPodsMissing", severity: "warning", message },
-  ];
+  return [finding(part === "redis" ? "RedisPodsMissing" : "SentinelPodsMissing", message)];
 }
 
 const syncFixes: Record<NonNullable<RedisState["syncsAtOnce"]>, string> = {
@@ -66,7 +66,7 @@ function syncFindings({ redis }: View): Finding[] {
   );
   if (fixes.size === 0 || redis.desired < 2) return [];
   const message = `A master that comes back empty or stale would overwrite its replicas before Reknit can cut it off. Add to the configuration of every Redis: ${[...fixes].toSorted().join(", ")}.`;
-  return [{ code: "NoTimeToFence", severity: "info", message }];
+  return [finding("NoTimeToFence", message)];
 }
 
 export function membersOf(view: View): Member[] {

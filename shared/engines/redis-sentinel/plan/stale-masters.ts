@@ -1,4 +1,5 @@
-import { type Finding, type Repair, mayPass } from "../../../model/plan.ts";
+import type { Finding, Repair } from "../../../model/plan.ts";
+import { finding } from "../catalogue.ts";
 import { portOf } from "../spec.ts";
 import { missingWithData } from "./absent.ts";
 import { holdsData, isKept, keptOf, wasInSync, wouldLoseData } from "./copies.ts";
@@ -127,8 +128,8 @@ export function fenceReplaced(view: View): Repair[] {
 export function staleFinding({ name, keys }: Redis, hasRealMaster: boolean): Finding {
   const how = keys === 0 ? "empty" : "with data that may be stale";
   return hasRealMaster
-    ? mayPass("TwoMasters", `${name} has started as a second master, and must be cut off from clients.`)
-    : mayPass(
+    ? finding("TwoMasters", `${name} has started as a second master, and must be cut off from clients.`)
+    : finding(
         "MasterLostData",
         `${name} has come back as a master, ${how}. It overwrites every replica that syncs with it, unless it is cut off first. Cutting it off discards nothing.`,
       );

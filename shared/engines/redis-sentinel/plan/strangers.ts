@@ -1,5 +1,6 @@
 import { elapsed, seconds } from "../../../base/duration.ts";
-import { type Finding, type Repair, mayPass } from "../../../model/plan.ts";
+import type { Finding, Repair } from "../../../model/plan.ts";
+import { finding } from "../catalogue.ts";
 import type { Command } from "../commands.ts";
 import { formatAddress } from "./addresses.ts";
 import { toSentinel } from "./steps.ts";
@@ -49,7 +50,7 @@ export function separate(view: View): Repair[] {
 const howToSeparate =
   "Give each cluster its own password or group name, or run SENTINEL RESET on all sentinels of both within a second.";
 
-export const sharedSentinels: Finding = mayPass(
+export const sharedSentinels: Finding = finding(
   "SentinelsShared",
   `Not changing the master: the sentinels know servers outside this cluster, and a new master would overwrite those too. ${howToSeparate}`,
 );
@@ -58,9 +59,9 @@ export function strangerFindings(view: View): Finding[] {
   const { foreignIps } = view.seen;
   if (foreignIps.length > 0) {
     const message = `This cluster is in contact with ${foreignIps.join(", ")}, which Kubernetes has given to a pod outside it. Two clusters can merge this way and overwrite each other's data. ${howToSeparate}`;
-    return [{ code: "ForeignMember", severity: "critical", message }];
+    return [finding("ForeignMember", message)];
   }
   const peers = [...new Set(view.watchers.flatMap((watcher) => unknownPeersOf(view, watcher)))].toSorted();
   const message = `The sentinels have live peers at ${peers.join(", ")}, where no pod of this cluster runs. Reknit changes no master meanwhile. If they are another cluster's: ${howToSeparate}`;
-  return peers.length > 0 ? [{ code: "UnknownSentinels", severity: "warning", message }] : [];
+  return peers.length > 0 ? [finding("UnknownSentinels", message)] : [];
 }

@@ -1,5 +1,6 @@
 import { remember } from "../../../engine-kit/actions.ts";
 import type { Finding, Repair } from "../../../model/plan.ts";
+import { finding } from "../catalogue.ts";
 import type { Command } from "../commands.ts";
 import type { Memory } from "../snapshot.ts";
 import { formerMasters, missingWithClaims } from "./absent.ts";
@@ -100,38 +101,30 @@ function followersOf(view: View, { cause, target, risks }: Takeover): Redis[] {
 export function explainTakeover(view: View, { cause, target, provisional }: Takeover): Finding {
   if (provisional) {
     const message = `Pods that may hold newer data cannot start until ${target.name} is Ready, which it is only with a master. It is to be the master until they are back.`;
-    return { code: "NoMaster", severity: "warning", message };
+    return finding("NoMaster", message);
   }
   switch (cause) {
     case "form":
       return view.memory.formed
-        ? {
-            code: "DataLost",
-            severity: "warning",
-            message: `Every Redis is empty, although the cluster had been formed. It can be formed again around ${target.name}.`,
-          }
-        : {
-            code: "NotFormed",
-            severity: "info",
-            message: `Every Redis is blank. ${target.name} is to be the first master.`,
-          };
+        ? finding(
+            "DataLost",
+            `Every Redis is empty, although the cluster had been formed. It can be formed again around ${target.name}.`,
+          )
+        : finding("NotFormed", `Every Redis is blank. ${target.name} is to be the first master.`);
     case "promote":
-      return {
-        code: "NoMaster",
-        severity: "warning",
-        message: `There is no master. Of the replicas that answer, ${target.name} is furthest ahead.`,
-      };
+      return finding(
+        "NoMaster",
+        `There is no master. Of the replicas that answer, ${target.name} is furthest ahead.`,
+      );
     case "regroup":
-      return {
-        code: "SentinelsDisagree",
-        severity: "warning",
-        message: `${target.name} is the only master, but the sentinels do not name it. They must all be told of it, together.`,
-      };
+      return finding(
+        "SentinelsDisagree",
+        `${target.name} is the only master, but the sentinels do not name it. They must all be told of it, together.`,
+      );
     case "resume":
-      return {
-        code: "PromotionUnfinished",
-        severity: "warning",
-        message: `An earlier pass began to promote ${target.name}, and did not finish.`,
-      };
+      return finding(
+        "PromotionUnfinished",
+        `An earlier pass began to promote ${target.name}, and did not finish.`,
+      );
   }
 }

@@ -1,6 +1,7 @@
 import { seconds } from "../../../base/duration.ts";
 import { remember, targetOf } from "../../../engine-kit/actions.ts";
 import type { Finding, Loss, Plan, Repair } from "../../../model/plan.ts";
+import { finding } from "../catalogue.ts";
 import type { Memory } from "../snapshot.ts";
 import { riskOfEmptyMaster } from "./copies.ts";
 import { attachOthers } from "./diverged.ts";
@@ -24,7 +25,7 @@ export function keepWhole(before: View, master: Redis): Plan<Memory> {
   const { view, losses } = accept(before, master);
   const sentinels = view.sentinels.known.flatMap((sentinel) => sentinelFault(view, sentinel, master) ?? []);
   const others = attachOthers(view, master);
-  const faults = [...sentinels.map(({ finding }) => finding), ...others.findings];
+  const faults = [...sentinels.map((fault) => fault.finding), ...others.findings];
   const labels = relabel(view, master);
   const { summary, complete, replicas } = headcount(view, master);
   const exposed = faults.length === 0 && complete && replicas > 0 && !sentinelCanFailOver(view);
@@ -88,11 +89,11 @@ function sentinelFault(view: View, sentinel: Sentinel, master: Redis): Fault | u
   const target = targetOf("Pod", sentinel.pod);
   if (!group || view.redisAt(group.master) !== master.name) {
     const message = `Sentinel ${name} ${describeMonitoring(sentinel)}, but the master is ${master.name}. Until it is pointed there, it misleads clients and cannot vote.`;
-    const finding: Finding = { code: "SentinelMisconfigured", severity: "warning", message, target };
-    if (hasGroupToKeep(sentinel) && mayReachStrangers(view)) return { finding };
+    const fault = finding("SentinelMisconfigured", message, { target });
+    if (hasGroupToKeep(sentinel) && mayReachStrangers(view)) return { finding: fault };
     const epoch = epochFor(view, sentinel, master);
     return {
-      finding,
+      finding: fault,
       repair: {
         id: `monitor/${name}`,
         process: runId,
@@ -103,7 +104,7 @@ function sentinelFault(view: View, sentinel: Sentinel, master: Redis): Fault | u
   }
   if (group.master.health !== "down") return undefined;
   const message = `Sentinel ${name} takes the master ${master.name} for down, although it answers Reknit. Check the sentinel's password and TLS settings, and any network policy between the two.`;
-  return { finding: { code: "SentinelCannotReachMaster", severity: "warning", message, target } };
+  return { finding: finding("SentinelCannotReachMaster", message, { target }) };
 }
 
 /** A new epoch could overrule a failover that begins this moment, so one is made only where scripts depend on it. */
@@ -115,14 +116,12 @@ function epochFor(view: View, sentinel: Sentinel, master: Redis): number | undef
   return group.hasScripts ? winningEpoch(view) : undefined;
 }
 
-const cannotFailOver: Finding = {
-  code: "FailoverNotPossible",
-  severity: "info",
-  message:
-    "No sentinel could replace the master yet: none knows both a majority of live peers and a replica. Discovery takes up to ten seconds. If this lasts, check that the sentinels can reach each other, and their quorum.",
-};
+const cannotFailOver: Finding = finding(
+  "FailoverNotPossible",
+  "No sentinel could replace the master yet: none knows both a majority of live peers and a replica. Discovery takes up to ten seconds. If this lasts, check that the sentinels can reach each other, and their quorum.",
+);
 
 function labelWrong(master: Redis): Finding {
   const message = `The pods' role labels do not show that ${master.name} is the only master.`;
-  return { code: "RoleLabelWrong", severity: "warning", message };
+  return finding("RoleLabelWrong", message);
 }

@@ -1,5 +1,6 @@
 import { targetOf } from "../../../engine-kit/actions.ts";
-import { type Finding, mayPass } from "../../../model/plan.ts";
+import type { Finding } from "../../../model/plan.ts";
+import { finding } from "../catalogue.ts";
 import type { RedisState } from "../snapshot.ts";
 import { sentinelsNeeded } from "./election.ts";
 import { linkedReplicas, type Redis, runningCount, type View, watchersOf } from "./view.ts";
@@ -41,5 +42,5 @@ const refusals: Record<NonNullable<RedisState["refusesWrites"]>, string> = {
 export function refusalFindings({ name, pod, refusesWrites }: Redis): Finding[] {
   if (!refusesWrites) return [];
   const message = `The master ${name} refuses writes: ${refusals[refusesWrites]}.`;
-  return [{ ...mayPass("WritesRefused", message), target: targetOf("Pod", pod) }];
+  return [finding("WritesRefused", message, { target: targetOf("Pod", pod) })];
 }
