@@ -86,14 +86,14 @@ export const rules: Record<string, Rule> = {
     world: "redis",
   },
   "redis-fences-stale-master": {
-    file: `${redis}/plan.ts`,
-    text: "...stale.map(fenceStale),",
+    file: `${redis}/plan/protect.ts`,
+    text: "...stale.map((master) => fence(master, reason)),",
     without: "",
     world: "redis",
   },
   "redis-reports-loss": {
-    file: `${redis}/plan/upkeep.ts`,
-    text: "losses: [...losses, ...others.losses],",
+    file: `${redis}/plan/keep-whole.ts`,
+    text: "losses: [...losses, ...lossesOfOthers(view, master)],",
     without: "",
     world: "redis",
   },

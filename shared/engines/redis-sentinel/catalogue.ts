@@ -11,7 +11,7 @@ import type { Command } from "./commands.ts";
 const waitOrApprove = "Reknit repairs this. If its plan waits for approval, read the plan and approve it.";
 const keepOne = "Compare the replicas' keys, then run REPLICAOF NO ONE on the one to keep.";
 const checkWorkload = "If this lasts, check the selector in the spec, and the workload's events.";
-const separateClusters =
+export const howToSeparate =
   "Give each cluster its own password or group name, or run SENTINEL RESET on all sentinels of both within a second.";
 
 export const finding = defineFindings({
@@ -93,14 +93,14 @@ export const finding = defineFindings({
   GhostMembers: info("The sentinels still list dead sentinels or replicas.", waitOrApprove),
 
   // Contact with another cluster.
-  ForeignMember: critical("A server is in contact with a pod outside this cluster.", separateClusters),
+  ForeignMember: critical("A server is in contact with a pod outside this cluster.", howToSeparate),
   UnknownSentinels: warning(
     "The sentinels have live peers where no pod of this cluster runs, so Reknit changes no master.",
-    `Find out whose they are. If they are another cluster's: ${separateClusters}`,
+    `Find out whose they are. If they are another cluster's: ${howToSeparate}`,
   ),
   SentinelsShared: criticalIfItLasts(
     "The master must change, but the sentinels would announce that to another cluster too.",
-    separateClusters,
+    howToSeparate,
   ),
 
   // Single pods, in any state of the cluster.

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { actionSchema } from "../../model/plan.ts";
-import { addressSchema, processSchema, settingsSchema } from "./snapshot.ts";
+import { addressSchema } from "./address.ts";
+import { processSchema, settingsSchema } from "./snapshot.ts";
 
 // A command carries what justified it, to be checked again just before it is sent. None of that is a
 // moving figure, since an approval covers every field.

@@ -1,12 +1,11 @@
+import { containerWithPort } from "../../engine-kit/container.ts";
 import type { Pod } from "../../kubernetes/objects.ts";
 import { isFinished, isLive } from "../../kubernetes/pod-state.ts";
 
 /** In a shared pod, the server's container is known by its port. If none declares the port, it may be any of them. */
 function containersOf(pod: Pod, port: number): Pod["status"]["containerStatuses"] {
-  const own = pod.spec.containers.find(({ ports }) =>
-    ports.some(({ containerPort }) => containerPort === port),
-  );
-  return pod.status.containerStatuses.filter(({ name }) => !own || own.name === name);
+  const own = containerWithPort(pod, port);
+  return pod.status.containerStatuses.filter(({ name }) => own === undefined || own === name);
 }
 
 /** Whether the server's own container runs, as far as Kubernetes knows. */

@@ -1,4 +1,7 @@
 import { isIP } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Answer, valueOf } from "../../engine-kit/answer.ts";
+import { probe } from "../../engine-kit/probe.ts";
 import {
   groupOf,
   orUnknown,
@@ -7,16 +10,17 @@ import {
   readWorkloads,
 } from "../../engine-kit/read-group.ts";
 import type { Pod } from "../../kubernetes/objects.ts";
-import { isFinished, withoutOrdinal } from "../../kubernetes/pod-state.ts";
+import { isFinished, isTerminating, withoutOrdinal } from "../../kubernetes/pod-state.ts";
 import { coreEvents, pods, services } from "../../kubernetes/resources.ts";
 import { matches } from "../../model/selector.ts";
-import { type Answers, askServers, hasWorkingMaster, statesIn } from "./ask-servers.ts";
-import { isPlaceholder } from "./plan/addresses.ts";
+import { isPlaceholder } from "./address.ts";
+import { containerRuns, isRestarting, serverRuns } from "./containers.ts";
 import type { RedisContext, Servers } from "./servers.ts";
-import type { Seen } from "./snapshot.ts";
+import type { RedisState, Seen, SentinelState } from "./snapshot.ts";
+import { type Part, portOf } from "./spec.ts";
 
 const podNameLabel = "statefulset.kubernetes.io/pod-name";
-/** Each one costs the API server a search, and one is enough to raise the alert. */
+/** Each IP costs the API server a search, and one is enough to raise the alert. */
 const mostIpsLookedUp = 8;
 
 export async function observe(context: RedisContext, servers: Servers): Promise<Seen> {
@@ -33,16 +37,17 @@ export async function observe(context: RedisContext, servers: Servers): Promise<
     askServers(context, servers, { redis: redis.pods, sentinel: sentinel.pods }),
     readEvictions(context, sentinel.pods.filter(isFinished)),
   ]);
+  const own = [...redis.pods, ...sentinel.pods];
   const ownIps = new Set([
-    ...[...redis.pods, ...sentinel.pods].filter((pod) => !isFinished(pod)).map(({ status }) => status.podIP),
+    ...own.filter((pod) => !isFinished(pod)).map(({ status }) => status.podIP),
     ...podServices.map(({ clusterIP }) => clusterIP),
   ]);
-  const strangers = ipsInContact(answers).filter((ip) => !ownIps.has(ip));
+  const otherIps = ipsInContact(answers).filter((ip) => !ownIps.has(ip));
   const [foreignIps, nodes] = await Promise.all([
-    keepForeign(context, strangers),
+    keepForeign(context, otherIps),
     lastMasterServes(context, answers) ? undefined : readNodeReadiness(context),
   ]);
-  const ownPods = new Set([...redis.pods, ...sentinel.pods].map(({ metadata }) => metadata.name));
+  const ownPods = new Set(own.map(({ metadata }) => metadata.name));
   const setNames = [...redis.statefulSets, ...sentinel.statefulSets].map(({ metadata }) => metadata.name);
   return {
     redis: { ...redis, answers: answers.redis },
@@ -56,7 +61,79 @@ export async function observe(context: RedisContext, servers: Servers): Promise<
   };
 }
 
-/** Only when it does not may a plan need proof that it has ended. */
+/** How long the others may still take once a new sentinel and its master have both answered. */
+const stragglerMs = 75;
+/** A blank sentinel that is older no longer cuts the wait short, so that a slow server is not passed over for ever. */
+const newSentinelSeconds = 15;
+/** How long a server that may not run at all gets once the others have answered. A refusal can take a second to come. */
+const doubtfulMs = 20;
+
+interface Answers {
+  redis: Record<string, Answer<RedisState>>;
+  sentinel: Record<string, Answer<SentinelState>>;
+}
+
+/** Asks every running server at once. A silent one does not keep a new sentinel waiting: it is left out. */
+async function askServers(
+  context: RedisContext,
+  servers: Servers,
+  pods: Record<Part, Pod[]>,
+): Promise<Answers> {
+  const answers: Answers = { redis: {}, sentinel: {} };
+  let hurry: () => void;
+  const hurried = new Promise<void>((resolve) => (hurry = resolve)).then(() => sleep(stragglerMs));
+
+  function askEach<State>(
+    part: Part,
+    into: Record<string, Answer<State>>,
+    read: (pod: string) => Promise<State>,
+  ): Promise<void>[] {
+    const running = pods[part].filter((pod) => serverRuns(pod, portOf(context.spec, part)));
+    return running.map(async ({ metadata: { name } }) => {
+      into[name] = await probe(context, () => read(name));
+      if (newSentinelWaits(answers)) hurry();
+    });
+  }
+
+  const asking = [
+    ...askEach("sentinel", answers.sentinel, (pod) => servers.readSentinel(pod)),
+    ...askEach("redis", answers.redis, (pod) => servers.readRedis(pod)),
+  ];
+  const doubtful = pods.redis
+    .filter((pod) => mayRunUnannounced(pod, portOf(context.spec, "redis")))
+    .map(async ({ metadata: { name } }) => {
+      const answer = await probe(context, () => servers.readRedis(name));
+      if (answer.kind === "answered") answers.redis[name] = answer;
+    });
+  await Promise.race([Promise.all(asking), hurried]);
+  if (doubtful.length > 0) await Promise.race([Promise.all(doubtful), sleep(doubtfulMs)]);
+  // A copy, since a server that was not waited for may still answer.
+  return { redis: { ...answers.redis }, sentinel: { ...answers.sentinel } };
+}
+
+/**
+ * Charts fail over as a master's pod terminates, and it runs on meanwhile. And the kubelet reports a restarted
+ * container up to a second late. Either may be a master that takes writes, but its silence is no news.
+ */
+function mayRunUnannounced(pod: Pod, port: number): boolean {
+  return isTerminating(pod) ? containerRuns(pod, port) : isRestarting(pod, port);
+}
+
+function statesIn<State>(answers: Record<string, Answer<State>>): State[] {
+  return Object.values(answers).flatMap((answer) => valueOf(answer) ?? []);
+}
+
+function hasWorkingMaster({ redis }: Answers): boolean {
+  return statesIn(redis).some(({ upstream, attachedReplicas }) => !upstream && attachedReplicas > 0);
+}
+
+function newSentinelWaits(answers: Answers): boolean {
+  const isNew = ({ group, uptimeSeconds }: SentinelState): boolean =>
+    uptimeSeconds < newSentinelSeconds && (!group || isPlaceholder(group.master));
+  return hasWorkingMaster(answers) && statesIn(answers.sentinel).some(isNew);
+}
+
+/** While the last master serves, no plan needs proof that it has ended, so the nodes are not read. */
 function lastMasterServes({ memory }: RedisContext, answers: Answers): boolean {
   const last = memory?.master;
   if (!last) return hasWorkingMaster(answers);

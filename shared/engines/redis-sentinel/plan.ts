@@ -1,60 +1,89 @@
 import { seconds } from "../../base/duration.ts";
 import { remember } from "../../engine-kit/actions.ts";
-import type { Finding, Plan, Repair } from "../../model/plan.ts";
-import { finding } from "./catalogue.ts";
+import { brokenBy, merge, notReady } from "../../engine-kit/plan-parts.ts";
+import { describePod } from "../../kubernetes/pod-state.ts";
+import type { Plan } from "../../model/plan.ts";
+import { finding, howToSeparate } from "./catalogue.ts";
 import { isRestarting } from "./containers.ts";
 import { fateOfOldMaster } from "./plan/absent.ts";
-import { classify, isFromFiles } from "./plan/classify.ts";
-import { clearFinishedSentinels } from "./plan/finished.ts";
-import * as holds from "./plan/holds.ts";
-import { dataOnReplicas, lossOfEverything } from "./plan/losses.ts";
-import { failoverIsOverdue } from "./plan/masterless.ts";
-import { membersOf, podFindings } from "./plan/roll-call.ts";
-import { afterFencing, fenceReplaced, fenceStale, staleFinding, staleMasters } from "./plan/stale-masters.ts";
-import type { State, Takeover } from "./plan/states.ts";
-import { foreignSeenAt, separate, sharedSentinels, strangerFindings } from "./plan/strangers.ts";
-import { explainTakeover, takeOver } from "./plan/takeover.ts";
-import { preventBadElection } from "./plan/unfit-replicas.ts";
-import { keepWhole } from "./plan/upkeep.ts";
-import { type Redis, type View, viewOf } from "./plan/view.ts";
-import { isWritable } from "./plan/writable.ts";
+import { classify, type State } from "./plan/classify.ts";
+import { failoverIsOverdue, sentinelsNeeded } from "./plan/election.ts";
+import { keepWhole } from "./plan/keep-whole.ts";
+import { dataOnReplicas } from "./plan/losses.ts";
+import {
+  afterFencing,
+  fenceMasters,
+  foreignSeenAt,
+  otherClusterFindings,
+  preventBadElection,
+  separateFromOtherCluster,
+  staleMasters,
+} from "./plan/protect.ts";
+import { clearFinishedSentinels, isWritable, membersOf, podFindings } from "./plan/report.ts";
+import { planTakeover } from "./plan/takeover.ts";
+import { namesOf, type Redis, runningCount, type View, viewOf } from "./plan/view.ts";
 import type { Memory, RedisSnapshot } from "./snapshot.ts";
 import { portOf } from "./spec.ts";
 
-/** A server that refuses, or that the pass did not wait for, is most likely about to answer. */
-const startingServerMs = 200;
+/** The runbook. `classify` chooses the state, and docs/engines/redis-sentinel.md lists the states in this order. */
+function planFor(state: State, view: View): Plan<Memory> {
+  switch (state.kind) {
+    case "from-files":
+      return notReady("Unknown", "The servers' state is unknown.");
+    case "wrong-group":
+      return wrongGroup(view, state.sentinel, state.name);
+    case "intent-overtaken":
+      return abandonPromotion(view);
+    case "failing-over":
+      return waitForSentinel(view);
+    case "two-masters":
+      return twoMasters(state.masters);
+    case "waiting-to-form":
+      return waitToForm(view, state.waitingFor);
+    case "master-unknown":
+      return masterUnknown(state.evidence);
+    case "quorum-lost":
+      // Without a majority, a promotion could race one that the missing sentinels already made.
+      return quorumLost(view);
+    case "foreign-master":
+      return foreignMaster();
+    case "no-successor":
+      return noSuccessor(state.holders);
+    case "shared-sentinels":
+      return sharedSentinels();
+    case "takeover":
+      // Reknit names the master itself. This is how it fails over, and how it forms a cluster.
+      return planTakeover(view, state);
+    case "has-master":
+      return keepWhole(view, state.master);
+  }
+}
 
+/** The plan for the cluster's state, together with what is done in every state. */
 export function plan(snapshot: RedisSnapshot): Plan<Memory> {
-  const seen = viewOf(snapshot);
-  // Fence first, ask second: cutting a server off discards nothing, so it waits for no other decision.
-  const stale = staleMasters(seen);
-  const view = noted(afterFencing(seen, stale));
+  const beforeFencing = viewOf(snapshot);
+  // Cutting a stale master off discards nothing, so it comes first. The rest is planned as if that were done.
+  const stale = staleMasters(beforeFencing);
+  const view = withObservationsRemembered(afterFencing(beforeFencing, stale));
   const state = classify(view);
   const planned = planFor(state, view);
   const hasMaster = state.kind === "has-master";
-  const finished = clearFinishedSentinels(view.seen);
+  const parts = merge(
+    fenceMasters(view, stale),
+    { repairs: hasMaster ? [] : preventBadElection(view) },
+    { repairs: separateFromOtherCluster(view) },
+    planned,
+    clearFinishedSentinels(view),
+    { findings: [...podFindings(view), ...otherClusterFindings(view)] },
+  );
   return {
     ...planned,
-    ...verdictOf(planned, view, hasMaster ? [] : stale),
-    writable: isFromFiles(view) ? undefined : isWritable(stale.some(isFenceHeldBack) ? seen : view),
-    findings: [
-      ...stale.map((master) => staleFinding(master, view.masters.length > 0)),
-      ...planned.findings,
-      ...finished.findings,
-      ...podFindings(view),
-      ...strangerFindings(view),
-    ],
-    repairs: [
-      ...stale.map(fenceStale),
-      ...fenceReplaced(view),
-      ...(hasMaster ? [] : preventBadElection(view)),
-      ...separate(view),
-      ...planned.repairs,
-      ...finished.repairs,
-    ],
+    ...parts,
+    ...overallState(planned, view, !hasMaster && stale.length > 0),
+    writable: view.fromFiles ? undefined : isWritable(stale.some(isFenceHeldBack) ? beforeFencing : view),
     // A takeover records the same in its first step, and one write fewer makes it quicker.
     memory: planned.memory ?? (state.kind === "takeover" && stale.length === 0 ? undefined : view.memory),
-    members: membersOf(seen),
+    members: membersOf(beforeFencing),
     lookAgainMs: lookAgainAtUnknown(view, planned.lookAgainMs),
   };
 }
@@ -64,135 +93,108 @@ function isFenceHeldBack({ uptimeSeconds }: Redis): boolean {
   return uptimeSeconds > 30;
 }
 
-/** The view, with a memory of what this snapshot shows and the next one may not. */
-function noted(view: View): View {
+/** Adds to the memory what this snapshot shows and the next one may not. */
+function withObservationsRemembered(view: View): View {
   const memory = { ...view.memory, foreignSeenAt: foreignSeenAt(view) };
   if (view.masters.length > 0) return { ...view, memory };
-  const { master } = memory;
-  const ended = master?.ended ?? (fateOfOldMaster(view).kind === "gone" || undefined);
-  return {
-    ...view,
-    memory: { ...memory, master: master && { ...master, ended }, data: dataOnReplicas(view) },
-  };
+  const ended = memory.master?.ended ?? (fateOfOldMaster(view).kind === "gone" || undefined);
+  const master = memory.master && { ...memory.master, ended };
+  return { ...view, memory: { ...memory, master, data: dataOnReplicas(view) } };
 }
 
-function verdictOf({ state, ready }: Plan, view: View, stale: Redis[]): Pick<Plan, "state" | "ready"> {
-  if (stale.length > 0 && view.masters.length === 0) return { state: "MasterLostData", ready };
-  return ready && view.seen.foreignIps.length > 0
-    ? { state: "ForeignMember", ready: false }
-    : { state, ready };
+function overallState({ state, ready }: Plan, view: View, fences: boolean): Pick<Plan, "state" | "ready"> {
+  if (fences && view.masters.length === 0) return { state: "MasterLostData", ready };
+  if (ready && view.seen.foreignIps.length > 0) return { state: "ForeignMember", ready: false };
+  return { state, ready };
 }
 
-function planFor(state: State, view: View): Plan<Memory> {
-  const { memory, now } = view;
-  switch (state.kind) {
-    case "unasked":
-      return {
-        state: "Unknown",
-        summary: "The servers' state is unknown.",
-        ready: false,
-        findings: [],
-        repairs: [],
-      };
-    case "wrong-group":
-      return broken(
-        "The sentinels monitor another group.",
-        holds.wrongGroup(view, state.sentinel, state.name),
-      );
-    case "quorum-lost":
-      // Without a majority, a promotion could race one that the missing sentinels already made.
-      return {
-        ...broken("The master and most sentinels are gone.", holds.quorumLost(view)),
-        memory: { ...memory, failingOverSince: undefined },
-      };
-    case "foreign-master":
-      return broken("The master's address belongs to another pod.", holds.foreignMaster);
-    case "failing-over":
-      return {
-        ...broken("Sentinel is replacing the master.", holds.failingOver(failoverIsOverdue(view))),
-        memory: timeFailover(memory, now),
-        lookAgainMs: 500,
-      };
-    case "shared-sentinels":
-      return {
-        ...broken("The sentinels are shared with another cluster.", sharedSentinels),
-        lookAgainMs: seconds(2),
-      };
-    case "master-unknown":
-      return {
-        ...broken("The master is not known.", holds.masterUnknown(state.evidence)),
-        lookAgainMs: seconds(1),
-      };
-    case "two-masters":
-      return {
-        ...broken("There is more than one master.", holds.twoMasters(state.masters)),
-        lookAgainMs: seconds(5),
-      };
-    case "no-successor":
-      return broken("No replica is safe to promote.", holds.noSuccessor(state.holders));
-    case "waiting-to-form":
-      return planWaitToForm(view, state.waitingFor);
-    case "intent-overtaken":
-      return broken("A promotion was overtaken by events.", overtaken, dropIntent(view));
-    case "takeover":
-      return planTakeover(view, state);
-    case "has-master":
-      return keepWhole(view, state.master);
-  }
+/** A server that refuses, or that the pass did not wait for, is most likely about to answer. */
+const startingServerMs = 200;
+
+function lookAgainAtUnknown({ spec, redis, sentinels }: View, planned?: number): number | undefined {
+  const unknown = [...redis.unknown, ...sentinels.unknown];
+  const isStarting =
+    redis.stopped.some(({ pod }) => isRestarting(pod, portOf(spec, "redis"))) ||
+    unknown.some(({ answer }) => !answer || (answer.kind === "unreachable" && answer.cause === "refused"));
+  if (isStarting) return startingServerMs;
+  return planned ?? (unknown.length > 0 ? seconds(2) : undefined);
 }
 
-function planWaitToForm(view: View, waitingFor: string): Plan<Memory> {
-  return {
-    ...broken("The cluster is not formed.", holds.waitingToForm(view, waitingFor)),
-    // Nothing tells Reknit when a pod has been unready for too long.
-    lookAgainMs: view.memory.formed ? seconds(5) : undefined,
-  };
+// The states in which Reknit chooses no master.
+
+function wrongGroup(view: View, sentinel: string, name: string): Plan<Memory> {
+  const message = `Changing nothing: sentinel ${sentinel} monitors the group "${name}", not "${view.spec.masterName}", and two groups would each fail over by themselves. Set spec.redisSentinel.masterName to "${name}".`;
+  return brokenBy(finding("MasterNameMismatch", message), "The sentinels monitor another group.");
 }
 
-function planTakeover(view: View, takeover: Takeover): Plan<Memory> {
-  const { target, cause, provisional } = takeover;
-  return {
-    ...broken(
-      `${target.name} is to be the master.`,
-      explainTakeover(view, takeover),
-      takeOver(view, takeover),
-    ),
-    losses: cause === "form" && view.memory.formed && !provisional ? [lossOfEverything(view)] : [],
-    // While it is held back, Sentinel may come to elect a replica that it must not.
-    lookAgainMs: view.watchers.length > 0 ? seconds(1) : seconds(5),
-  };
-}
-
-function timeFailover(memory: Memory, now: string): Memory {
-  return { ...memory, failingOverSince: memory.failingOverSince ?? now };
-}
-
-/** The finding's code names the state. */
-function broken(summary: string, cause: Finding, ...repairs: Repair[]): Plan<Memory> {
-  return { state: cause.code, summary, ready: false, findings: [cause], repairs };
-}
-
-const overtaken: Finding = finding(
-  "PromotionAbandoned",
-  "An earlier pass began a promotion that no longer fits the servers' state. The choice is made afresh.",
-);
-
-function dropIntent({ cluster, memory }: View): Repair {
+function abandonPromotion({ cluster, memory }: View): Plan<Memory> {
+  const message =
+    "An earlier pass began a promotion that no longer fits the servers' state. The choice is made afresh.";
   const drop = remember(cluster, { ...memory, intent: undefined }, "Record that the promotion is abandoned.");
-  return { id: "drop-intent", resumes: true, actions: [drop] };
+  return brokenBy(finding("PromotionAbandoned", message), "A promotion was overtaken by events.", {
+    repairs: [{ id: "drop-intent", resumes: true, actions: [drop] }],
+  });
 }
 
-function lookAgainAtUnknown(
-  { seen, spec, redis, sentinels }: View,
-  planned: number | undefined,
-): number | undefined {
-  const answers = [
-    ...redis.unknown.map(({ metadata }) => seen.redis.answers[metadata.name]),
-    ...sentinels.unknown.map(({ metadata }) => seen.sentinel.answers[metadata.name]),
-  ];
-  if (redis.stopped.some((pod) => isRestarting(pod, portOf(spec, "redis")))) return startingServerMs;
-  if (answers.some((answer) => !answer || (answer.kind === "unreachable" && answer.cause === "refused"))) {
-    return startingServerMs;
-  }
-  return planned ?? (answers.length > 0 ? seconds(2) : undefined);
+function waitForSentinel(view: View): Plan<Memory> {
+  const stalled =
+    "Sentinel has not finished a failover in twice its failover-timeout. Check the sentinels' logs for -failover-abort.";
+  const cause = failoverIsOverdue(view)
+    ? finding("FailoverStalled", stalled)
+    : finding("FailingOver", "Sentinel is replacing the master, and Reknit lets it.");
+  return {
+    ...brokenBy(cause, "Sentinel is replacing the master.", { lookAgainMs: 500 }),
+    memory: { ...view.memory, failingOverSince: view.memory.failingOverSince ?? view.now },
+  };
+}
+
+function twoMasters(masters: Redis[]): Plan<Memory> {
+  const message = `${namesOf(masters)} are each a master, and no majority of sentinels names one that holds data. Offsets cannot tell which is right. Compare their keys, then run REPLICAOF on the one to discard, with the address of the one to keep.`;
+  const cause = finding("TwoMasters", message);
+  return brokenBy(cause, "There is more than one master.", { lookAgainMs: seconds(5) });
+}
+
+function waitToForm({ memory }: View, waitingFor: string): Plan<Memory> {
+  const message = `No Redis that answers holds data, but a cluster is formed only from a full view. Waiting for ${waitingFor}.`;
+  const cause = memory.formed
+    ? finding("WaitingToForm", message)
+    : finding("WaitingToForm", message, { severity: "info", criticalAfterMs: undefined });
+  // Nothing tells Reknit when a pod has been unready for too long.
+  const lookAgainMs = memory.formed ? seconds(5) : undefined;
+  return brokenBy(cause, "The cluster is not formed.", { lookAgainMs });
+}
+
+function masterUnknown(evidence: string): Plan<Memory> {
+  const message = `Not choosing a master, since ${evidence}. Healing resumes when that pod answers or Kubernetes shows it gone.`;
+  return brokenBy(finding("MasterUnknown", message), "The master is not known.", { lookAgainMs: seconds(1) });
+}
+
+function quorumLost(view: View): Plan<Memory> {
+  const { sentinels } = view;
+  const message = [
+    `Not promoting a replica: the master is gone and only ${runningCount(sentinels)} of ${sentinels.desired} sentinels run.`,
+    ...sentinels.stopped.map(({ name, pod }) => `Pod ${name} is ${describePod(pod)}.`),
+    `Healing resumes by itself when ${sentinelsNeeded(view)} are up.`,
+  ].join(" ");
+  return {
+    ...brokenBy(finding("QuorumLost", message), "The master and most sentinels are gone."),
+    memory: { ...view.memory, failingOverSince: undefined },
+  };
+}
+
+function foreignMaster(): Plan<Memory> {
+  const message =
+    "Not promoting a replica: the old master's address now belongs to a pod outside this cluster, so the replicas may hold that pod's data. Check their keys, then run REPLICAOF NO ONE on the one to keep.";
+  return brokenBy(finding("ForeignMaster", message), "The master's address belongs to another pod.");
+}
+
+function noSuccessor(holders: Redis[]): Plan<Memory> {
+  const message = `Not promoting a replica: of ${namesOf(holders)}, none that may be promoted is known to have all of the others' data. Their replication histories are unrelated, or the one furthest ahead has replica-priority 0. Run REPLICAOF NO ONE on the one to keep.`;
+  return brokenBy(finding("NoSafeSuccessor", message), "No replica is safe to promote.");
+}
+
+function sharedSentinels(): Plan<Memory> {
+  const message = `Not changing the master: the sentinels know servers outside this cluster, and a new master would overwrite those too. ${howToSeparate}`;
+  const cause = finding("SentinelsShared", message);
+  return brokenBy(cause, "The sentinels are shared with another cluster.", { lookAgainMs: seconds(2) });
 }

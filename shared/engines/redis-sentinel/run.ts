@@ -1,22 +1,25 @@
-import { Stale } from "../../base/errors.ts";
+import { isIP } from "node:net";
+import { AccessDenied, Stale } from "../../base/errors.ts";
 import { pods } from "../../kubernetes/resources.ts";
 import { matches } from "../../model/selector.ts";
+import { isPlaceholder, sameAddress } from "./address.ts";
 import type { Command, CommandOf, RedisCommand, SentinelCommand } from "./commands.ts";
 import { containerRuns } from "./containers.ts";
-import { monitor } from "./monitor.ts";
-import { isPlaceholder, sameAddress } from "./plan/addresses.ts";
-import { isUnwritten } from "./plan/history.ts";
+import { isUnwritten } from "./plan/copies.ts";
 import { valueOf } from "./replies.ts";
 import type { RedisContext, Servers } from "./servers.ts";
-import type { Monitored, Process } from "./snapshot.ts";
+import type { Monitored, Process, RedisState } from "./snapshot.ts";
 import { type Part, portOf } from "./spec.ts";
 
 /** A client that finds its connection closed asks Sentinel for the master again. */
 const closeClients = ["CLIENT", "KILL", "TYPE", "normal"];
 
+/** Sends to the command's target in one write, and rejects if any reply is an error. */
+type Send = (part: Part, ...words: string[][]) => Promise<void>;
+
 /** Reads again all that a command rests on, and sends it only if that still holds. */
 export async function run(command: Command, context: RedisContext, servers: Servers): Promise<void> {
-  const send = async (part: Part, ...words: string[][]): Promise<void> =>
+  const send: Send = async (part, ...words) =>
     (await servers.send(part, command.target.name, words)).forEach(valueOf);
   const confirmReplicas = (replicas: Process[]): Promise<void>[] =>
     replicas.map((replica) => confirmRole(replica, "replica", servers));
@@ -28,7 +31,7 @@ export async function run(command: Command, context: RedisContext, servers: Serv
         confirmRole(command.master, "master", servers),
         ...confirmReplicas(command.replicas),
       ]);
-      return monitor(command, group, context, servers);
+      return monitor(command, group, context, send);
     }
     case "reset":
       await Promise.all([
@@ -88,8 +91,7 @@ async function confirmNoFailover(name: string, servers: Servers): Promise<void> 
 
 async function confirmRedis({ target, runId, was, verb }: RedisCommand, servers: Servers): Promise<void> {
   const { name } = target;
-  const now = await servers.readRedis(name);
-  insist(now.runId === runId, `Redis in ${name} has restarted`);
+  const now = await readSameProcess({ pod: name, runId }, servers);
   insist(was.master || now.upstream !== undefined, `${name} has become a master`);
   insist(!now.loading, `${name} is loading data`);
   insist(!was.empty || now.keys === 0, `${name} is no longer empty`);
@@ -99,23 +101,20 @@ async function confirmRedis({ target, runId, was, verb }: RedisCommand, servers:
 }
 
 /** A fence discards nothing, so a write that has arrived since is no reason to stop. */
-async function confirmFence(
-  { target: { name }, runId }: CommandOf<"fence">,
-  servers: Servers,
-): Promise<void> {
-  const now = await servers.readRedis(name);
-  insist(now.runId === runId, `Redis in ${name} has restarted`);
-  insist(!now.upstream?.linked, `${name} has synced with a master`);
+async function confirmFence({ target, runId }: CommandOf<"fence">, servers: Servers): Promise<void> {
+  const { upstream } = await readSameProcess({ pod: target.name, runId }, servers);
+  insist(!upstream?.linked, `${target.name} has synced with a master`);
 }
 
-async function confirmRole(
-  { pod, runId }: Process,
-  role: "master" | "replica",
-  servers: Servers,
-): Promise<void> {
+async function confirmRole(server: Process, role: "master" | "replica", servers: Servers): Promise<void> {
+  const { upstream } = await readSameProcess(server, servers);
+  insist((upstream ? "replica" : "master") === role, `${server.pod} is no longer a ${role}`);
+}
+
+async function readSameProcess({ pod, runId }: Process, servers: Servers): Promise<RedisState> {
   const now = await servers.readRedis(pod);
   insist(now.runId === runId, `Redis in ${pod} has restarted`);
-  insist((now.upstream ? "replica" : "master") === role, `${pod} is no longer a ${role}`);
+  return now;
 }
 
 async function confirmAbsent(name: string, { kubernetes, cluster, spec }: RedisContext): Promise<void> {
@@ -126,4 +125,80 @@ async function confirmAbsent(name: string, { kubernetes, cluster, spec }: RedisC
 
 function insist(holds: boolean, otherwise: string): void {
   if (!holds) throw new Stale(otherwise);
+}
+
+type Monitor = CommandOf<"monitor">;
+
+/** The sender of a hello to a sentinel that knows no peer. The RESET that follows removes it again. */
+const noPeer = { host: "127.0.0.1", port: 0, id: "0".repeat(40) };
+
+/** Gives a sentinel its master, in one write: one that first meets it without the password is slow to try again. */
+async function monitor(
+  command: Monitor,
+  group: Monitored | undefined,
+  context: RedisContext,
+  send: Send,
+): Promise<void> {
+  const { masterName } = context.spec;
+  const { master, epoch } = command;
+  const login = await loginOptions(context);
+  const resolve = isIP(master.host) ? [] : [["SENTINEL", "CONFIG", "SET", "resolve-hostnames", "yes"]];
+
+  if (group && epoch !== undefined) {
+    try {
+      return await send(
+        "sentinel",
+        ...resolve,
+        ...switchMaster(masterName, { ...command, epoch }, group, login),
+      );
+    } catch (error) {
+      // A login that may not PUBLISH can still replace the group, though no client is told of that.
+      if (!(error instanceof AccessDenied) || group.hasScripts) throw error;
+    }
+  }
+  const remove = group ? [["SENTINEL", "REMOVE", masterName]] : [];
+  return send("sentinel", ...resolve, ...remove, ...newGroup(masterName, command, login));
+}
+
+async function loginOptions(context: RedisContext): Promise<string[]> {
+  const { monitorCredentials = context.spec.redis.credentials } = context.spec;
+  if (!monitorCredentials) return [];
+  const { username, password } = await context.credentials(monitorCredentials);
+  return [...(username === undefined ? [] : ["auth-user", username]), "auth-pass", password];
+}
+
+function newGroup(name: string, { master, settings }: Monitor, login: string[]): string[][] {
+  const timings = Object.entries({
+    "down-after-milliseconds": settings.downAfterMs,
+    "failover-timeout": settings.failoverTimeoutMs,
+    "parallel-syncs": settings.parallelSyncs,
+  }).flatMap(([option, value]) => [option, String(value)]);
+  return [
+    ["SENTINEL", "MONITOR", name, master.host, String(master.port), String(settings.quorum)],
+    ["SENTINEL", "SET", name, ...login, ...timings],
+  ];
+}
+
+/**
+ * Sentinels tell each other of a new master with a hello message. One that hears a higher epoch switches at once,
+ * publishes +switch-master, runs its reconfiguration script, and keeps all of its settings.
+ */
+function switchMaster(
+  name: string,
+  { master, epoch }: Monitor & { epoch: number },
+  group: Monitored,
+  login: string[],
+): string[][] {
+  const isBlank = isPlaceholder(group.master);
+  // A sentinel takes an unknown sender for a new peer, so the message bears the name of one that it knows.
+  const peer = group.peers.find(({ health, id }) => health === "up" && id !== undefined);
+  const { host, port, id } = peer ?? noPeer;
+  const hello = [host, port, id, epoch, name, master.host, master.port, epoch].join(",");
+  // It would list the placeholder as a replica. And if the address stays the same, only RESET clears its down flag.
+  const mayStayDown = sameAddress(group.master, master) && group.epoch < epoch;
+  return [
+    ...(isBlank && login.length > 0 ? [["SENTINEL", "SET", name, ...login]] : []),
+    ["PUBLISH", "__sentinel__:hello", hello],
+    ...(isBlank || mayStayDown || !peer ? [["SENTINEL", "RESET", name]] : []),
+  ];
 }

@@ -2,10 +2,8 @@ import * as z from "zod";
 import { answerSchema } from "../../engine-kit/answer.ts";
 import type { Snapshot } from "../../engine-kit/concern.ts";
 import { groupSchema, nodeReadinessSchema } from "../../engine-kit/group.ts";
+import { addressSchema } from "./address.ts";
 import type { RedisSpec } from "./spec.ts";
-
-export const addressSchema = z.object({ host: z.string(), port: z.int() });
-export type Address = z.infer<typeof addressSchema>;
 
 /** A place in a replication history. Offsets can be compared only within one history. */
 const positionSchema = z.object({ replid: z.string(), offset: z.number() });
@@ -163,7 +161,7 @@ export const memorySchema = z.object({
       followed: z.string().optional(),
       oldMaster: z.string().optional(),
       followers: z.array(z.string()),
-      /** Those that the replicas' data was on. Any other is the work of a later master. */
+      /** The histories that the replicas were on. A replica on any other has followed a later master. */
       histories: z.array(z.string()).optional(),
     })
     .optional(),

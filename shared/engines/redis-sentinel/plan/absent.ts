@@ -2,29 +2,25 @@ import { expectedPodNames, nodesVouch } from "../../../engine-kit/group.ts";
 import { claimsMountedBy } from "../../../kubernetes/declared.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
 import { isLive, isTerminating, wantedPodNames } from "../../../kubernetes/pod-state.ts";
+import { type Address, formatAddress, isPlaceholder } from "../address.ts";
 import { containerHasStopped, containerIdOf, containerRuns } from "../containers.ts";
-import type { Address } from "../snapshot.ts";
 import { portOf } from "../spec.ts";
-import { formatAddress, isPlaceholder } from "./addresses.ts";
-import type { Redis, View } from "./view.ts";
+import { followedAddresses, type InPod, named, type Redis, type View } from "./view.ts";
+
+// What can be known of the Redis servers that gave no answer: whether they still run, and whether they hold data.
 
 /** Who the master was: its pod's name, or its bare address if no pod is known to have had that. */
 export function formerMasters(view: View): string[] {
   const { master } = view.memory;
   const nameOf = (address: Address): string =>
     view.redisAt(address) ?? (address.host === master?.ip ? master.pod : formatAddress(address));
-  const named = [
-    ...view.watchers.map(({ group }) => group.master),
-    ...view.replicas.map(({ upstream }) => upstream),
-  ]
-    .filter((address) => !isPlaceholder(address))
-    .map(nameOf);
-  return [...new Set([...named, ...(master ? [master.pod] : [])])];
+  const followed = followedAddresses(view).filter((address) => !isPlaceholder(address));
+  return [...new Set([...followed.map(nameOf), ...(master ? [master.pod] : [])])];
 }
 
-/** Pods in which a Redis runs, and may be in any state. A master that is starting again is in none yet. */
-export function silentPods(view: View): Pod[] {
-  return view.redis.unknown.filter((pod) => !isMasterRestarting(view, pod));
+/** Pods in which a Redis runs, and may be in any state. A master that is just starting again is left out. */
+export function silentPods(view: View): InPod[] {
+  return view.redis.unknown.filter(({ pod }) => !isMasterRestarting(view, pod));
 }
 
 /** The last master's process has ended, and the new one in its pod takes no writes yet. */
@@ -37,13 +33,13 @@ function isMasterRestarting({ memory: { master }, seen, spec }: View, pod: Pod):
 }
 
 /** Pods that are not members, or did not answer, and in which a Redis may run all the same. */
-export function unseenPods(view: View): Pod[] {
+export function unseenPods(view: View): InPod[] {
   const port = portOf(view.spec, "redis");
   const leaving = view.seen.redis.pods.filter((pod) => isTerminating(pod) && containerRuns(pod, port));
-  return [...silentPods(view), ...leaving];
+  return [...silentPods(view), ...leaving.map((pod) => ({ name: pod.metadata.name, pod }))];
 }
 
-export type OldMaster =
+type OldMaster =
   | { kind: "gone" }
   /** It will answer or go by itself. */
   | { kind: "may-run"; evidence: string }
@@ -53,38 +49,32 @@ export type OldMaster =
 /** A timeout is never proof of death: only Kubernetes can show that no process of the old master runs. */
 export function fateOfOldMaster(view: View): OldMaster {
   const [silent] = silentPods(view);
-  if (silent) return { kind: "may-run", evidence: `the state of ${silent.metadata.name} is unknown` };
+  if (silent) return { kind: "may-run", evidence: `the state of ${silent.name} is unknown` };
   const fed = view.replicas.find(
-    ({ upstream }) =>
-      upstream.linked && !view.redis.known.some(({ name }) => name === view.redisAt(upstream)),
+    ({ upstream }) => upstream.linked && !named(view.redis.known, view.redisAt(upstream)),
   );
   if (fed)
     return { kind: "may-run", evidence: `${fed.name} still replicates from ${formatAddress(fed.upstream)}` };
 
   const former = formerMasters(view);
-  const leaving = unseenPods(view).find(
-    ({ metadata }) => former.length === 0 || former.includes(metadata.name),
-  );
+  const leaving = unseenPods(view).find(({ name }) => former.length === 0 || former.includes(name));
   if (leaving) {
-    const { nodeName = "" } = leaving.spec;
-    const evidence = `${leaving.metadata.name} is still terminating`;
+    const { nodeName = "" } = leaving.pod.spec;
+    const evidence = `${leaving.name} is still terminating`;
     return view.seen.nodes?.[nodeName] === false
       ? { kind: "unproven", evidence: `${evidence} on node ${nodeName}, which is not Ready` }
       : { kind: "may-run", evidence };
   }
   // With no memory and blank sentinels, any member that is missing may have been the master.
-  const doubtful = (view.memory.master ? former : [...former, ...vanishedMembers(view)]).find(
-    (name) => !hasEnded(view, name),
-  );
+  const suspects = view.memory.master ? former : [...former, ...vanishedMembers(view)];
+  const doubtful = suspects.find((name) => !hasEnded(view, name));
   if (doubtful === undefined) return { kind: "gone" };
   const why = view.seen.nodes ? "a node that it may have run on is not Ready" : "Reknit could not list nodes";
   return { kind: "unproven", evidence: `the old master ${doubtful} has vanished, but ${why}` };
 }
 
 function vanishedMembers(view: View): string[] {
-  return missingMembers(view).filter(
-    (name) => !view.seen.redis.pods.some((pod) => pod.metadata.name === name && isLive(pod)),
-  );
+  return missingMembers(view).filter((name) => !named([...view.redis.unknown, ...view.redis.stopped], name));
 }
 
 function hasEnded(view: View, name: string): boolean {
@@ -95,7 +85,7 @@ function hasEnded(view: View, name: string): boolean {
   );
   const endedInPlace =
     pod !== undefined &&
-    (view.redis.known.some((server) => server.name === name) ||
+    (named(view.redis.known, name) !== undefined ||
       containerHasStopped(pod, portOf(view.spec, "redis")) ||
       isMasterRestarting(view, pod));
   return endedInPlace || nodesVouch(view.seen.nodes, remembered?.node);
@@ -103,9 +93,7 @@ function hasEnded(view: View, name: string): boolean {
 
 /** The members that should exist and have not answered. */
 export function missingMembers(view: View): string[] {
-  return expectedPodNames(view.seen.redis).filter(
-    (name) => !view.redis.known.some((server) => server.name === name),
-  );
+  return expectedPodNames(view.seen.redis).filter((name) => !named(view.redis.known, name));
 }
 
 export function missingWithClaims(view: View): string[] {

@@ -1,7 +1,26 @@
-import { fateOfOldMaster, formerMasters, missingWithData, unseenPods } from "./absent.ts";
-import { isPlaceholder } from "./addresses.ts";
-import { isKept, riskOfEmptyMaster, wouldLoseData } from "./copies.ts";
+import { formatAddress, isPlaceholder } from "../address.ts";
+import type { Memory } from "../snapshot.ts";
 import {
+  fateOfOldMaster,
+  formerMasters,
+  missingMembers,
+  missingPodsAwaitMaster,
+  missingWithData,
+  silentPods,
+  unseenPods,
+} from "./absent.ts";
+import {
+  bestCopy,
+  covers,
+  hasSynced,
+  holdsData,
+  isKept,
+  riskOfEmptyMaster,
+  wasInSync,
+  wouldLoseData,
+} from "./copies.ts";
+import {
+  failoverIsOverdue,
   failoverIsUnderWay,
   isChosen,
   isChosenByMajority,
@@ -9,45 +28,116 @@ import {
   sentinelCanFailOver,
   unseenSentinelMayLead,
 } from "./election.ts";
-import { settleIntent } from "./intent.ts";
-import { failoverIsOverdue, withoutMaster } from "./masterless.ts";
-import type { State, Takeover } from "./states.ts";
-import { mayReachStrangers } from "./strangers.ts";
-import { linkedReplicas, namesOf, type Redis, type View, type Watcher, watchersOf } from "./view.ts";
+import { mayReachOtherCluster } from "./protect.ts";
+import {
+  feedsReplica,
+  followedAddresses,
+  hasKeys,
+  type InPod,
+  isForeign,
+  named,
+  namesOf,
+  type Redis,
+  type Replica,
+  type View,
+  watchersOf,
+} from "./view.ts";
+
+export type State =
+  | { kind: "from-files" }
+  | { kind: "wrong-group"; sentinel: string; name: string }
+  | { kind: "intent-overtaken" }
+  | { kind: "failing-over" }
+  | { kind: "two-masters"; masters: Redis[] }
+  | { kind: "waiting-to-form"; waitingFor: string }
+  | { kind: "master-unknown"; evidence: string }
+  | { kind: "quorum-lost" }
+  | { kind: "foreign-master" }
+  | { kind: "no-successor"; holders: Redis[] }
+  | { kind: "shared-sentinels" }
+  | Takeover
+  | { kind: "has-master"; master: Redis };
+
+/** Reknit names the master itself, and tells every replica and sentinel. */
+export interface Takeover {
+  kind: "takeover";
+  /** `regroup`: the target is the master already, and the sentinels name another. */
+  cause: "resume" | "promote" | "form" | "regroup";
+  target: Redis;
+  /** Each is a reason to ask for approval first. */
+  risks: string[];
+  /** Pods that may have newer data cannot start until this one is a master. */
+  provisional?: boolean;
+}
 
 /** The first match wins. Stale masters have been cut off already, so they count as replicas here. */
 export function classify(view: View): State {
-  const state = wrongGroup(view) ?? settleIntent(view) ?? byMasters(view);
-  if (state.kind !== "quorum-lost" && isFromFiles(view)) return { kind: "unasked" };
+  const state = wrongGroup(view) ?? settleIntent(view) ?? sentinelAtWork(view) ?? byMasters(view);
+  // Files show which pods run, and that is enough to tell only a lost quorum.
+  if (view.fromFiles && state.kind !== "quorum-lost") return { kind: "from-files" };
   if (state.kind !== "takeover") return state;
-  if (mayReachStrangers(view)) return { kind: "shared-sentinels" };
-  if (unseenSentinelMayLead(view)) {
-    return { kind: "master-unknown", evidence: `the state of ${namesOf(view.sentinels.unknown)} is unknown` };
-  }
-  return state;
+  if (mayReachOtherCluster(view)) return { kind: "shared-sentinels" };
+  return unseenSentinelMayLead(view) ? waitForAnswer(view.sentinels.unknown) : state;
 }
 
-export function isFromFiles({ seen }: View): boolean {
-  const answers = [...Object.values(seen.redis.answers), ...Object.values(seen.sentinel.answers)];
-  return answers.some((answer) => answer.kind === "unreachable" && answer.cause === "unknown");
+function waitForAnswer(servers: InPod[]): State {
+  return { kind: "master-unknown", evidence: `the state of ${namesOf(servers)} is unknown` };
 }
 
 /** Two groups that watch one master would each fail it over. */
 function wrongGroup(view: View): State | undefined {
+  if (view.watchers.length > 0) return undefined;
   for (const { name: sentinel, group, otherGroups } of view.sentinels.known) {
-    const other = group
-      ? undefined
-      : otherGroups.find((master) => isPlaceholder(master) || view.redisAt(master));
-    if (other && view.watchers.length === 0) return { kind: "wrong-group", sentinel, name: other.name };
+    const other = otherGroups.find((master) => isPlaceholder(master) || view.redisAt(master));
+    if (other && !group) return { kind: "wrong-group", sentinel, name: other.name };
   }
   return undefined;
 }
 
-function byMasters(view: View): State {
-  if (failoverIsUnderWay(view) && (view.masters.length > 0 || majorityIsPresent(view))) {
-    const promoting = view.watchers.some(({ group }) => group.failover === "promoting");
-    if (promoting || !failoverIsOverdue(view)) return { kind: "failing-over" };
+/**
+ * A promotion may arrive although its sender has died, so no other master is chosen until the recorded
+ * one is settled. Once the target is a master, the ordinary rules finish the work.
+ */
+function settleIntent(view: View): State | undefined {
+  const { intent } = view.memory;
+  if (!intent || view.masters.some(({ runId }) => runId === intent.target.runId)) return undefined;
+  const { pod, runId } = intent.target;
+  const target = view.replicas.find((replica) => replica.runId === runId);
+  if (!target) {
+    // The target is remembered as the master, so if it has vanished, the next choice waits for proof of that.
+    if (!named(silentPods(view), pod) || view.masters.some((master) => isChosenByMajority(view, master)))
+      return { kind: "intent-overtaken" };
+    return { kind: "master-unknown", evidence: `${pod} was being promoted, and its state is unknown` };
   }
+  if (isOvertaken(view, target, intent)) return { kind: "intent-overtaken" };
+  if (!majorityIsPresent(view)) return { kind: "quorum-lost" };
+  if (failoverIsUnderWay(view)) return { kind: "failing-over" };
+  if (view.redis.unknown.length > 0) return waitForAnswer(view.redis.unknown);
+  return { kind: "takeover", cause: "resume", target, risks: [] };
+}
+
+function isOvertaken(view: View, target: Replica, intent: NonNullable<Memory["intent"]>): boolean {
+  // The target has been given another master since, or has found its old one again.
+  if (formatAddress(target.upstream) !== intent.followed || target.upstream.linked) return true;
+  // A master that holds data is never replaced on the strength of an earlier pass: it is judged afresh.
+  if (view.masters.some(hasKeys)) return true;
+  const wasGivenUp = ({ runId, replid }: Replica): boolean =>
+    intent.followers.includes(runId) && replid !== target.replid;
+  const mayHaveMore = (holder: Replica): boolean =>
+    target.keys === 0 ||
+    !intent.histories?.includes(holder.replid) ||
+    !(covers(view, target, holder) || wasGivenUp(holder) || isKept(view, holder));
+  return view.replicas.filter(hasKeys).some(mayHaveMore);
+}
+
+/** An election is waited for until it is overdue. A promotion that Sentinel has begun is always waited for. */
+function sentinelAtWork(view: View): State | undefined {
+  if (!failoverIsUnderWay(view) || (view.masters.length === 0 && !majorityIsPresent(view))) return undefined;
+  const promoting = view.watchers.some(({ group }) => group.failover === "promoting");
+  return promoting || !failoverIsOverdue(view) ? { kind: "failing-over" } : undefined;
+}
+
+function byMasters(view: View): State {
   const chosen = view.masters.find(({ name }) => isChosen(view, name));
   const rivals = view.masters.filter((master) => master.keys > 0 || master === chosen);
   if (rivals.length > 1) {
@@ -59,79 +149,166 @@ function byMasters(view: View): State {
   return master === chosen ? withMaster(view, master) : withUnchosenMaster(view, master);
 }
 
-/** A fresh Redis is a master too, so an empty one needs more than its own word. */
+/** Every fresh Redis calls itself a master, so an empty one counts only with other evidence. */
 function emptyMaster(view: View): Redis | undefined {
-  const followed = view.masters.find((master) => linkedReplicas(view, master).length > 0);
-  const known = followed ?? view.masters.find(({ runId }) => runId === view.memory.data?.master.runId);
+  const { formed, data, master: last } = view.memory;
+  const known =
+    view.masters.find((master) => feedsReplica(view, master)) ??
+    view.masters.find(({ runId }) => runId === data?.master.runId);
   if (known) return known;
   const [only, ...others] = view.masters;
-  const nobodyObjects =
-    view.watchers.length === 0 &&
-    view.replicas.every(({ keys }) => keys === 0) &&
-    missingWithData(view).length === 0;
-  const isSuccessor = view.memory.formed && view.memory.master?.runId !== only?.runId;
-  return others.length === 0 && nobodyObjects && !isSuccessor ? only : undefined;
+  const isUnchallenged =
+    view.watchers.length === 0 && !view.replicas.some(hasKeys) && missingWithData(view).length === 0;
+  const isSuccessor = formed && last?.runId !== only?.runId;
+  return others.length === 0 && isUnchallenged && !isSuccessor ? only : undefined;
 }
 
-/** Why a master that the sentinels do not name cannot be judged yet. */
-function doubtAbout(view: View, master: Redis): string | undefined {
-  const former = linkedReplicas(view, master).length > 0 ? [] : formerMasters(view);
-  const rival = unseenPods(view).find(
-    ({ metadata: { name } }) => isChosen(view, name) || former.includes(name),
-  );
-  if (rival) return `${rival.metadata.name} may still be the master`;
-  const { unknown } = view.redis;
-  const isEstablished =
-    view.memory.master?.runId === master.runId ||
-    linkedReplicas(view, master).length + watchersOf(view, master).length > 0;
-  const mayBeStray = !isEstablished && view.watchers.length > 0;
-  return mayBeStray && unknown.length > 0 ? `the state of ${namesOf(unknown)} is unknown` : undefined;
-}
+// There is a master.
 
-/** A Redis that starts as a master from its own file succeeds the last one no sooner than a promoted replica would. */
-function riskOfAdopting(view: View, master: Redis): string[] {
-  const last = view.memory.master;
-  // The remembered master is no safer if the sentinels have moved on to one that is out of sight.
-  const isSeen = ({ group }: Watcher): boolean =>
-    view.redis.known.some(({ name }) => name === view.redisAt(group.master));
-  const isUnchallenged = last?.runId === master.runId && view.watchers.every(isSeen);
-  if (isUnchallenged || master.attachedReplicas > 0) return [];
-  const fate = fateOfOldMaster(view);
-  if (fate.kind === "unproven") return [`There may be two masters afterwards: ${fate.evidence}.`];
-  // Sentinel may have failed over since Reknit last looked, and a restarted Redis remembers nothing of that.
-  const missing = missingWithData(view).filter((name) => name !== last?.pod);
-  return missing.length > 0 ? [`${missing.join(", ")} may have been the master since, with newer data.`] : [];
-}
-
-function withUnchosenMaster(view: View, master: Redis): State {
-  const evidence = doubtAbout(view, master);
-  if (evidence !== undefined) return { kind: "master-unknown", evidence };
-
-  const ahead = view.replicas.filter(
-    (replica) => wouldLoseData(view, replica, master) && !isKept(view, replica),
-  );
-  const risks = [
-    ...(ahead.length > 0
-      ? [`${namesOf(ahead)} may hold writes that ${master.name} lacks, and those will be lost.`]
-      : []),
-    ...riskOfAdopting(view, master),
-  ];
-  if (risks.length === 0 || linkedReplicas(view, master).length > 0) return withMaster(view, master);
-  // The real master is gone, and this one is a stray.
-  if (!majorityIsPresent(view)) return { kind: "quorum-lost" };
-  if (sentinelCanFailOver(view) && !failoverIsOverdue(view)) return { kind: "failing-over" };
-  if (master.keys === 0) return withoutMaster(view);
-  return { kind: "takeover", cause: "regroup", target: master, risks };
-}
-
-/** Sentinels that name another master are corrected one by one, unless they could undo that. */
+/** Sentinels that name another master are corrected one by one, unless they could undo that. Then all are told at once. */
 function withMaster(view: View, master: Redis): State {
   const right = watchersOf(view, master);
   const wrong = view.watchers.filter((watcher) => !right.includes(watcher));
   const rightEpoch = Math.max(1, ...right.map(({ group }) => group.epoch));
   const outranked = wrong.some(({ group }) => group.epoch >= rightEpoch);
   const outvoted = wrong.length > 1 && !isChosen(view, master.name);
+  if (!outranked && !outvoted) return { kind: "has-master", master };
   const risk = riskOfEmptyMaster(view, master);
-  const regroup: Takeover = { kind: "takeover", cause: "regroup", target: master, risks: risk ? [risk] : [] };
-  return outranked || outvoted ? regroup : { kind: "has-master", master };
+  return { kind: "takeover", cause: "regroup", target: master, risks: risk ? [risk] : [] };
+}
+
+/** A Redis is a master, but the sentinels do not name it. */
+function withUnchosenMaster(view: View, master: Redis): State {
+  const doubt = doubtAbout(view, master);
+  if (doubt) return doubt;
+  const risks = [...riskToReplicas(view, master), ...riskOfAdopting(view, master)];
+  if (risks.length === 0 || feedsReplica(view, master)) return withMaster(view, master);
+  // The real master is gone, and this one may lack its data.
+  if (!majorityIsPresent(view)) return { kind: "quorum-lost" };
+  if (isLeftToSentinel(view)) return { kind: "failing-over" };
+  if (master.keys === 0) return withoutMaster(view);
+  return { kind: "takeover", cause: "regroup", target: master, risks };
+}
+
+/** It cannot be judged while a server that does not answer may be the real master. */
+function doubtAbout(view: View, master: Redis): State | undefined {
+  const former = feedsReplica(view, master) ? [] : formerMasters(view);
+  const rival = unseenPods(view).find(({ name }) => isChosen(view, name) || former.includes(name));
+  if (rival) return { kind: "master-unknown", evidence: `${rival.name} may still be the master` };
+  const { unknown } = view.redis;
+  const isEstablished =
+    view.memory.master?.runId === master.runId ||
+    feedsReplica(view, master) ||
+    watchersOf(view, master).length > 0;
+  return !isEstablished && view.watchers.length > 0 && unknown.length > 0
+    ? waitForAnswer(unknown)
+    : undefined;
+}
+
+function riskToReplicas(view: View, master: Redis): string[] {
+  const ahead = view.replicas.filter(
+    (server) => wouldLoseData(view, server, master) && !isKept(view, server),
+  );
+  if (ahead.length === 0) return [];
+  return [`${namesOf(ahead)} may hold writes that ${master.name} lacks, and those will be lost.`];
+}
+
+/** To adopt a Redis that started as a master from its own file takes the same proof as to promote a replica. */
+function riskOfAdopting(view: View, master: Redis): string[] {
+  const last = view.memory.master;
+  // The remembered master is no safer if the sentinels have moved on to one that does not answer.
+  const isUnchallenged =
+    last?.runId === master.runId &&
+    view.watchers.every(({ group }) => named(view.redis.known, view.redisAt(group.master)));
+  if (isUnchallenged || master.attachedReplicas > 0) return [];
+  const fate = fateOfOldMaster(view);
+  if (fate.kind === "unproven") return [riskOfTwoMasters(fate.evidence)];
+  // Sentinel may have failed over since Reknit last looked, and a restarted Redis remembers nothing of that.
+  const missing = missingWithData(view).filter((name) => name !== last?.pod);
+  return missing.length > 0 ? [`${missing.join(", ")} may have been the master since, with newer data.`] : [];
+}
+
+function riskOfTwoMasters(evidence: string): string {
+  return `There may be two masters afterwards: ${evidence}.`;
+}
+
+// There is no master, though an empty Redis may call itself one. This is where a failover is decided.
+
+function withoutMaster(view: View): State {
+  const waiting = notYetFormed(view) ?? reasonNotToPromote(view);
+  if (waiting) return waiting;
+  const fate = fateOfOldMaster(view);
+  const state: State =
+    fate.kind === "may-run"
+      ? { kind: "master-unknown", evidence: fate.evidence }
+      : successor(view, fate.kind === "gone" ? [] : [riskOfTwoMasters(fate.evidence)]);
+  // With proof that the master has ended, there is no need to wait for Sentinel's timer.
+  if (state.kind === "takeover" && state.risks.length === 0) return state;
+  return isLeftToSentinel(view) ? { kind: "failing-over" } : state;
+}
+
+function isLeftToSentinel(view: View): boolean {
+  return sentinelCanFailOver(view) && !failoverIsOverdue(view);
+}
+
+function notYetFormed(view: View): State | undefined {
+  const used = view.memory.formed || view.watchers.length > 0 || view.redis.known.some(hasKeys);
+  if (used || view.replicas.some(hasSynced) || view.redis.unknown.length > 0) return undefined;
+  const forSentinels: State = { kind: "waiting-to-form", waitingFor: "a majority of the sentinels" };
+  return redisToWaitFor(view) ?? (majorityIsPresent(view) ? undefined : forSentinels);
+}
+
+function redisToWaitFor(view: View): State | undefined {
+  const { known, desired } = view.redis;
+  const missing = missingMembers(view);
+  if (missing.length === 0 && known.length >= Math.max(desired, 1)) return undefined;
+  return { kind: "waiting-to-form", waitingFor: missing.join(", ") || "every Redis pod" };
+}
+
+function reasonNotToPromote(view: View): State | undefined {
+  const former = formerMasters(view);
+  const mayBeMaster = silentPods(view).find(({ name }) => former.length === 0 || former.includes(name));
+  // If every sentinel still reaches the master, it may be only Reknit that cannot.
+  if (mayBeMaster && view.watchers.every(({ group }) => group.master.health === "up"))
+    return waitForAnswer([mayBeMaster]);
+  if (!majorityIsPresent(view)) return { kind: "quorum-lost" };
+  if (followedAddresses(view).some((address) => isForeign(view, address))) return { kind: "foreign-master" };
+  return undefined;
+}
+
+function successor(view: View, risks: string[]): State {
+  const withKeys = view.replicas.filter(hasKeys);
+  const hasDeleted = (replica: Redis): boolean =>
+    hasSynced(replica) && withKeys.some((older) => covers(view, replica, older));
+  const withData = view.replicas.filter((replica) => replica.keys > 0 || hasDeleted(replica));
+  const holders = withData.length > 0 ? withData : view.replicas.filter(hasSynced);
+  const target = bestCopy(view, holders);
+  if (!target) return holders.some(hasKeys) ? { kind: "no-successor", holders } : form(view, risks);
+
+  const promotion: Takeover = { kind: "takeover", cause: "promote", target, risks };
+  const missing = mayBeAhead(view, target);
+  if (missing.length === 0) return promotion;
+  if (missingPodsAwaitMaster(view)) return { ...promotion, provisional: true };
+  const risk = `${missing.join(", ")} may come back with newer data, which the cluster will then lack.`;
+  return { ...promotion, risks: [...risks, risk] };
+}
+
+/** The absent members that may have more than the last moment's writes beyond what the target has. */
+function mayBeAhead(view: View, target: Redis): string[] {
+  const missing = missingWithData(view);
+  if (!holdsData(view, target) || !wasInSync(view, target)) return missing;
+  const { data } = view.memory;
+  const wasLinked = (name: string): boolean =>
+    !data || data.replicas.some(({ pod, linked }) => pod === name && linked);
+  return missing.filter((name) => wasLinked(name) && !formerMasters(view).includes(name));
+}
+
+function form(view: View, risks: string[]): State {
+  const target = view.masters[0] ?? view.replicas.find(({ upstream }) => upstream.promotable);
+  const provisional = missingPodsAwaitMaster(view) || undefined;
+  const waiting = provisional ? undefined : redisToWaitFor(view);
+  if (waiting) return waiting;
+  return target
+    ? { kind: "takeover", cause: "form", target, risks, provisional }
+    : { kind: "no-successor", holders: view.replicas };
 }

@@ -1,14 +1,69 @@
-import type { Kept } from "../snapshot.ts";
-import {
-  bytesAhead,
-  covers,
-  hasSynced,
-  isOfLineage,
-  isUnwritten,
-  loadedWithoutHistory,
-  offsetIn,
-} from "./history.ts";
-import { linkedReplicas, namesOf, type Redis, type View } from "./view.ts";
+import type { Kept, Position, RedisState } from "../snapshot.ts";
+import { isLinkedTo, namesOf, type Redis, type View } from "./view.ts";
+
+// Compares the copies of the data. A history is what Redis calls a replication id, and an offset is a place in one.
+// Only histories prove that one copy has all that another has. A count of keys proves nothing.
+
+/** Whether this process has been in sync with a master. Before Redis 7, only a promotion gives a master a fork. */
+export function hasSynced({ hasReplicated, upstream, forkedFrom }: RedisState): boolean {
+  // A replica receives data before it has loaded any of it, so only its link counts.
+  if (upstream) return upstream.linked || upstream.downSeconds !== undefined;
+  return hasReplicated ?? forkedFrom !== undefined;
+}
+
+/** Whether it has taken no write. Its offset cannot show this, because the sentinels' messages move the offset too. */
+export function isUnwritten({ writes }: RedisState): boolean {
+  return writes === 0;
+}
+
+/** Whether it has keys that came from a file with no history in it, as an append-only file is. */
+export function loadedWithoutHistory(server: Redis): boolean {
+  return !hasSynced(server) && server.keys > (server.writes ?? Infinity);
+}
+
+/** The cluster's history as Reknit remembers it, newest first. */
+export function lineageOf({ memory: { data } }: View): Position[] {
+  return data ? [{ replid: data.replid, offset: data.offset }, ...data.ancestors] : [];
+}
+
+/** The last offset that the server shares with each history that its own continues. */
+export function forksOf({ memory: { master } }: View, server: Redis): Position[] {
+  const forks = [server.forkedFrom, master?.runId === server.runId ? master.forkedFrom : undefined];
+  return forks.flatMap((fork) => (fork ? [{ replid: fork.replid, offset: fork.offset - 1 }] : []));
+}
+
+/** How far the server has got in each history. Redis remembers one fork, and Reknit the earlier ones. */
+function reachOf(view: View, server: Redis): Position[] {
+  // A master is the source of its history, so it has all of it, whichever server was read first.
+  const own = { replid: server.replid, offset: server.upstream ? server.offset : Infinity };
+  const shown = [own, ...forksOf(view, server)];
+  const lineage = lineageOf(view);
+  const at = lineage.findIndex(({ replid }) => shown.some((position) => position.replid === replid));
+  return at < 0 ? shown : [...shown, ...lineage.slice(at + 1)];
+}
+
+/** How far the server has got in one history, if its own is or continues that one. */
+export function offsetIn(view: View, server: Redis, replid: string): number | undefined {
+  return reachOf(view, server).find((position) => position.replid === replid)?.offset;
+}
+
+/** Whether its data descends from the cluster's, as Reknit remembers that. */
+export function isOfLineage(view: View, server: Redis): boolean {
+  return lineageOf(view).some(({ replid }) => offsetIn(view, server, replid) !== undefined);
+}
+
+/** Whether `a` is proven to have every write that `b` has. */
+export function covers(view: View, a: Redis, b: Redis): boolean {
+  // A server that has taken no write holds just what it held at the fork.
+  const positions = [b, ...(isUnwritten(b) ? forksOf(view, b) : [])];
+  return positions.some(({ replid, offset }) => offset <= (offsetIn(view, a, replid) ?? -1));
+}
+
+/** How far `server` went on in a history after `master` had left it. Nothing if the two share no such history. */
+export function bytesAhead(view: View, server: Redis, master: Redis): number | undefined {
+  const fork = server.replid === master.replid ? undefined : offsetIn(view, master, server.replid);
+  return fork === undefined ? undefined : Math.max(server.offset - fork, 0);
+}
 
 // Which copies of the data may be replaced, and which one the cluster should go on with.
 
@@ -21,6 +76,7 @@ export function copyId({ runId, replid }: Redis): string {
   return `${runId}/${replid}`;
 }
 
+/** Whether it has been decided that the master's data may replace this server's. */
 export function isGivenUp({ memory }: View, server: Redis): boolean {
   const agreed = memory.intent?.followers.includes(server.runId) === true && server.upstream !== undefined;
   return agreed || (memory.givenUp ?? []).includes(copyId(server));
@@ -31,6 +87,7 @@ export function wasGivenUp({ memory }: View, { runId }: Redis): boolean {
   return (memory.givenUp ?? []).some((id) => id.startsWith(`${runId}/`));
 }
 
+/** Whether it is kept apart until a person decides, because it holds writes that the master lacks. */
 export function isKept({ memory }: View, { name }: Redis): boolean {
   return (memory.kept ?? []).some(({ pod }) => pod === name);
 }
@@ -65,15 +122,13 @@ export function keptOf(view: View, server: Redis, master?: Redis): Kept {
   if (bytes) return { ...process, holds: `about ${bytes} bytes of writes`, few: bytes <= fewBytes };
   const writes = hasSynced(server) ? undefined : server.writes;
   if (writes) return { ...process, holds: `about ${writes} writes`, few: writes <= fewWrites };
-
   return { ...process, holds: `${server.keys} keys of unknown history`, few: writes === 0 };
 }
 
 /** Once clients write to an empty master, the data that another server has kept can no longer just be promoted. */
 export function riskOfEmptyMaster(view: View, master: Redis): string | undefined {
-  const linked: Redis[] = linkedReplicas(view, master);
   const holders = view.redis.known.filter(
-    (server) => server.keys > 0 && !linked.includes(server) && !covers(view, master, server),
+    (server) => server.keys > 0 && !isLinkedTo(view, server, master) && !covers(view, master, server),
   );
   return master.keys === 0 && holders.length > 0
     ? `Clients will be sent to ${master.name}, which is empty, and the data on ${namesOf(holders)} will be lost.`
@@ -95,9 +150,9 @@ export function bestCopy(view: View, holders: Redis[]): Redis | undefined {
 }
 
 function furthestAhead(view: View, replicas: Redis[]): Redis | undefined {
-  // One that is still fed hangs off another replica, which has all that it has.
+  // With no master, one that is still linked follows another replica, which has all that it has.
   const heads = replicas.filter(({ upstream }) => upstream?.promotable && !upstream.linked);
-  // Of equals, the one that Sentinel would choose. A server that has never synced may be a stale one's twin.
+  // Of equals, the one that Sentinel would choose. One that has never synced comes last, since it may be stale.
   const rank = (server: Redis): number => (hasSynced(server) ? (server.upstream?.priority ?? 0) : Infinity);
   const preferred = heads.toSorted((a, b) => rank(a) - rank(b) || 0);
   return preferred.find((a) => replicas.every((b) => covers(view, a, b)));
@@ -105,17 +160,15 @@ function furthestAhead(view: View, replicas: Redis[]): Redis | undefined {
 
 /** A copy that left the cluster's history, such as that of a master which restarted and then took writes. */
 function isSideBranch(view: View, server: Redis, holders: Redis[]): boolean {
-  if (holders.some((other) => isKept(view, other) && other.replid === server.replid && !isOfMain(other)))
-    return true;
-  if (isKept(view, server)) return true;
+  const isOfMain = (copy: Redis): boolean =>
+    hasSynced(copy) || (isUnwritten(copy) && isOfLineage(view, copy));
+  const isKeptBranch = (other: Redis): boolean =>
+    isKept(view, other) && other.replid === server.replid && !isOfMain(other);
+  if (isKept(view, server) || holders.some(isKeptBranch)) return true;
   // Offsets go on growing through a failover, so a history that Reknit missed would have a higher one.
   // The offset of a server that loaded an append-only file counts from its start, and shows nothing.
   const isBehind = (other: Redis): boolean => server.appendOnly === true || other.offset > server.offset;
   return !isOfMain(server) && holders.some((other) => isOfMain(other) && isBehind(other));
-
-  function isOfMain(copy: Redis): boolean {
-    return hasSynced(copy) || (isUnwritten(copy) && isOfLineage(view, copy));
-  }
 }
 
 /** After a restart of all pods from append-only files, the others' files are copies of the last master's. */

@@ -1,6 +1,8 @@
-import type { Address, Settings } from "../snapshot.ts";
-import { formatAddress } from "./addresses.ts";
-import { hasSynced } from "./history.ts";
+import { seconds } from "../../../base/duration.ts";
+import { hasLasted } from "../../../engine-kit/timers.ts";
+import { type Address, formatAddress } from "../address.ts";
+import type { Settings } from "../snapshot.ts";
+import { hasSynced } from "./copies.ts";
 import {
   isForeign,
   type Redis,
@@ -10,6 +12,8 @@ import {
   type Watcher,
   watchersOf,
 } from "./view.ts";
+
+// Which master the sentinels name, and whether they can elect another without Reknit.
 
 function majorityOf(count: number): number {
   return Math.floor(count / 2) + 1;
@@ -22,7 +26,7 @@ export function sentinelsNeeded(view: View): number {
   return hasWorkload ? majorityOf(desired) : Math.max(majorityOf(desired), settingsFor(view).quorum);
 }
 
-/** A blank sentinel that runs is present. */
+/** A blank sentinel counts too, if it runs. */
 export function majorityIsPresent(view: View): boolean {
   return runningCount(view.sentinels) >= sentinelsNeeded(view);
 }
@@ -61,7 +65,7 @@ function knowsSuccessor(view: View, { group }: Watcher): boolean {
   return (
     view.replicas.some(
       (replica) => known.includes(replica.name) && replica.upstream.promotable && hasSynced(replica),
-    ) || view.redis.unknown.some(({ metadata }) => known.includes(metadata.name))
+    ) || view.redis.unknown.some(({ name }) => known.includes(name))
   );
 }
 
@@ -79,7 +83,7 @@ export function sentinelCanFailOver(view: View): boolean {
   );
 }
 
-/** A sentinel that Reknit cannot ask needs the votes of a majority, which give none for a master that seems alive. */
+/** A sentinel that does not answer may be leading a failover, unless a majority takes the master for alive and so gives no vote. */
 export function unseenSentinelMayLead(view: View): boolean {
   const calm = view.watchers.filter(({ group }) => group.master.health !== "down" && !group.failover);
   return view.sentinels.unknown.length > 0 && calm.length < sentinelsNeeded(view);
@@ -97,6 +101,16 @@ export function winningEpoch(view: View): number {
 export function failoverIsUnderWay(view: View): boolean {
   const stages = view.watchers.map(({ group }) => group.failover);
   return stages.includes("promoting") || (stages.includes("electing") && sentinelCanFailOver(view));
+}
+
+/** Sentinel takes this much longer to give up on a master that answers as a replica. */
+const demotedMasterMs = seconds(25);
+
+/** Sentinel is given time to notice, to lose one election, and to hold another. */
+export function failoverIsOverdue(view: View): boolean {
+  const { downAfterMs, failoverTimeoutMs } = settingsFor(view);
+  const allowedMs = downAfterMs + 2 * failoverTimeoutMs + demotedMasterMs;
+  return hasLasted(view.memory.failingOverSince, allowedMs, view.now);
 }
 
 /** SENTINEL REMOVE forgets these. A sentinel keeps its own; one with no group takes its peers'. */

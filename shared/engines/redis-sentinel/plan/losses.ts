@@ -1,16 +1,30 @@
-import { elapsed, seconds } from "../../../base/duration.ts";
+import { seconds } from "../../../base/duration.ts";
+import { hasLasted } from "../../../engine-kit/timers.ts";
 import type { Loss } from "../../../model/plan.ts";
 import type { Data, Position } from "../snapshot.ts";
-import { fewWrites, wasGivenUp } from "./copies.ts";
-import { unseenCutOffLoss, wasIdle } from "./cut-off.ts";
-import { forksOf, hasSynced, lineageOf, loadedWithoutHistory } from "./history.ts";
-import { linkedReplicas, namesOf, type Redis, type View } from "./view.ts";
+import { unseenPods } from "./absent.ts";
+import {
+  bytesAhead,
+  fewWrites,
+  forksOf,
+  hasSynced,
+  isGivenUp,
+  isKept,
+  lineageOf,
+  loadedWithoutHistory,
+  wasGivenUp,
+} from "./copies.ts";
+import { settingsFor } from "./election.ts";
+import { processOf } from "./steps.ts";
+import { follows, isLinkedTo, linkedReplicas, named, namesOf, type Redis, type View } from "./view.ts";
 
 // Follows the cluster's data from master to master, and says when it has gone backwards.
 
 const mostAncestors = 16;
 /** The offset moves with every write, and each change to it costs a write of the status. */
 const refreshMs = { whole: seconds(90), replicaMissing: seconds(5) };
+
+type FormerMaster = NonNullable<Data["formerMaster"]>;
 
 interface Succession {
   ancestors: Position[];
@@ -21,22 +35,22 @@ interface Succession {
 export function followData(view: View, master: Redis): { data: Data; losses: Loss[] } {
   const last = view.memory.data;
   const isSame = last?.master.runId === master.runId && last.replid === master.replid;
-  const { ancestors, loss } = isSame ? unchanged(last) : succession(view, last, master);
-  const isBreak = loss?.severity === "critical";
-  const replicas = replicasOf(view, master, isBreak ? undefined : last);
+  const { ancestors, loss }: Succession = isSame ? last : succession(view, last, master);
+  const wentBack = loss?.severity === "critical";
+  const replicas = replicasOf(view, master, wentBack ? undefined : last);
   const inSync = replicas.filter(({ linked }) => linked).length + 1 >= view.redis.desired;
   const former = formerMasterOf(view, last, master);
-  const isFormerBack = [master, ...linkedReplicas(view, master)].some(({ name }) => name === former?.pod);
+  const isFormerBack = named([master, ...linkedReplicas(view, master)], former?.pod);
   const data: Data = {
-    master: { pod: master.name, runId: master.runId },
+    master: processOf(master),
     replid: master.replid,
     ...(isSame ? refreshed(view, last, master, inSync) : figuresOf(view, master, 0)),
     ancestors: ancestors.slice(0, mostAncestors),
     replicas,
     formerMaster: isFormerBack ? undefined : former,
-    wentBack: ((isBreak || last?.wentBack) && !inSync) || undefined,
+    wentBack: ((wentBack || last?.wentBack) && !inSync) || undefined,
   };
-  return { data, losses: [loss, unseenCutOffLoss(view, former, master)].flatMap((lost) => lost ?? []) };
+  return { data, losses: [loss, unseenLossOnReplaced(view, former, master)].flatMap((lost) => lost ?? []) };
 }
 
 type Figures = Pick<Data, "offset" | "keys" | "changes" | "seenAt">;
@@ -48,19 +62,18 @@ function figuresOf({ now }: View, { offset, keys, changes }: Redis, lastOffset: 
 
 function refreshed(view: View, last: Data, master: Redis, inSync: boolean): Figures {
   const { offset, keys, changes, seenAt } = last;
-  const isDue = elapsed(seenAt, view.now) >= (inSync ? refreshMs.whole : refreshMs.replicaMissing);
+  const isDue = hasLasted(seenAt, inSync ? refreshMs.whole : refreshMs.replicaMissing, view.now);
   const wasWritten = master.changes !== changes || master.keys !== keys;
   const isNews = wasWritten && (isDue || keys === 0);
   return isNews ? figuresOf(view, master, offset) : { offset, keys, changes, seenAt };
 }
 
 function replicasOf(view: View, master: Redis, last?: Data): Data["replicas"] {
-  const linked = linkedReplicas(view, master).map(({ name, runId }) => ({ pod: name, runId, linked: true }));
-  const isSilent = (pod: string): boolean => view.redis.unknown.some(({ metadata }) => metadata.name === pod);
+  const linked = linkedReplicas(view, master).map((each) => ({ ...processOf(each), linked: true }));
   const others = (last?.replicas ?? [])
     .filter(({ pod }) => pod !== master.name && !linked.some((replica) => replica.pod === pod))
-    .map((replica) => (isSilent(replica.pod) ? replica : { ...replica, linked: false }));
-  // Pods of a Deployment never come back under their old names.
+    .map((replica) => (named(view.redis.unknown, replica.pod) ? replica : { ...replica, linked: false }));
+  // The list is capped, because the pods of a Deployment never come back under their old names.
   return [...linked, ...others]
     .slice(0, 2 * view.redis.desired)
     .toSorted((a, b) => a.pod.localeCompare(b.pod));
@@ -69,12 +82,12 @@ function replicasOf(view: View, master: Redis, last?: Data): Data["replicas"] {
 function formerMasterOf(view: View, last: Data | undefined, master: Redis): Data["formerMaster"] {
   const former =
     !last || last.master.runId === master.runId ? last?.formerMaster : replacedBy(view, last, master);
-  // Its counts go with its process, so this is the last chance to see that it has taken nothing.
+  // Its counts end with its process, so this is the last chance to see that it has taken nothing.
   const leaving = view.leaving.find(({ runId }) => runId === former?.runId);
   return former && leaving ? { ...former, wasIdle: wasIdle(former, leaving) || undefined } : former;
 }
 
-function replacedBy(view: View, last: Data, master: Redis): NonNullable<Data["formerMaster"]> {
+function replacedBy(view: View, last: Data, master: Redis): FormerMaster {
   const known = view.memory.master;
   return {
     ...last.master,
@@ -85,9 +98,18 @@ function replacedBy(view: View, last: Data, master: Redis): NonNullable<Data["fo
   };
 }
 
-function unchanged({ ancestors }: Data): Succession {
-  return { ancestors };
+/** With no master to ask, the replicas show how far the data had got, in case they are lost too. */
+export function dataOnReplicas(view: View): Data | undefined {
+  const { data } = view.memory;
+  const [best] = view.replicas
+    .filter((replica) => hasSynced(replica) && replica.replid === data?.replid && replica.changes !== 0)
+    .toSorted((a, b) => b.offset - a.offset);
+  return data && best && best.offset > data.offset
+    ? { ...data, offset: best.offset, keys: best.keys, seenAt: view.now }
+    : data;
 }
+
+// What the cluster lost when its master changed.
 
 function succession(view: View, last: Data | undefined, master: Redis): Succession {
   if (!last) return { ancestors: [] };
@@ -186,26 +208,94 @@ export function lossOfEverything({ memory: { data, master } }: View): Loss {
     : { id: `history/${master?.runId}`, severity: "critical", message };
 }
 
+/** What is lost on the servers other than the master. */
+export function lossesOfOthers(view: View, master: Redis): Loss[] {
+  const replaced = [
+    ...view.redis.known.filter((server) => !isLinkedTo(view, server, master)),
+    ...view.leaving,
+  ].filter((server) => wasReplacedWhileRunning(view, server, master));
+  return [
+    ...replaced.flatMap((server) => lossOnReplaced(view, server, master)),
+    ...lossesOfKept(view, master),
+  ];
+}
+
 /** The copies that were kept for a person to decide on, and whose data is gone now. */
-export function lossesOfKept(view: View, master: Redis): Loss[] {
-  const linked: Redis[] = linkedReplicas(view, master);
+function lossesOfKept(view: View, master: Redis): Loss[] {
   return (view.memory.kept ?? []).flatMap(({ pod, runId, holds, few }): Loss[] => {
-    const server = view.replicas.find(({ name }) => name === pod);
-    if (!server || (server.keys > 0 && !linked.includes(server))) return [];
+    const server = named(view.replicas, pod);
+    if (!server || (server.keys > 0 && !isLinkedTo(view, server, master))) return [];
     const message = `${pod} no longer holds its copy, with ${holds} that the master may lack.`;
-    return [
-      { id: `kept/${runId}`, severity: few || wasGivenUp(view, server) ? "warning" : "critical", message },
-    ];
+    const severity = few || wasGivenUp(view, server) ? "warning" : "critical";
+    return [{ id: `kept/${runId}`, severity, message }];
   });
 }
 
-/** With no master to ask, the replicas show how far the data had got, in case they are lost too. */
-export function dataOnReplicas(view: View): Data | undefined {
-  const { data } = view.memory;
-  const [best] = view.replicas
-    .filter((replica) => hasSynced(replica) && replica.replid === data?.replid && replica.changes !== 0)
-    .toSorted((a, b) => b.offset - a.offset);
-  return data && best && best.offset > data.offset
-    ? { ...data, offset: best.offset, keys: best.keys, seenAt: view.now }
-    : data;
+// A master that Sentinel replaces while it runs goes on taking writes. Only those are discarded without approval.
+
+/** Sentinels queue their messages for a master that hangs, so its offset runs ahead with no client's write. */
+const mostQueuedBytes = 1_048_576;
+
+/** Whether Sentinel replaced it while it ran. Redis cannot merge two histories, so what it took since must go. */
+export function wasReplacedWhileRunning(view: View, server: Redis, master: Redis): boolean {
+  if (server.keys === 0 || master.keys === 0 || bytesAhead(view, server, master) === undefined) return false;
+  // A restart begins a new history, so a master on an old one has run all along.
+  if (!server.upstream) return true;
+  const former = view.memory.data?.formerMaster;
+  if (!former?.mayHaveRunOn || former.replid !== server.replid) return false;
+  if (former.pod === server.name) return former.runId === server.runId || follows(view, server, master);
+  // A replica went on copying it until Sentinel moved the replica. A dead master's replicas lost their link earlier.
+  const { linked, downSeconds = Infinity } = server.upstream;
+  return stillRuns(view, former.runId) || linked || downSeconds * 1000 < settingsFor(view).downAfterMs;
+}
+
+function stillRuns(view: View, runId: string): boolean {
+  return [...view.redis.known, ...view.leaving].some((server) => server.runId === runId);
+}
+
+function lossOnReplaced(view: View, server: Redis, master: Redis): Loss[] {
+  const unknown = { ...processOf(server), changes: undefined, successorKeys: master.keys };
+  const former = view.memory.data?.formerMaster ?? unknown;
+  const bytes = bytesAhead(view, server, master) ?? 0;
+  const isCopy = former.runId !== server.runId && stillRuns(view, former.runId);
+  if (bytes === 0 || wasIdle(former, server) || isCopy || isGivenUp(view, server)) return [];
+  const newKeys = server.keys - former.successorKeys;
+  const keys = newKeys > 0 ? `, and it had ${newKeys} keys more` : "";
+  return [
+    {
+      id: `cut-off/${server.replid}`,
+      severity: bytes > mostQueuedBytes || newKeys > fewWrites ? "critical" : "warning",
+      message: `${former.pod} went on taking writes after Sentinel had replaced it with ${master.name}. They are lost: up to ${bytes} bytes${keys}.`,
+    },
+  ];
+}
+
+type Counts = Pick<FormerMaster, "runId" | "changes" | "successorKeys" | "wasIdle">;
+
+/** Whether the former master has taken no write since Reknit last saw it as the master. */
+function wasIdle(former: Counts, server: Redis): boolean {
+  if (server.runId !== former.runId && former.wasIdle) return true;
+  return server.changes === former.changes && server.keys === former.successorKeys;
+}
+
+/** Sentinel may demote it, or its pod may end, before Reknit can see how far it had gone on by itself. */
+function unseenLossOnReplaced(view: View, former: Data["formerMaster"], master: Redis): Loss | undefined {
+  if (!former || former.wasIdle || master.keys === 0) return undefined;
+  const server = named(view.redis.known, former.pod);
+  if (!former.mayHaveRunOn) return server && overwrittenFileLoss(view, server, master, former.replid);
+  if (server?.runId === former.runId) {
+    // It goes on from where it was, with no full sync, only if it took nothing more.
+    if (!server.upstream?.linked || server.forkedFrom || wasIdle(former, server) || wasGivenUp(view, server))
+      return undefined;
+  } else if (named(unseenPods(view), former.pod)) return undefined;
+  const message = `Sentinel replaced ${former.pod} with ${master.name} while it may still have been running. Any writes that it had not replicated by then, or took afterwards, are lost.`;
+  return { id: `cut-off/${former.replid}`, severity: "warning", message };
+}
+
+/** A chart starts a former master as a replica. Its append-only file cannot show whether the sync costs anything. */
+function overwrittenFileLoss(view: View, server: Redis, master: Redis, replid: string): Loss | undefined {
+  const isFromFile = server.appendOnly && loadedWithoutHistory(server);
+  if (!isFromFile || !follows(view, server, master) || isKept(view, server)) return undefined;
+  const message = `${server.name} came back from its append-only file as a replica of ${master.name}. Any last writes that it had not replicated as the master are lost.`;
+  return { id: `cut-off/${replid}`, severity: "warning", message };
 }

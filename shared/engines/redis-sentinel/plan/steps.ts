@@ -1,24 +1,43 @@
 import { targetOf } from "../../../engine-kit/actions.ts";
-import type { Action, Repair } from "../../../model/plan.ts";
+import type { Action, Finding, Repair } from "../../../model/plan.ts";
+import { type Address, formatAddress, isPlaceholder } from "../address.ts";
 import type { Command, RedisCommand, SentinelCommand } from "../commands.ts";
 import { containerIdOf } from "../containers.ts";
-import type { Address, Memory, Process } from "../snapshot.ts";
+import type { Memory, Process } from "../snapshot.ts";
 import { portOf } from "../spec.ts";
-import { formatAddress, isPlaceholder } from "./addresses.ts";
+import { hasSynced, isUnwritten } from "./copies.ts";
 import { settingsFor } from "./election.ts";
-import { hasSynced, isUnwritten } from "./history.ts";
-import { addressOf, type Redis, type Sentinel, type View, type Watcher } from "./view.ts";
+import type { InPod, Redis, Sentinel, View, Watcher } from "./view.ts";
+
+// The commands and the memory that several repairs are built from.
+
+export function about({ pod }: InPod): Required<Pick<Finding, "target">> {
+  return { target: targetOf("Pod", pod) };
+}
+
+/** The memory leaves an empty list out. */
+export function unlessEmpty<Item>(items: Item[]): Item[] | undefined {
+  return items.length > 0 ? items : undefined;
+}
 
 export function processOf({ name, runId }: Redis): Process {
   return { pod: name, runId };
 }
 
+/** With the address that the cluster already uses for it, so that the sentinels can agree on one. */
 export function masterOf(view: View, master: Redis): Process & Address {
-  return { ...processOf(master), ...addressOf(view, master) };
+  const inUse = [
+    ...view.watchers.map(({ group }) => group.master),
+    ...(master.announces ? [master.announces] : []),
+    ...view.watchers.flatMap(({ group }) => group.replicas),
+    ...view.replicas.map(({ upstream }) => upstream),
+  ].find((address) => view.redisAt(address) === master.name);
+  const { host = master.pod.status.podIP ?? "", port = portOf(view.spec, "redis") } = inUse ?? {};
+  return { ...processOf(master), host, port };
 }
 
-/** What to remember of a cluster that has this master. */
-export function memoryOf(view: View, master: Redis): Memory {
+/** What to remember of a cluster that has this master. `news` is added to what is remembered of the master. */
+export function memoryOf(view: View, master: Redis, news?: Partial<Memory["master"]>): Memory {
   const { master: last, data, kept, givenUp, foreignSeenAt, settings } = view.memory;
   const { pod } = master;
   const knowsSettings = settings ?? view.sentinels.known.some(({ group }) => group);
@@ -31,6 +50,7 @@ export function memoryOf(view: View, master: Redis): Memory {
       ip: pod.status.podIP,
       node: pod.spec.nodeName,
       container: containerIdOf(pod, portOf(view.spec, "redis")),
+      ...news,
     },
     data,
     kept,
@@ -40,27 +60,36 @@ export function memoryOf(view: View, master: Redis): Memory {
   };
 }
 
-export function toSentinel(
-  { pod, runId, group }: Sentinel,
-  reason: string,
-): Omit<Action, "verb"> & Pick<SentinelCommand, "runId" | "monitored"> {
-  const monitored = group && { host: group.master.host, port: group.master.port };
-  return { target: targetOf("Pod", pod), reason, runId, monitored };
-}
+type ToRedis = Omit<Action, "verb"> & Pick<RedisCommand, "runId" | "was">;
+type ToSentinel = Omit<Action, "verb"> & Pick<SentinelCommand, "runId" | "monitored">;
 
-export function toRedis(
-  server: Redis,
-  reason: string,
-): Omit<Action, "verb"> & Pick<RedisCommand, "runId" | "was"> {
-  const { pod, runId, keys, replid, upstream } = server;
-  // A master takes a new replid when its first replica attaches, which changes none of its data.
+export function toRedis(server: Redis, reason: string): ToRedis {
+  const { runId, keys, replid, upstream } = server;
   const was = {
     master: !upstream,
     empty: keys === 0,
+    // A master takes a new replid when its first replica attaches, which changes none of its data.
     replid: upstream && keys > 0 ? replid : undefined,
     unwritten: (keys > 0 && !hasSynced(server) && isUnwritten(server)) || undefined,
   };
-  return { target: targetOf("Pod", pod), reason, runId, was };
+  return { ...about(server), reason, runId, was };
+}
+
+function toSentinel(sentinel: Sentinel, reason: string): ToSentinel {
+  const { runId, group } = sentinel;
+  const monitored = group && { host: group.master.host, port: group.master.port };
+  return { ...about(sentinel), reason, runId, monitored };
+}
+
+export function replicate(view: View, server: Redis, master: Redis): Command {
+  const reason = `It ${describeFollowing(server)}, and the master is ${master.name}.`;
+  return { verb: "replicate", ...toRedis(server, reason), master: masterOf(view, master) };
+}
+
+/** Cuts a server off from clients, replicas and its master. Its data stays as it is. */
+export function fence(server: Redis, reason: string): Repair {
+  const command: Command = { verb: "fence", ...about(server), reason, runId: server.runId };
+  return { id: `fence/${server.name}`, protects: true, actions: [command] };
 }
 
 /** A master that Sentinel has just replaced still calls itself one. Only its `replicas` show the change. */
@@ -71,12 +100,11 @@ export function monitor(
   { epoch, replicas = [] }: { epoch?: number; replicas?: Redis[] },
 ): Command {
   const reason = `The sentinel ${describeMonitoring(sentinel)}, and the master is ${master.name}.`;
-  const settings = settingsFor(view, sentinel);
   return {
     verb: "monitor",
     ...toSentinel(sentinel, reason),
     master: masterOf(view, master),
-    settings,
+    settings: settingsFor(view, sentinel),
     replicas: replicas.map(processOf),
     epoch,
   };
@@ -87,22 +115,14 @@ export function hasGroupToKeep({ group }: Sentinel): boolean {
   return group !== undefined && (!isPlaceholder(group.master) || group.hasScripts === true);
 }
 
-/** Cuts a server off from clients, replicas and its master. Its data stays as it is. */
-export function fence({ name, pod, runId }: Redis, reason: string): Repair {
-  const command: Command = { verb: "fence", target: targetOf("Pod", pod), reason, runId };
-  return { id: `fence/${name}`, protects: true, actions: [command] };
+export function reset(watcher: Watcher, reason: string, master?: Process & Address): Command {
+  return { verb: "reset", ...toSentinel(watcher, reason), ...(master && { master }) };
 }
 
 /** A sentinel can neither elect nor attach a replica that it does not list. It finds only those of a live master. */
 export function forgetReplicas(watcher: Watcher, reason: string): Repair[] {
   if (watcher.group.failover === "promoting") return [];
-  const command: Command = { verb: "reset", ...toSentinel(watcher, reason) };
-  return [{ id: `forget-replicas/${watcher.name}`, protects: true, actions: [command] }];
-}
-
-export function replicate(view: View, server: Redis, master: Redis): Command {
-  const reason = `It ${describeFollowing(server)}, and the master is ${master.name}.`;
-  return { verb: "replicate", ...toRedis(server, reason), master: masterOf(view, master) };
+  return [{ id: `forget-replicas/${watcher.name}`, protects: true, actions: [reset(watcher, reason)] }];
 }
 
 export function describeMonitoring({ group }: Sentinel): string {

@@ -1,13 +1,20 @@
-import { type Answer, valueOf } from "../../../engine-kit/answer.ts";
-import { desiredCount } from "../../../engine-kit/group.ts";
+import { type Answer, isFromFiles, valueOf } from "../../../engine-kit/answer.ts";
+import { desiredCount, type Group } from "../../../engine-kit/group.ts";
+import { rosterOf } from "../../../engine-kit/roster.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
-import { isLive, isTerminating, ordinalOf } from "../../../kubernetes/pod-state.ts";
+import {
+  isFinished,
+  isLive,
+  isTerminating,
+  ordinalOf,
+  wantedPodNames,
+} from "../../../kubernetes/pod-state.ts";
+import { type Address, formatAddress, isPlaceholder } from "../address.ts";
 import { serverRuns } from "../containers.ts";
-import type { Address, Monitored, RedisSnapshot, RedisState, SentinelState } from "../snapshot.ts";
-import { portOf } from "../spec.ts";
-import { addressBook, isPlaceholder, type PodAt } from "./addresses.ts";
+import type { Monitored, RedisSnapshot, RedisState, Seen, SentinelState } from "../snapshot.ts";
+import { type Part, portOf } from "../spec.ts";
 
-interface InPod {
+export interface InPod {
   name: string;
   pod: Pod;
 }
@@ -15,27 +22,28 @@ interface InPod {
 export type Redis = InPod & RedisState;
 export type Replica = Redis & Required<Pick<RedisState, "upstream">>;
 export type Sentinel = InPod & SentinelState;
+/** A sentinel that has been given a master. Any other is blank. */
 export type Watcher = Sentinel & { group: Monitored };
 
-/** The live pods of one kind. */
-interface Roll<Server> {
+/** The live pods of one kind, by ordinal. */
+export interface Members<State> {
   desired: number;
-  /** Those that gave an answer that can be relied on. */
-  known: Server[];
-  /** Those that run, and may be in any state. */
-  unknown: Pod[];
-  stopped: Pod[];
+  /** Their servers gave an answer that can be relied on. */
+  known: (InPod & State)[];
+  /** Their servers run, and may be in any state. */
+  unknown: (InPod & { answer?: Answer<State> })[];
+  stopped: InPod[];
 }
 
 /** A snapshot, sorted for judging. */
 export interface View extends RedisSnapshot {
-  redis: Roll<Redis>;
-  sentinels: Roll<Sentinel>;
+  fromFiles: boolean;
+  redis: Members<RedisState>;
+  sentinels: Members<SentinelState>;
   masters: Redis[];
   replicas: Replica[];
   /** Those that answer in a terminating pod. They are no members, but a master among them still takes writes. */
   leaving: Redis[];
-  /** The sentinels that have been given a master. */
   watchers: Watcher[];
   redisAt: PodAt;
   sentinelAt: PodAt;
@@ -43,17 +51,17 @@ export interface View extends RedisSnapshot {
 
 export function viewOf(snapshot: RedisSnapshot): View {
   const { seen, spec } = snapshot;
-  const redis = rollOf(seen.redis, portOf(spec, "redis"), ({ loading }) => !loading);
-  const sentinels = rollOf(seen.sentinel, portOf(spec, "sentinel"), () => true);
+  const redis = sortMembers(seen.redis, portOf(spec, "redis"), ({ loading }) => !loading);
+  const sentinels = sortMembers(seen.sentinel, portOf(spec, "sentinel"), () => true);
+  const terminating = seen.redis.pods.filter(isTerminating).map(({ metadata }) => metadata.name);
+  const leaving = rosterOf(seen.redis, seen.redis.answers, terminating).present;
   return {
     ...snapshot,
+    fromFiles: isFromFiles([...Object.values(seen.redis.answers), ...Object.values(seen.sentinel.answers)]),
     redis,
     sentinels,
     ...byRole(redis.known),
-    leaving: seen.redis.pods.filter(isTerminating).flatMap((pod) => {
-      const state = valueOf(seen.redis.answers[pod.metadata.name]);
-      return state ? [{ ...state, name: pod.metadata.name, pod }] : [];
-    }),
+    leaving: leaving.map(({ name, pod, state }) => ({ ...state, name, pod })),
     watchers: sentinels.known.filter(
       (sentinel): sentinel is Watcher =>
         sentinel.group !== undefined && !isPlaceholder(sentinel.group.master),
@@ -63,74 +71,147 @@ export function viewOf(snapshot: RedisSnapshot): View {
   };
 }
 
-/** The same view, with these servers in place of those that answered. */
-export function withRedis(view: View, known: Redis[]): View {
-  return { ...view, redis: { ...view.redis, known }, ...byRole(known) };
-}
-
-function byRole(known: Redis[]): Pick<View, "masters" | "replicas"> {
+export function byRole(known: Redis[]): Pick<View, "masters" | "replicas"> {
   return {
     masters: known.filter(({ upstream }) => !upstream),
     replicas: known.filter((server): server is Replica => server.upstream !== undefined),
   };
 }
 
-function rollOf<State>(
-  group: Omit<RedisSnapshot["seen"]["redis"], "answers"> & { answers: Record<string, Answer<State>> },
+/** Finer than the kit's roster: a pod may run only its other server, and a Redis that is loading cannot be judged. */
+function sortMembers<State>(
+  group: Group & { answers: Record<string, Answer<State>> },
   port: number,
   isReliable: (state: State) => boolean,
-): Roll<InPod & State> {
-  const roll: Roll<InPod & State> = { desired: desiredCount(group), known: [], unknown: [], stopped: [] };
+): Members<State> {
+  const members: Members<State> = { desired: desiredCount(group), known: [], unknown: [], stopped: [] };
   for (const pod of group.pods.filter(isLive).toSorted(byOrdinal)) {
     const { name } = pod.metadata;
     const answer = group.answers[name];
-    if (answer?.kind === "answered" && isReliable(answer.value))
-      roll.known.push({ ...answer.value, name, pod });
-    else if (serverRuns(pod, port)) roll.unknown.push(pod);
-    else roll.stopped.push(pod);
+    const state = valueOf(answer);
+    if (state && isReliable(state)) members.known.push({ ...state, name, pod });
+    else if (serverRuns(pod, port)) members.unknown.push({ name, pod, answer });
+    else members.stopped.push({ name, pod });
   }
-  return roll;
+  return members;
 }
 
 function byOrdinal({ metadata: a }: Pod, { metadata: b }: Pod): number {
   return ordinalOf(a.name) - ordinalOf(b.name) || a.name.localeCompare(b.name);
 }
 
-export function runningCount({ known, unknown }: Roll<unknown>): number {
+export function runningCount({ known, unknown }: Members<unknown>): number {
   return known.length + unknown.length;
 }
 
+export function named<Server extends InPod>(servers: Server[], name: string | undefined): Server | undefined {
+  return servers.find((server) => server.name === name);
+}
+
+export function namesOf(servers: InPod[]): string {
+  return servers.map(({ name }) => name).join(", ");
+}
+
+export function hasKeys({ keys }: Redis): boolean {
+  return keys > 0;
+}
+
 /** Whether it is pointed at this master, linked or not. */
-export function follows(view: View, { upstream }: Redis, master: Pick<Redis, "name">): boolean {
+export function follows(view: View, { upstream }: Redis, master: InPod): boolean {
   return upstream !== undefined && view.redisAt(upstream) === master.name;
 }
 
-export function linkedReplicas(view: View, master: Pick<Redis, "name">): Replica[] {
-  return view.replicas.filter((replica) => replica.upstream.linked && follows(view, replica, master));
+export function isLinkedTo(view: View, server: Redis, master: InPod): boolean {
+  return server.upstream?.linked === true && follows(view, server, master);
 }
 
-export function watchersOf(view: View, master: Redis): Watcher[] {
+export function linkedReplicas(view: View, master: InPod): Replica[] {
+  return view.replicas.filter((replica) => isLinkedTo(view, replica, master));
+}
+
+export function feedsReplica(view: View, master: InPod): boolean {
+  return linkedReplicas(view, master).length > 0;
+}
+
+export function watchersOf(view: View, master: InPod): Watcher[] {
   return view.watchers.filter(({ group }) => view.redisAt(group.master) === master.name);
+}
+
+/** Where the sentinels and the replicas take the master to be. */
+export function followedAddresses({ watchers, replicas }: View): Address[] {
+  return [...watchers.map(({ group }) => group.master), ...replicas.map(({ upstream }) => upstream)];
 }
 
 export function isForeign(view: View, { host }: Address): boolean {
   return view.seen.foreignIps.includes(host);
 }
 
-/** The address to give out for a server: the one that the cluster already uses, so that sentinels can agree on it. */
-export function addressOf(view: View, server: Redis): Address {
-  const inUse = [
-    ...view.watchers.map(({ group }) => group.master),
-    ...(server.announces ? [server.announces] : []),
-    ...view.watchers.flatMap(({ group }) => group.replicas),
-    ...view.replicas.map(({ upstream }) => upstream),
-  ].find((address) => view.redisAt(address) === server.name);
-  return {
-    host: inUse?.host ?? server.pod.status.podIP ?? "",
-    port: inUse?.port ?? portOf(view.spec, "redis"),
+/** The name of the pod that an address leads to. A host name or a Service outlives its pod; an IP does not. */
+type PodAt = (address: Address) => string | undefined;
+
+function addressBook({ seen, spec, cluster }: RedisSnapshot, part: Part): PodAt {
+  const { pods, statefulSets } = seen[part];
+  const hosts = new Map<string, string>();
+  const addNames = (name: string, pod: string): void => {
+    for (const host of [name, `${name}.${cluster.namespace}`]) hosts.set(host, pod);
+  };
+
+  for (const set of statefulSets) {
+    for (const pod of wantedPodNames(set)) addNames(`${pod}.${set.spec.serviceName}`, pod);
+  }
+  for (const pod of pods.filter((candidate) => !isFinished(candidate))) {
+    const { name } = pod.metadata;
+    if (pod.status.podIP) hosts.set(pod.status.podIP, name);
+    if (pod.spec.subdomain) addNames(`${pod.spec.hostname ?? name}.${pod.spec.subdomain}`, name);
+  }
+  const own = new Set(hosts.values());
+  const viaService = new Set<string>();
+  for (const { name, clusterIP, pod } of seen.podServices.filter((service) => own.has(service.pod))) {
+    addNames(name, pod);
+    if (clusterIP) hosts.set(clusterIP, pod);
+    for (const host of [name, `${name}.${cluster.namespace}`, clusterIP ?? name]) viaService.add(host);
+  }
+  const identified = identifiedAddresses(seen, part);
+  const announced = part === "redis" ? announcedAddresses(seen.redis.answers) : undefined;
+
+  return (address) => {
+    const host = address.host.toLowerCase().replace(/\.svc(\..*)?$/, "");
+    // A Service may have a port of its own. Sentinel marks a peer that was replaced with port 0.
+    const portFits = address.port === portOf(spec, part) || (viaService.has(host) && address.port > 0);
+    const key = formatAddress(address);
+    return (portFits ? hosts.get(host) : undefined) ?? announced?.get(key) ?? identified.get(key);
   };
 }
 
-export function namesOf(servers: ({ name: string } | Pod)[]): string {
-  return servers.map((server) => ("name" in server ? server.name : server.metadata.name)).join(", ");
+/** An announced address that several pods share, such as that of a common Service, identifies none. */
+function announcedAddresses(answers: Seen["redis"]["answers"]): Map<string, string | undefined> {
+  const pods = new Map<string, string | undefined>();
+  for (const [pod, answer] of Object.entries(answers)) {
+    const address = valueOf(answer)?.announces;
+    if (!address || isPlaceholder(address)) continue;
+    const key = formatAddress(address);
+    pods.set(key, pods.has(key) ? undefined : pod);
+  }
+  return pods;
+}
+
+/** A server may go by any address, such as a NodePort's. A sentinel that reaches it there lists its id too. */
+function identifiedAddresses({ redis, sentinel }: Seen, part: Part): Map<string, string> {
+  const ids =
+    part === "redis"
+      ? Object.entries(redis.answers).map(([pod, answer]) => [valueOf(answer)?.runId, pod] as const)
+      : Object.entries(sentinel.answers).map(([pod, answer]) => [valueOf(answer)?.id, pod] as const);
+  const podById = new Map(ids);
+  const groups = Object.values(sentinel.answers).flatMap((answer) => valueOf(answer)?.group ?? []);
+  const contacts = groups.flatMap((group) =>
+    part === "redis" ? [group.master, ...group.replicas] : group.peers,
+  );
+  return new Map(
+    contacts.flatMap((contact) => {
+      // A placeholder leads each sentinel to a different server.
+      const isSure = contact.id !== undefined && contact.health === "up" && !isPlaceholder(contact);
+      const pod = isSure ? podById.get(contact.id) : undefined;
+      return pod === undefined ? [] : [[formatAddress(contact), pod] as const];
+    }),
+  );
 }
