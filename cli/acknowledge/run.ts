@@ -50,7 +50,7 @@ export async function acknowledgeLosses(
     ...lossFinding({ severity, message: `${message} (loss ${id})` }),
     since: at,
   }));
-  show(`${page(headline(screen, report), findingList(screen, findings, Date.now()))}\n`);
+  show(`${page(headline(screen, report), findingList(screen, { findings }, Date.now()))}\n`);
 
   if (!yes && !confirm) throw new Error("There is no terminal to ask on. To acknowledge this, pass --yes.");
   if (!yes && !(await confirm?.("Acknowledge this? [y/N] "))) return undefined;

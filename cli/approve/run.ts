@@ -73,7 +73,7 @@ function plansPage(screen: Screen, cluster: LastReport, plans: WaitingPlan[]): s
   );
   return page(
     headline(screen, cluster),
-    findingList(screen, evidence, now),
+    findingList(screen, { ...cluster, findings: evidence }, now),
     ...plans.map((plan) => pendingPlanList(screen, plan, now)),
   );
 }

@@ -22,7 +22,7 @@ export function diagnosisPage(screen: Screen, clusters: Diagnosis[]): string {
   const blocks = clusters.flatMap((cluster) => [
     headline(screen, cluster, cluster.discovered && `discovered: ${cluster.discovered}`),
     memberTable(screen, cluster.members),
-    findingList(screen, cluster.findings),
+    findingList(screen, cluster),
     planList(screen, cluster),
   ]);
   return page(

@@ -1,4 +1,5 @@
 import { age } from "../../shared/base/duration.ts";
+import { adviceFor } from "../../shared/inspect/catalogue.ts";
 import { isFault } from "../../shared/inspect/diagnose/diagnosis.ts";
 import type { Action, Finding, Member } from "../../shared/model/plan.ts";
 import type { PendingPlan } from "../../shared/model/status.ts";
@@ -56,20 +57,25 @@ export function memberTable(screen: Screen, members: Member[]): string[] {
   );
 }
 
-export function findingList(screen: Screen, findings: (Finding & { since?: string })[], now = 0): string[] {
-  return findings.flatMap(({ severity, code, message, since }) => {
+export function findingList(
+  screen: Screen,
+  { engine, findings }: { engine?: string; findings: (Finding & { since?: string })[] },
+  now = 0,
+): string[] {
+  return findings.flatMap((finding) => {
+    const { severity, code, message, since } = finding;
     const label = { text: severity.padEnd(10), style: severityStyles[severity] };
-    const standing = age(since, now);
+    const under = [indent, " ".repeat(label.text.length)];
+    const lasted = age(since, now);
+    const title: Span[] = [
+      { text: code, style: "bold" },
+      { text: lasted ? `  for ${lasted}` : "", style: "dim" },
+    ];
+    const advice = adviceFor(finding, engine);
     return [
-      line(
-        screen,
-        [
-          { text: code, style: "bold" },
-          { text: standing ? `  for ${standing}` : "", style: "dim" },
-        ],
-        [indent, label],
-      ),
-      line(screen, [message], [indent, " ".repeat(label.text.length)]),
+      line(screen, title, [indent, label]),
+      line(screen, [message], under),
+      ...(advice ? [line(screen, [{ text: `What to do: ${advice}`, style: "dim" }], under)] : []),
     ];
   });
 }

@@ -41,7 +41,7 @@ export function statusDetail(screen: Screen, clusters: Placed[], now: number): s
         ...(cluster.outdated ? [line(screen, [{ text: outdated, style: "yellow" }], [indent])] : []),
       ],
       memberTable(screen, cluster.members),
-      findingList(screen, cluster.findings, now),
+      findingList(screen, cluster, now),
       ...cluster.pendingPlans.map((plan) => [
         ...pendingPlanList(screen, plan, now),
         line(

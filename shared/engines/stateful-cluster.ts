@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { toDotPath } from "zod/v4/core";
 import type { Engine } from "../engine-kit/engine.ts";
-import type { Finding } from "../model/plan.ts";
 import { policySchema } from "../model/policy.ts";
 import { engines } from "./registry.ts";
 import { retentionSpecSchema } from "./retention/spec.ts";
@@ -49,9 +48,4 @@ export function engineOf(
 /** Each fault of a spec, with its field. */
 export function describeSpecError(error: z.ZodError): string {
   return error.issues.map(({ path, message }) => `${toDotPath(["spec", ...path])}: ${message}`).join("; ");
-}
-
-export function invalidSpecFinding(error: z.ZodError): Finding {
-  const message = `Reknit does nothing for this cluster until its spec is corrected. ${describeSpecError(error)}`;
-  return { code: "InvalidSpec", severity: "critical", message };
 }

@@ -3,7 +3,7 @@ import { type Action, actionsOf, onlyRemembers, type Repair } from "../model/pla
 import type { PendingPlan } from "../model/status.ts";
 import { briefly, withoutMemorySteps } from "./summary.ts";
 
-/** These move from pass to pass, as wording, times or versions, while the plan stays the same. */
+/** These fields hold wording, times or versions, which change from pass to pass while the plan stays the same. */
 const incidental = new Set(["reason", "summary", "resourceVersion", "memory", "annotations"]);
 
 const mostSteps = 400;
@@ -44,7 +44,10 @@ function commandsOf({ actions }: Repair): Action[] {
   return actions.filter((action) => !onlyRemembers(action));
 }
 
-/** In its own repair, a step's arguments may move as the work goes on. In another, it must be the very same. */
+/**
+ * A step counts as read in two ways. Within the same repair, its verb and target are enough, since its arguments
+ * may change as the work goes on. In another repair, it must be the very same step.
+ */
 function digestsOf({ id }: Repair, action: Action): string[] {
   return [digest([id, action.verb, action.target]), digest(essence(action))];
 }

@@ -33,12 +33,12 @@ export function backOffLeft(repair: Repair, failures: Failure[] = [], now: strin
  * does not answer, so its record outlives that unless the concern is whole.
  */
 export function relevantFailures(failures: Failure[] = [], plan: Plan, now: string): Failure[] | undefined {
-  const standing = failures.filter((failure) => {
+  const relevant = failures.filter((failure) => {
     const repair = plan.repairs.find(({ id }) => id === failure.repair);
     if (repair) return failureOf(repair, [failure]) !== undefined;
     return !plan.ready && elapsed(failure.retryAt, now) < pageAfterMs;
   });
-  return orNone(standing.map((failure) => ({ ...failure, retryAt: retryTime(failure, plan) })));
+  return orNone(relevant.map((failure) => ({ ...failure, retryAt: retryTime(failure, plan) })));
 }
 
 /** Counts what this pass tried. A success ends a record, and a stale or skipped action shows nothing. */
@@ -73,8 +73,8 @@ export function countFailures(
   return orNone([...records.values()].slice(0, mostFailures));
 }
 
-/** Judged by the last failure and not by the clock, so that a repair which is no longer needed pages nobody. */
-export function hasLasted({ since, at }: Pick<Failure, "since" | "at">): boolean {
+/** Whether to page. It goes by the last failure and not by the clock, so a repair that is no longer needed pages nobody. */
+export function keepsFailing({ since, at }: Pick<Failure, "since" | "at">): boolean {
   return elapsed(since, at) >= pageAfterMs;
 }
 
@@ -83,7 +83,7 @@ function retryTime(failure: Omit<Failure, "retryAt">, { writable }: Plan): strin
   if (count <= promptRetries) return at;
   const longest = writable === false ? longestWaitMs.writesDown : longestWaitMs.otherwise;
   // One try falls at the moment that decides the page.
-  const untilPage = hasLasted(failure) ? Infinity : pageAfterMs - elapsed(since, at);
+  const untilPage = keepsFailing(failure) ? Infinity : pageAfterMs - elapsed(since, at);
   return later(at, Math.round(Math.min(seconds(growth ** (count - 1)), longest, untilPage)));
 }
 

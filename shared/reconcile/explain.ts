@@ -1,11 +1,16 @@
+import type { ZodError } from "zod";
 import { listNames } from "../base/list-names.ts";
+import { describeSpecError } from "../engines/stateful-cluster.ts";
 import type { Hold } from "../model/journal.ts";
-import { actionsOf, type Finding, pageAfterMs, type Plan } from "../model/plan.ts";
+import { actionsOf, type Finding, type Plan } from "../model/plan.ts";
 import { breaker, type Policy } from "../model/policy.ts";
 import type { Failure } from "../model/status.ts";
-import { hasLasted } from "./back-off.ts";
+import { keepsFailing } from "./back-off.ts";
+import { coreFinding } from "./catalogue.ts";
 import type { GuardResult } from "./guard.ts";
 import { describeAction, withoutMemorySteps } from "./summary.ts";
+
+// The findings that tell a person why Reknit is not repairing something.
 
 const actionsNamed = 5;
 
@@ -16,78 +21,80 @@ export function explainHolds({ repairs, findings }: Plan, guarded: GuardResult, 
   const needsPersonNow = findings.some(({ severity }) => severity === "critical");
   const explained = [...new Set(causes.values())].filter((cause) => cause !== "back-off");
   return explained.map((cause) => {
-    const held = repairs.filter(({ id }) => causes.get(id) === cause);
-    const actions = listNames(
-      withoutMemorySteps(actionsOf({ repairs: held })).map(describeAction),
-      actionsNamed,
-    );
+    const held = actionsOf({ repairs: repairs.filter(({ id }) => causes.get(id) === cause) });
+    const actions = listNames(withoutMemorySteps(held).map(describeAction), actionsNamed);
     const finding = explainHold(cause, actions, guarded, policy);
-    const canWait = finding.severity === "critical" && !needsPersonNow;
-    return canWait ? { ...finding, severity: "warning", criticalAfterMs: pageAfterMs } : finding;
+    const { criticalAfterMs, ...untimed } = finding;
+    return criticalAfterMs && needsPersonNow ? { ...untimed, severity: "critical" } : finding;
   });
-}
-
-export function explainFailures(failures: Failure[] = []): Finding[] {
-  return failures.map((failure) => ({
-    code: "ActionFailed",
-    severity: hasLasted(failure) ? "critical" : "warning",
-    message: `Could not ${describeAction(failure)}: ${failure.detail}. Reknit retries, and waits longer each time.`,
-    target: failure.target,
-  }));
-}
-
-export function explainJournalFailure(cause: string, { writable, summary }: Plan): Finding {
-  const outage = writable === false ? ` No client can write now. ${summary}` : "";
-  return {
-    code: "JournalFailed",
-    severity: "warning",
-    message: `Reknit cannot write its journal: ${cause}. It goes on healing, but a repair that may lose data waits.${outage}`,
-    criticalAfterMs: pageAfterMs,
-  };
 }
 
 function explainHold(
   cause: Exclude<Hold["cause"], "back-off">,
   held: string,
-  { record }: GuardResult,
-  policy: Policy,
+  { record: { pendingPlan } }: GuardResult,
+  { actAfter }: Policy,
 ): Finding {
   switch (cause) {
     case "observe":
-      return {
-        code: "ObserveOnly",
-        severity: "info",
-        message: `Not acting in observe mode. With spec.mode set to heal, Reknit would: ${held}.`,
-      };
+      return coreFinding(
+        "ObserveOnly",
+        `Not acting in observe mode. With spec.mode set to heal, Reknit would: ${held}.`,
+      );
     case "paused":
-      return {
-        code: "Paused",
-        severity: "info",
-        message: `Not acting while paused. With spec.paused cleared, Reknit would: ${held}.`,
-      };
+      return coreFinding(
+        "Paused",
+        `Not acting while paused. With spec.paused cleared, Reknit would: ${held}.`,
+      );
     case "act-after":
-      return {
-        code: "WaitingToAct",
-        severity: "info",
-        message: `Letting an operator try first. Once the fault has stood for ${policy.actAfter} (spec.actAfter), Reknit will: ${held}.`,
-      };
+      return coreFinding(
+        "WaitingToAct",
+        `Letting an operator try first. Once the fault has stood for ${actAfter} (spec.actAfter), Reknit will: ${held}.`,
+      );
     case "breaker":
-      return {
-        code: "RepairKeepsBeingUndone",
-        severity: "critical",
-        message:
-          `Not repeating a repair that was undone ${breaker.repairs} times in ${breaker.windowMs / 60_000} minutes on the same process: ${held}. ` +
+      return coreFinding(
+        "RepairKeepsBeingUndone",
+        `Not repeating a repair that was undone ${breaker.repairs} times in ${breaker.windowMs / 60_000} minutes on the same process: ${held}. ` +
           "Something else, such as an operator, may manage it: pause that, or pause Reknit. Reknit tries again as those repairs age out.",
-      };
-    case "approval":
-      return {
-        code: "ApprovalNeeded",
-        severity: "critical",
-        message: [
-          `Waiting for approval to: ${held}.`,
-          ...(record.pendingPlan?.risks ?? []),
-          `To approve, set spec.approvedPlan to "${record.pendingPlan?.id}".`,
-        ].join(" "),
-      };
+      );
+    case "approval": {
+      const how = `To approve, set spec.approvedPlan to "${pendingPlan?.id}".`;
+      const sentences = [`Waiting for approval to: ${held}.`, ...(pendingPlan?.risks ?? []), how];
+      return coreFinding("ApprovalNeeded", sentences.join(" "));
+    }
   }
+}
+
+export function explainFailure(failure: Failure): Finding {
+  const message = `Could not ${describeAction(failure)}: ${failure.detail}. Reknit retries, and waits longer each time.`;
+  // It pages by the times of its failures, and not by how long the finding has stood.
+  const severity = keepsFailing(failure) ? "critical" : "warning";
+  return coreFinding("ActionFailed", message, {
+    target: failure.target,
+    severity,
+    criticalAfterMs: undefined,
+  });
+}
+
+export function explainJournalFailure(cause: string, { writable, summary }: Plan): Finding {
+  const outage = writable === false ? ` No client can write now. ${summary}` : "";
+  const message = `Reknit cannot write its journal: ${cause}. It goes on healing, but a repair that may lose data waits.${outage}`;
+  return coreFinding("JournalFailed", message);
+}
+
+/** Stands in for the plan of a concern that could not be observed or planned. */
+export function failedCheckPlan(concern: string, cause: string): Plan {
+  const findings = [coreFinding("CheckFailed", `Reknit could not check ${concern}: ${cause}`)];
+  return {
+    state: "CheckFailed",
+    summary: `The ${concern} check failed.`,
+    ready: false,
+    findings,
+    repairs: [],
+  };
+}
+
+export function invalidSpecFinding(error: ZodError): Finding {
+  const message = `Reknit does nothing for this cluster until its spec is corrected. ${describeSpecError(error)}`;
+  return coreFinding("InvalidSpec", message);
 }

@@ -1,10 +1,13 @@
 import { elapsed, milliseconds, soonest } from "../base/duration.ts";
 import type { Hold } from "../model/journal.ts";
-import type { Repair } from "../model/plan.ts";
+import type { Plan, Repair } from "../model/plan.ts";
 import { breaker, type Policy } from "../model/policy.ts";
 import type { GuardRecord } from "../model/status.ts";
 import { propose, wasRead, withApprovedSteps } from "./approval.ts";
-import { backOffLeft } from "./back-off.ts";
+import { backOffLeft, relevantFailures } from "./back-off.ts";
+
+// This is where a repair is held back. An engine plans the same repairs in every mode, and `causeToHold` decides which
+// of them may run now. Later, apply.ts can still skip a step if the deadline is near or the snapshot is out of date.
 
 export interface GuardResult {
   allowed: Repair[];
@@ -27,8 +30,9 @@ export function guard(repairs: Repair[], policy: Policy, previous: GuardRecord, 
   function causeToHold(repair: Repair): Hold["cause"] | undefined {
     if (policy.paused) return "paused";
     if (policy.mode === "observe") return "observe";
-    if (repair.protects && repair.risk === undefined && (policy.mode === "heal" || repair.resumes))
-      return undefined;
+    // Data that is about to be discarded cannot wait for any of the checks below.
+    if (isUrgent(repair) && (policy.mode === "heal" || repair.resumes)) return undefined;
+    // Work that has begun is finished without another wait, since half a repair can be worse than none.
     if (!repair.resumes && waitLeft(repair) > 0) return "act-after";
     if (!repair.resumes && keepsBeingUndone(repair, previous, now)) return "breaker";
     if (needsApproval(repair)) return "approval";
@@ -37,11 +41,13 @@ export function guard(repairs: Repair[], policy: Policy, previous: GuardRecord, 
 
   function needsApproval(repair: Repair): boolean {
     if (repair.risk !== undefined) return true;
+    // An approval also covers the rest of its repair, as long as the person has read every step.
     return policy.mode === "approve" && !(repair.resumes && wasRead(repair, previous.approvedSteps));
   }
 
   const heldFor = (cause: Hold["cause"]): Repair[] =>
     repairs.filter((repair) => causeToHold(repair) === cause);
+  // The repairs that need approval are proposed as one plan, which runs once the spec names its id.
   const unapproved = heldFor("approval");
   const proposal = unapproved.length > 0 ? propose(unapproved, previous.pendingPlan, now) : undefined;
   const approved = proposal !== undefined && proposal.id === policy.approvedPlan;
@@ -71,7 +77,31 @@ export function guard(repairs: Repair[], policy: Policy, previous: GuardRecord, 
   };
 }
 
-/** Old successes are dropped only here, so that a healthy cluster's status stays as it is. */
+/** It protects data and risks none, so it runs first, and waits for neither the journal nor the status. */
+export function isUrgent({ protects, risk }: Repair): boolean {
+  return protects === true && risk === undefined;
+}
+
+/** What cannot be undone is never done without a record, so such a repair also waits while the journal fails. */
+export function mayLoseData({ risk, actions }: Repair): boolean {
+  const holdsData = ["PersistentVolumeClaim", "StatefulSet"];
+  return (
+    risk !== undefined ||
+    actions.some(({ verb, target }) => verb === "delete" && holdsData.includes(target.kind))
+  );
+}
+
+/** The guard's record, less what belonged to a fault that is over. */
+export function recordFor(plan: Plan, last: GuardRecord = {}, now: string): GuardRecord {
+  const isOver = plan.ready && plan.repairs.length === 0;
+  return {
+    ...last,
+    approvedSteps: isOver ? undefined : last.approvedSteps,
+    failing: relevantFailures(last.failing, plan, now),
+  };
+}
+
+/** Notes successes for the breaker. Old ones are dropped only here, so that a healthy cluster's status stays as it is. */
 export function countSuccesses(record: GuardRecord, succeeded: Repair[], now: string): GuardRecord {
   const fresh = succeeded.flatMap(({ id, process }) =>
     process === undefined ? [] : [{ repair: id, process, at: now }],

@@ -4,6 +4,7 @@ import type { StatefulCluster } from "../kubernetes/resources.ts";
 import type { Finding, Loss, Plan } from "../model/plan.ts";
 import { mostLosses, policySchema } from "../model/policy.ts";
 import type { ClusterStatus, StoredFinding, StoredLoss } from "../model/status.ts";
+import { coreFinding } from "./catalogue.ts";
 
 const messageLength = 1500;
 const lossKind = "Loss";
@@ -72,7 +73,7 @@ export function lossFindings({ losses = [] }: ClusterStatus): StoredFinding[] {
 }
 
 export function lossFinding({ severity, message }: Omit<Loss, "id">): Finding {
-  return { code: severity === "critical" ? "DataLost" : "WritesLost", severity, message };
+  return coreFinding(severity === "critical" ? "DataLost" : "WritesLost", message);
 }
 
 /** All that a plan has to tell a person. */

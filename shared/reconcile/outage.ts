@@ -2,6 +2,7 @@ import { elapsed, later, soonest } from "../base/duration.ts";
 import type { Trigger } from "../model/journal.ts";
 import { type Finding, pageAfterMs, type Plan } from "../model/plan.ts";
 import type { ClusterStatus, ConcernStatus, StoredFinding } from "../model/status.ts";
+import { coreFinding } from "./catalogue.ts";
 import { isCriticalFault } from "./losses.ts";
 
 const code = "WritesDown";
@@ -39,8 +40,8 @@ export function writesDown(
   if (!down || since === undefined) return [];
   const paged = last.findings?.filter(isCriticalFault) ?? [];
   const pageWouldEnd = paged.length > 0 && !findings.some(isCriticalFault);
-  const stands = paged.some((finding) => finding.code === code);
-  if (elapsed(since, now) < pageAfterMs && !pageWouldEnd && !stands) return [];
+  const hasPaged = paged.some((finding) => finding.code === code);
+  if (elapsed(since, now) < pageAfterMs && !pageWouldEnd && !hasPaged) return [];
 
   const why = findings.filter((finding) => obstacles.has(finding.code)).slice(0, 2);
   const message = [
@@ -48,7 +49,7 @@ export function writesDown(
     down.summary,
     ...why.map((finding) => finding.message),
   ].join(" ");
-  return [{ code, severity: "critical", message, since }];
+  return [{ ...coreFinding(code, message), since }];
 }
 
 /** How soon a fault that stands now will page, if that is near. `found` is what this pass found. */
@@ -58,10 +59,10 @@ export function pageDueMs(status: ClusterStatus, found: Finding[], now: string):
     ...(concern.failing ?? []).map(({ since }) => since),
   ]);
   const warnings = found.flatMap(({ code: sought, target, criticalAfterMs }) => {
-    const standing = status.findings?.find(
+    const stored = status.findings?.find(
       (each) => each.code === sought && each.target?.name === target?.name,
     );
-    return standing && criticalAfterMs !== undefined ? [criticalAfterMs - elapsed(standing.since, now)] : [];
+    return stored && criticalAfterMs !== undefined ? [criticalAfterMs - elapsed(stored.since, now)] : [];
   });
   const waits = [...clocks.map((since) => pageAfterMs - elapsed(since, now)), ...warnings];
   return soonest(waits.filter((wait) => wait > 0 && wait <= pageAfterMs));

@@ -3,7 +3,7 @@ import { messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import { within } from "../base/within.ts";
 import type { Engine } from "../engine-kit/engine.ts";
-import { type ClusterSpec, invalidSpecFinding, specSchema } from "../engines/stateful-cluster.ts";
+import { type ClusterSpec, specSchema } from "../engines/stateful-cluster.ts";
 import type { Kubernetes } from "../kubernetes/api.ts";
 import { type StatefulCluster, statefulClusters } from "../kubernetes/resources.ts";
 import { heading, type Journal, journalTimeoutMs, type Trigger } from "../model/journal.ts";
@@ -13,6 +13,7 @@ import type { ClusterStatus } from "../model/status.ts";
 import { announce, announcements, recoveryBetween } from "./announce.ts";
 import { concernsOf } from "./concerns.ts";
 import { openAccess } from "./context.ts";
+import { invalidSpecFinding } from "./explain.ts";
 import { withAcknowledged } from "./losses.ts";
 import { pageDueMs } from "./outage.ts";
 import { specCheck } from "./pause.ts";
@@ -79,7 +80,10 @@ interface Pass extends PassRequest, PassDependencies {
   began: number;
 }
 
-/** Looks at one cluster afresh and mends it. The caller holds its lock. Rejects only if the StatefulCluster cannot be read or written. */
+/**
+ * One pass: reads the StatefulCluster afresh, reconciles its concerns side by side, and writes the status.
+ * The caller holds the cluster's lock. It rejects only if the StatefulCluster cannot be read or written.
+ */
 export async function runPass(request: PassRequest, dependencies: PassDependencies): Promise<PassResult> {
   const { namespace, name } = request.key;
   const { kubernetes } = dependencies;
@@ -116,6 +120,7 @@ async function reconcileConcerns(pass: Pass, spec: ClusterSpec): Promise<Concern
   }
 }
 
+/** Writes the status, and then tells of what is new in it through Kubernetes Events and the journal. */
 async function report(
   pass: Pass,
   reports: ConcernReport[],

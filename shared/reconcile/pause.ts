@@ -4,8 +4,9 @@ import type { Kubernetes } from "../kubernetes/api.ts";
 import { type StatefulCluster, statefulClusters } from "../kubernetes/resources.ts";
 import { actionTimeoutMs } from "./apply.ts";
 
-// A pause has two halves. A pass starts no action on a spec that it read too long ago, and whoever pauses waits
-// for that long to pass. So a quick repair pays for no extra read, and no command follows a pause that has returned.
+// Once `reknit pause` has returned, no command may follow. Two rules make sure of that. A pass reads the spec again
+// before an action if its copy is more than a few seconds old. Whoever pauses waits for those seconds, and for one
+// action to end. A quick repair therefore needs no extra read.
 
 /** Longer than a probe's timeout, so that one silent member does not cost a read. */
 const specTrustedMs = 4000;

@@ -15,15 +15,15 @@ import {
   type Trigger,
 } from "../model/journal.ts";
 import type { ClusterKey } from "../model/names.ts";
-import type { ConcernName, Finding, Plan, Repair } from "../model/plan.ts";
-import type { ConcernStatus, GuardRecord } from "../model/status.ts";
+import { type ConcernName, type Finding, onlyRemembers, type Repair } from "../model/plan.ts";
+import type { ClusterStatus, ConcernStatus, GuardRecord } from "../model/status.ts";
 import { apply, type ApplyContext } from "./apply.ts";
-import { backOffLeft, countFailures, relevantFailures } from "./back-off.ts";
+import { backOffLeft, countFailures } from "./back-off.ts";
 import type { BoundConcern } from "./concerns.ts";
 import type { Access } from "./context.ts";
 import { type Examination, examine } from "./examine.ts";
-import { explainFailures, explainHolds, explainJournalFailure } from "./explain.ts";
-import { countSuccesses, guard, type GuardResult } from "./guard.ts";
+import { explainFailure, explainHolds, explainJournalFailure } from "./explain.ts";
+import { countSuccesses, guard, type GuardResult, isUrgent, mayLoseData, recordFor } from "./guard.ts";
 import { withLosses } from "./losses.ts";
 import { unwritableSince } from "./outage.ts";
 import type { StatusStore } from "./status-store.ts";
@@ -61,7 +61,7 @@ export interface ConcernReport {
   lookAgainMs?: number;
 }
 
-/** Takes one concern through a pass. It never rejects, so that it cannot hold up another. */
+/** Takes one concern through a pass: observe, plan, guard, apply. It never rejects, so that it cannot hold up another. */
 export async function reconcileConcern(bound: BoundConcern, scope: PassScope): Promise<ConcernReport> {
   const { name } = bound;
   try {
@@ -83,8 +83,9 @@ interface Work extends Examination {
   scope: PassScope;
 }
 
-/** What came of the writes that precede the ordinary repairs. */
+/** What came of the writes that must precede the ordinary repairs. */
 interface Preparation {
+  /** The ordinary repairs that may still run. */
   repairs: Repair[];
   /** The guard's record, in which an approval that was not used still waits. */
   record: GuardRecord;
@@ -93,6 +94,7 @@ interface Preparation {
   statusFailure?: { error: unknown };
 }
 
+/** Runs as much of the plan as the guard allows, and reports on it. */
 async function act(bound: BoundConcern, examination: Examination, scope: PassScope): Promise<ConcernReport> {
   const { name, concern, memoryKey } = bound;
   const { plan, snapshot, context } = examination;
@@ -106,38 +108,38 @@ async function act(bound: BoundConcern, examination: Examination, scope: PassSco
         memory: { ...status.memory, [memoryKey]: concern.memory.parse(memory) },
       }),
     }));
+  const applyContext = { ...scope, concern, context, remember };
+
+  // 1. The guard decides which repairs are held back.
   const last = concernIn(store.current(), name);
   const guarded = guard(plan.repairs, spec, recordFor(plan, last, now), now);
-  const applyContext = { ...scope, concern, context, remember };
   const work = { ...examination, name, guarded, applyContext, scope };
 
-  const [prepared, urgent] = await Promise.all([
-    prepare(work),
-    apply(guarded.allowed.filter(isUrgent), applyContext),
-  ]);
-  const outOfDate = prepared.statusFailure !== undefined || urgent.some(({ result }) => result === "stale");
-  const outcomes = [...urgent, ...(await apply(prepared.repairs, applyContext, outOfDate))];
+  // 2. Urgent repairs start at once. The others wait until the memory and the plan are on record.
+  const urgent = guarded.allowed.filter(isUrgent);
+  const [prepared, early] = await Promise.all([prepare(work), apply(urgent, applyContext)]);
+  const outOfDate = prepared.statusFailure !== undefined || early.some(({ result }) => result === "stale");
+  const outcomes = [...early, ...(await apply(prepared.repairs, applyContext, outOfDate))];
+
+  // 3. What came of them goes to the journal, and into the report.
   const journalError = await journalOutcomes(work, prepared, outcomes);
   if (journalError !== undefined) scope.log.error(`Could not write the journal: ${journalError}`);
-
-  const clock = { unwritableSince: unwritableSince(plan, last, now, scope.triggers) };
   if (prepared.statusFailure) {
     const { status, ...failed } = failedReport(name, prepared.statusFailure.error, scope);
-    return { ...failed, status: status && { ...status, ...clock }, outcomes };
+    const since = unwritableSince(plan, last, now, scope.triggers);
+    return { ...failed, status: status && { ...status, unwritableSince: since }, outcomes };
   }
   const unfinished = new Set(outcomes.filter(({ result }) => result !== "done").map(({ repair }) => repair));
-  const ran = [...guarded.allowed.filter(isUrgent), ...prepared.repairs];
-  const succeeded = ran.filter(({ id }) => !unfinished.has(id));
-  const failing = countFailures(guarded.record.failing, plan, outcomes, now);
-  const { status, findings } = describe(work, {
+  const succeeded = [...urgent, ...prepared.repairs].filter(({ id }) => !unfinished.has(id));
+  const { status, findings } = statusOf(work, {
     ...countSuccesses(prepared.record, succeeded, now),
-    failing,
+    failing: countFailures(guarded.record.failing, plan, outcomes, now),
   });
+  if (journalError !== undefined) findings.push(explainJournalFailure(journalError, plan));
   return {
     name,
     status,
-    findings:
-      journalError === undefined ? findings : [...findings, explainJournalFailure(journalError, plan)],
+    findings,
     holds: guarded.holds,
     outcomes,
     progressed: succeeded.some(({ process, resumes }) => process !== undefined && !resumes),
@@ -145,21 +147,8 @@ async function act(bound: BoundConcern, examination: Examination, scope: PassSco
   };
 }
 
-function isUrgent({ protects, risk }: Repair): boolean {
-  return protects === true && risk === undefined;
-}
-
-/** The guard's record, less what belonged to a fault that is over. */
-function recordFor(plan: Plan, last: GuardRecord = {}, now: string): GuardRecord {
-  const isOver = plan.ready && plan.repairs.length === 0;
-  return {
-    ...last,
-    approvedSteps: isOver ? undefined : last.approvedSteps,
-    failing: relevantFailures(last.failing, plan, now),
-  };
-}
-
-function describe(work: Work, record: GuardRecord): { status: ConcernStatus; findings: Finding[] } {
+/** The concern's part of the status, and its findings, with those that say why a repair was held back or failed. */
+function statusOf(work: Work, record: GuardRecord): { status: ConcernStatus; findings: Finding[] } {
   const { name, plan, snapshot, guarded, scope } = work;
   const { state, summary, ready, members, figures } = plan;
   const since = unwritableSince(plan, concernIn(scope.store.current(), name), snapshot.now, scope.triggers);
@@ -168,52 +157,53 @@ function describe(work: Work, record: GuardRecord): { status: ConcernStatus; fin
     findings: [
       ...plan.findings,
       ...explainHolds(plan, guarded, scope.spec),
-      ...explainFailures(record.failing),
+      ...(record.failing ?? []).map(explainFailure),
     ],
   };
 }
 
 /** Stores the memory, journals the plan and spends the approval, in that order. It never rejects. */
 async function prepare(work: Work): Promise<Preparation> {
-  const { name, plan, snapshot, guarded, applyContext, scope } = work;
+  const { name, plan, guarded, applyContext, scope } = work;
   const { store } = scope;
   const { record, allowed } = guarded;
   const before = store.current();
-  const ready: Preparation = { repairs: allowed.filter((repair) => !isUrgent(repair)), record };
+  const prepared: Preparation = { repairs: allowed.filter((repair) => !isUrgent(repair)), record };
   try {
     await applyContext.remember(plan.memory);
-    const { status, findings } = describe(work, record);
-    const isDue = (repair: Repair): boolean =>
-      !isUrgent(repair) || backOffLeft(repair, record.failing, snapshot.now) === 0;
-    const lostMore = !sameJson(before.losses, store.current().losses);
-    if (!allowed.some(isDue) && !lostMore && !isNews(before, status, findings)) return ready;
+    if (!isWorthJournalling(work, before)) return prepared;
 
-    ready.journalError = await tryAppend(planEntry(work), scope);
-    ready.journalled = ready.journalError === undefined;
-    if (!ready.journalled && ready.repairs.some(mayLoseData)) {
-      // A plan is approved as a whole, so none of it runs, and its approval waits for the journal.
-      if (guarded.approvedPlan === undefined)
-        return { ...ready, repairs: ready.repairs.filter((repair) => !mayLoseData(repair)) };
-      const { pendingPlan, approvedSteps } = concernIn(before, name) ?? {};
-      const repairs = ready.repairs.filter((repair) => scope.spec.mode === "heal" && !mayLoseData(repair));
-      return { ...ready, repairs, record: { ...record, pendingPlan, approvedSteps } };
-    }
+    prepared.journalError = await tryAppend(planEntry(work), scope);
+    prepared.journalled = prepared.journalError === undefined;
+    if (!prepared.journalled && prepared.repairs.some(mayLoseData))
+      return withoutRiskyRepairs(prepared, work, before);
     // Spent before acting, so that a crash cannot lead to a second use.
     if (guarded.approvedPlan !== undefined)
       await store.write((last) => withApprovalSpent(last, name, record));
-    return ready;
+    return prepared;
   } catch (error) {
-    return { ...ready, statusFailure: { error } };
+    return { ...prepared, statusFailure: { error } };
   }
 }
 
-/** What cannot be undone is never done without a record. */
-function mayLoseData({ risk, actions }: Repair): boolean {
-  const holdsData = ["PersistentVolumeClaim", "StatefulSet"];
-  return (
-    risk !== undefined ||
-    actions.some(({ verb, target }) => verb === "delete" && holdsData.includes(target.kind))
-  );
+/** A pass that acts or learns something is journalled. One that only retries a failing urgent repair is not. */
+function isWorthJournalling(work: Work, before: ClusterStatus): boolean {
+  const { allowed, record } = work.guarded;
+  const { status, findings } = statusOf(work, record);
+  const isDue = (repair: Repair): boolean =>
+    !isUrgent(repair) || backOffLeft(repair, record.failing, work.snapshot.now) === 0;
+  const lostMore = !sameJson(before.losses, work.scope.store.current().losses);
+  return allowed.some(isDue) || lostMore || isNews(before, status, findings);
+}
+
+/** Holds back what may lose data, because the plan could not be journalled. */
+function withoutRiskyRepairs(prepared: Preparation, work: Work, before: ClusterStatus): Preparation {
+  const safe = prepared.repairs.filter((repair) => !mayLoseData(repair));
+  if (work.guarded.approvedPlan === undefined) return { ...prepared, repairs: safe };
+  // A plan is approved as a whole, so none of it runs, and its approval waits for the journal.
+  const { pendingPlan, approvedSteps } = concernIn(before, work.name) ?? {};
+  const repairs = work.scope.spec.mode === "heal" ? safe : [];
+  return { ...prepared, repairs, record: { ...prepared.record, pendingPlan, approvedSteps } };
 }
 
 function planEntry({ name, snapshot, plan, guarded, scope }: Work): JournalEntry {
@@ -246,11 +236,11 @@ async function journalOutcomes(
     return prepared.journalError ?? error;
   }
   // Only an urgent repair runs with no plan in the journal. It is news unless it merely failed again.
-  if (!outcomes.some(({ result, target }) => result === "done" && target.kind !== "StatefulCluster"))
-    return undefined;
+  if (!outcomes.some((outcome) => outcome.result === "done" && !onlyRemembers(outcome))) return undefined;
   return (await tryAppend(planEntry(work), scope)) ?? tryAppend(entry, scope);
 }
 
+/** Resolves with the error, if there was one. */
 function tryAppend(entry: JournalEntry, { journal, access }: PassScope): Promise<string | undefined> {
   return within(journalTimeoutMs, journal.append(entry)).then(
     () => undefined,

@@ -1,7 +1,8 @@
 import { elapsed } from "../base/duration.ts";
 import { sameJson } from "../base/json.ts";
-import { type ConcernName, type Finding, pageAfterMs } from "../model/plan.ts";
+import type { ConcernName, Finding } from "../model/plan.ts";
 import type { ClusterStatus, ConcernStatus, Condition, GuardRecord, StoredFinding } from "../model/status.ts";
+import { failedCheckPlan } from "./explain.ts";
 import { lossFindings } from "./losses.ts";
 import { writesDown } from "./outage.ts";
 
@@ -18,6 +19,7 @@ export interface StatusUpdate {
   reports: { name: ConcernName; status?: ConcernStatus; findings: Finding[] }[];
 }
 
+/** A condition, less its times. */
 type Reading = Pick<Condition, "type" | "status" | "reason" | "message">;
 
 export function concernIn(status: ClusterStatus, name: ConcernName): ConcernStatus | undefined {
@@ -64,14 +66,8 @@ export function failedCheck(
   const { members: _members, figures: _figures, ...kept } = concernIn(last, name) ?? {};
   const unresolved =
     last.findings?.filter(({ concern, code }) => concern === name && code !== "CheckFailed") ?? [];
-  const message = `Reknit could not check ${name}: ${cause}`;
-  return {
-    status: { ...kept, name, state: "CheckFailed", summary: `The ${name} check failed.`, ready: false },
-    findings: [
-      { code: "CheckFailed", severity: "warning", message, criticalAfterMs: pageAfterMs },
-      ...unresolved,
-    ],
-  };
+  const { state, summary, ready, findings } = failedCheckPlan(name, cause);
+  return { status: { ...kept, name, state, summary, ready }, findings: [...findings, ...unresolved] };
 }
 
 export function nextStatus(last: ClusterStatus, update: StatusUpdate): ClusterStatus {
@@ -82,7 +78,7 @@ export function nextStatus(last: ClusterStatus, update: StatusUpdate): ClusterSt
     const earlier = last.findings?.filter(({ concern }) => concern === name) ?? [];
     const found = reportOf(name)?.findings;
     return found
-      ? capped(found).map((finding) => standing({ ...finding, concern: name }, earlier, update.now))
+      ? capped(found).map((finding) => withSince({ ...finding, concern: name }, earlier, update.now))
       : earlier;
   });
   // The first critical finding is the reason that a person is given, so an old loss comes last.
@@ -104,7 +100,7 @@ export function invalidSpecStatus(
   invalid: Finding,
   update: Pick<StatusUpdate, "generation" | "now">,
 ): ClusterStatus {
-  const faults = capped([invalid]).map((finding) => standing(finding, last.findings ?? [], update.now));
+  const faults = capped([invalid]).map((finding) => withSince(finding, last.findings ?? [], update.now));
   const findings = [...faults, ...lossFindings(last)];
   const ready = readyIs("Unknown", invalid.code, invalid.message.slice(0, limits.messageLength));
   return { ...last, ...conditionsFrom([ready, attention(findings)], last, update), findings };
@@ -114,14 +110,15 @@ export function isSameFinding(a: Finding, b: Finding): boolean {
   return a.code === b.code && a.target?.name === b.target?.name;
 }
 
-function standing(
+/** Notes since when a finding has stood. A warning that has outlasted its `criticalAfterMs` turns critical here. */
+function withSince(
   { criticalAfterMs = Infinity, ...finding }: Finding & Pick<StoredFinding, "concern">,
   earlier: StoredFinding[],
   now: string,
 ): StoredFinding {
   const since = earlier.find((past) => isSameFinding(past, finding))?.since ?? now;
-  const hopeless = elapsed(since, now) >= criticalAfterMs;
-  return { ...finding, severity: hopeless ? "critical" : finding.severity, since };
+  const hasLasted = elapsed(since, now) >= criticalAfterMs;
+  return { ...finding, severity: hasLasted ? "critical" : finding.severity, since };
 }
 
 export function worstFirst<Found extends Finding>(findings: Found[]): Found[] {

@@ -3,6 +3,7 @@ import { formatBytes } from "../../../shared/engines/retention/plan/size.ts";
 import { hasRole } from "../../../shared/fleet/access/token.ts";
 import type { Page } from "../../../shared/fleet/state/lists.ts";
 import type { ClusterView } from "../../../shared/fleet/state/views.ts";
+import { adviceFor } from "../../../shared/inspect/catalogue.ts";
 import { type Html, severityTones } from "../../../shared/inspect/timeline/html.ts";
 import type { Step } from "../../../shared/inspect/timeline/step.ts";
 import { counted } from "../../../shared/inspect/timeline/wording.ts";
@@ -43,7 +44,7 @@ export function clusterScreen({ cluster, history, cursor }: Story, visit: Visit)
             findings.length > 0 &&
             card(
               "Findings",
-              findings.map((each) => finding(each, path, visit)),
+              findings.map((each) => finding(each, cluster, visit)),
             )
           }
           ${members.length > 0 && card("Members", membersPicture(members))}
@@ -105,16 +106,18 @@ function caveats(
   ];
 }
 
-function finding(standing: StoredFinding, path: string, visit: Visit): Html {
-  const { severity, code, message, since } = standing;
-  const loss = lossIdOf(standing);
+function finding(stored: StoredFinding, cluster: ClusterView, visit: Visit): Html {
+  const { severity, code, message, since } = stored;
+  const loss = lossIdOf(stored);
+  const advice = adviceFor(stored, cluster.engine);
   return html`<div class="tl-row">
       <span class="tl-tag tl-${severityTones[severity]}">${severity}</span>
       <p>
         <strong>${code}</strong> ${message} <span class="dim small">for&nbsp;${age(since, visit.now)}</span>
+        ${advice && html`<br /><span class="dim">What to do: ${advice}</span>`}
       </p>
     </div>
-    ${loss !== undefined && hasRole(visit.caller, "operator") && acknowledgeForm(loss, path, visit)}`;
+    ${loss !== undefined && hasRole(visit.caller, "operator") && acknowledgeForm(loss, clusterPath(cluster), visit)}`;
 }
 
 function acknowledgeForm(loss: string, path: string, visit: Visit): Html {

@@ -3,19 +3,17 @@ import { seconds } from "../../base/duration.ts";
 import { messageOf, NotInFiles } from "../../base/errors.ts";
 import { within } from "../../base/within.ts";
 import type { Engine } from "../../engine-kit/engine.ts";
-import {
-  type ClusterSpec,
-  engineOf,
-  invalidSpecFinding,
-  specSchema,
-} from "../../engines/stateful-cluster.ts";
+import { notReady } from "../../engine-kit/plan-parts.ts";
+import { type ClusterSpec, engineOf, specSchema } from "../../engines/stateful-cluster.ts";
 import type { Kubernetes } from "../../kubernetes/api.ts";
 import type { ClusterRef } from "../../model/names.ts";
 import { type Finding, type Loss, onlyRemembers, type Plan } from "../../model/plan.ts";
 import type { ClusterStatus } from "../../model/status.ts";
+import { coreFinding } from "../../reconcile/catalogue.ts";
 import { type BoundConcern, concernsOf } from "../../reconcile/concerns.ts";
 import { type Access, openAccess } from "../../reconcile/context.ts";
 import { examine } from "../../reconcile/examine.ts";
+import { failedCheckPlan, invalidSpecFinding } from "../../reconcile/explain.ts";
 import { guard } from "../../reconcile/guard.ts";
 import { lossFindings, withAcknowledged, withLosses } from "../../reconcile/losses.ts";
 import { concernIn, worstFirst } from "../../reconcile/status.ts";
@@ -118,21 +116,16 @@ async function check(bound: BoundConcern, context: CheckContext): Promise<Result
 /** An engine that is waiting, as for a failover, may report no fault. If clients cannot write, that is still one. */
 function unwritable({ writable, findings, summary }: Plan): Finding[] {
   if (writable !== false || findings.some(isFault)) return [];
-  return [{ code: "WritesDown", severity: "warning", message: `No client can write now. ${summary}` }];
+  return [coreFinding("WritesDown", `No client can write now. ${summary}`, { severity: "warning" })];
 }
 
 function planForFailure(name: string, error: unknown, access: Access): Plan {
   if (error instanceof BadFile) throw error;
   const cause = access.redact(messageOf(error));
-  const nothing = { ready: false, repairs: [] };
-  if (error instanceof NotInFiles) {
-    const message = `The state of ${name} is unknown, because ${cause}. Add to the dump, or diagnose the live cluster.`;
-    const findings: Finding[] = [{ code: "NotInFiles", severity: "info", message }];
-    return { ...nothing, state: "Unknown", summary: `The files cannot show the state of ${name}.`, findings };
-  }
-  const message = `Reknit could not check ${name}: ${cause}`;
-  const findings: Finding[] = [{ code: "CheckFailed", severity: "warning", message }];
-  return { ...nothing, state: "CheckFailed", summary: `The ${name} check failed.`, findings };
+  if (!(error instanceof NotInFiles)) return failedCheckPlan(name, cause);
+  const message = `The state of ${name} is unknown, because ${cause}. Add to the dump, or diagnose the live cluster.`;
+  const findings = [coreFinding("NotInFiles", message)];
+  return notReady("Unknown", `The files cannot show the state of ${name}.`, { findings });
 }
 
 function combine(results: Result[]): Omit<Diagnosis, "namespace" | "name"> {

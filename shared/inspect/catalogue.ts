@@ -1,0 +1,50 @@
+import type { Actions, FindingEntry } from "../engine-kit/catalogue.ts";
+import type { Engine } from "../engine-kit/engine.ts";
+import { commonFinding } from "../engine-kit/findings.ts";
+import { engines } from "../engines/registry.ts";
+import { finding as retentionFinding } from "../engines/retention/catalogue.ts";
+import { finding as servicesFinding } from "../engines/services/catalogue.ts";
+import type { Finding } from "../model/plan.ts";
+import { coreFinding } from "../reconcile/catalogue.ts";
+
+// The whole catalogue of findings and actions. docs/findings.md is written from it.
+
+export interface Section {
+  title: string;
+  /** Its field in the spec. Left out if the section holds for every engine. */
+  engine?: string;
+  findings: Record<string, FindingEntry>;
+  actions?: Actions;
+}
+
+export const catalogue: Section[] = [
+  { title: "Any cluster", findings: { ...coreFinding.entries, ...commonFinding.entries } },
+  ...Object.entries<Engine>(engines).map(([engine, { title, membership }]) => ({
+    title,
+    engine,
+    findings: membership.findings.entries,
+    actions: membership.actions,
+  })),
+  { title: "Services", findings: servicesFinding.entries },
+  { title: "Retention", findings: retentionFinding.entries },
+];
+
+/** The share of its words that a message must hold for advice to count as said already. */
+const mostlySaid = 0.6;
+
+/** What a person should do about a fault, unless its own message already says so. */
+export function adviceFor({ code, severity, message }: Finding, engine?: string): string | undefined {
+  if (severity === "info") return undefined;
+  // Two engines may use one code, each with its own meaning.
+  const sections = catalogue.filter(({ findings }) => Object.hasOwn(findings, code));
+  const section = sections.find((each) => each.engine === engine) ?? sections.find((each) => !each.engine);
+  const advice = section?.findings[code]?.advice ?? "";
+  const said = new Set(wordsOf(message));
+  const words = wordsOf(advice);
+  return words.filter((word) => said.has(word)).length < mostlySaid * words.length ? advice : undefined;
+}
+
+/** Short words, such as "the", are in every sentence. */
+function wordsOf(text: string): string[] {
+  return text.toLowerCase().match(/\w{4,}/g) ?? [];
+}
