@@ -182,7 +182,7 @@ export const rules: Record<string, Rule> = {
     world: "retention",
   },
   "retention-grace-period": {
-    file: "shared/engines/retention/plan/repairs.ts",
+    file: "shared/engines/retention/plan/grace.ts",
     text: " && graceLeftMs(judged, snapshot) <= 0",
     without: "",
     world: "retention",

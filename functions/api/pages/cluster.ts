@@ -1,5 +1,5 @@
 import { html } from "hono/html";
-import { formatBytes } from "../../../shared/engines/retention/plan/size.ts";
+import { formatBytes } from "../../../shared/engines/retention/plan/storage.ts";
 import { hasRole } from "../../../shared/fleet/access/token.ts";
 import type { Page } from "../../../shared/fleet/state/lists.ts";
 import type { ClusterView } from "../../../shared/fleet/state/views.ts";

@@ -8,7 +8,6 @@ import type { ChosenEngine } from "../stateful-cluster.ts";
 import { finding } from "./catalogue.ts";
 import {
   askEngine,
-  needsReferrers,
   newlyKeptAndDeleted,
   readObjects,
   readReferrers,
@@ -17,7 +16,7 @@ import {
   withReferrers,
 } from "./observe.ts";
 import { plan } from "./plan.ts";
-import { judge, noVeto, propagationFor, type Veto } from "./plan/rules.ts";
+import { isLeaked, judge, noVeto, propagationFor, type Veto } from "./plan/rules.ts";
 import { type Memory, memorySchema, type Seen, seenSchema } from "./snapshot.ts";
 import type { RetentionSpec } from "./spec.ts";
 
@@ -46,7 +45,8 @@ export function retentionConcern(chosen?: ChosenEngine): Concern<RetentionSpec, 
       volumes: await readVolumes(context),
       keptAndDeleted: newlyKeptAndDeleted(context),
     };
-    const seen = needsReferrers(context, objects)
+    // A tidy cluster has nothing that a referrer could save, so it is spared those reads.
+    const seen = judge({ ...context, seen: objects }, noVeto).some(isLeaked)
       ? withReferrers(objects, await readReferrers(context))
       : objects;
     const atStake = judge({ ...context, seen }, noVeto).some(({ fate }) => fate.kind === "expires");

@@ -14,8 +14,7 @@ import {
 import { matches, type Selector } from "../../model/selector.ts";
 import type { ChosenEngine } from "../stateful-cluster.ts";
 import { claimsInDetail, type ReadClaim } from "./claims.ts";
-import { stemOf } from "./plan/names.ts";
-import { judge, noVeto } from "./plan/rules.ts";
+import { stemOf } from "./plan/revisions.ts";
 import { workloads } from "./referrers.ts";
 import type { Memory, Seen } from "./snapshot.ts";
 import type { RetentionSpec } from "./spec.ts";
@@ -89,12 +88,6 @@ export function withReferrers(seen: Seen, referrers: Referrers | undefined): See
       referrers.lastEvents.filter(([set]) => stems.some((stem) => stem.endsWith(`-${set}`))),
     ),
   };
-}
-
-/** A tidy cluster has nothing that a referrer could save, so it is spared those reads. */
-export function needsReferrers(context: RetentionContext, seen: Seen): boolean {
-  const safe = ["in-use", "within-limit", "pinned"];
-  return judge({ ...context, seen }, noVeto).some(({ fate }) => !safe.includes(fate.kind));
 }
 
 export async function readVolumes({ kubernetes, memory }: RetentionContext): Promise<Seen["volumes"]> {

@@ -1,9 +1,9 @@
 import * as z from "zod";
 import type { Context } from "../../engine-kit/concern.ts";
 import { type Group, groupSchema } from "../../engine-kit/group.ts";
+import type { PlanPart } from "../../engine-kit/plan-parts.ts";
 import { type Service, serviceSchema, type StatefulSet } from "../../kubernetes/objects.ts";
 import type { ClusterRef } from "../../model/names.ts";
-import type { Finding, Repair } from "../../model/plan.ts";
 import type { Labels, Selector } from "../../model/selector.ts";
 
 const labelledSchema = z.object({ name: z.string(), labels: z.record(z.string(), z.string()) });
@@ -31,13 +31,10 @@ export interface WantedService {
   narrowedTo?: Labels;
 }
 
-export interface Needs {
+/** Its findings and repairs are further ones, such as a label or a removal that the user opted in to. */
+export interface Needs extends PlanPart {
   /** If two share a name, the first is created, and both are checked. */
   wanted: WantedService[];
-  findings?: Finding[];
-  /** Further changes, such as a label or a removal that the user opted in to. */
-  repairs?: Repair[];
-  lookAgainMs?: number;
   /**
    * kubectl's output for a namespace with no Service looks as if Services were left out. With this,
    * such files are taken to mean none: for an engine that nobody would diagnose without its Services.

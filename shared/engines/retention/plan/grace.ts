@@ -2,6 +2,7 @@
 // been waiting for deletion without a break. The second is in the memory, which is kept in every mode.
 
 import { elapsed, milliseconds, minutes } from "../../../base/duration.ts";
+import { timeLeft } from "../../../engine-kit/timers.ts";
 import type { Memory, RetentionSnapshot } from "../snapshot.ts";
 import { stampedAt } from "./marks.ts";
 import type { Judged } from "./rules.ts";
@@ -20,10 +21,14 @@ export function graceStart(judged: Judged, snapshot: RetentionSnapshot): string 
 
 export function graceLeftMs(judged: Judged, snapshot: RetentionSnapshot): number {
   const { spec, now } = snapshot;
-  return milliseconds(spec.gracePeriod) - elapsed(graceStart(judged, snapshot) ?? now, now);
+  return timeLeft(graceStart(judged, snapshot) ?? now, milliseconds(spec.gracePeriod), now);
 }
 
-/** A hold neither starts the wait nor ends it. */
+export function isDue(judged: Judged, snapshot: RetentionSnapshot): boolean {
+  return judged.fate.kind === "expires" && graceLeftMs(judged, snapshot) <= 0;
+}
+
+/** The waits to remember. While a deletion is held, a wait that has begun goes on, but no new one begins. */
 export function nextWaits(
   all: Judged[],
   snapshot: RetentionSnapshot,

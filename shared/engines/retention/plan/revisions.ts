@@ -1,17 +1,48 @@
 // Which StatefulSets are revisions, and which claims are theirs.
+// A StatefulSet finds its pods and claims by name alone: `<set>-<ordinal>` and `<template>-<set>-<ordinal>`.
 
 import { claimStemsOf, templatesOf } from "../../../kubernetes/declared.ts";
-import type { StatefulSet } from "../../../kubernetes/objects.ts";
+import type { Claim, StatefulSet } from "../../../kubernetes/objects.ts";
 import { matches } from "../../../model/selector.ts";
 import type { Facts, SeenClaim } from "../snapshot.ts";
 import { isPinned, keepAnnotation, stampAnnotation } from "./marks.ts";
-import { originOf, stemOf } from "./names.ts";
+
+/** The name without its ordinal, or "" if it ends in none. A StatefulSet writes no leading zero, so `-01` is none. */
+export function stemOf(name: string): string {
+  return /^(.+)-(?:0|[1-9]\d*)$/.exec(name)?.[1] ?? "";
+}
+
+/** The template and the StatefulSet that a claim is named after. Of `data` and `data-log`, the longer wins. */
+export function originOf(claim: string, templates: string[]): { template: string; set: string } | undefined {
+  const stem = stemOf(claim);
+  const [template] = templates
+    .filter((name) => stem.startsWith(`${name}-`))
+    .toSorted((a, b) => b.length - a.length);
+  return template === undefined ? undefined : { template, set: stem.slice(template.length + 1) };
+}
 
 /** Where revisions have disks, a StatefulSet without one only shares their labels. */
 export function revisionsOf({ spec, seen, memory }: Facts): StatefulSet[] {
   const selected = seen.statefulSets.filter(({ metadata }) => matches(spec.selector, metadata.labels));
   const withDisks = selected.filter((set) => templatesOf(set).length > 0);
   return withDisks.length > 0 || memory.claimTemplates.length > 0 ? withDisks : selected;
+}
+
+export function isFullyReady(set: StatefulSet): boolean {
+  const { spec, status } = set;
+  return isStaying(set) && statusIsCurrent(set) && spec.replicas > 0 && status.readyReplicas >= spec.replicas;
+}
+
+export function wantsNothing(set: StatefulSet): boolean {
+  return statusIsCurrent(set) && set.spec.replicas === 0 && set.status.replicas === 0;
+}
+
+function statusIsCurrent({ metadata: { generation = 0 }, status }: StatefulSet): boolean {
+  return (status.observedGeneration ?? generation) >= generation;
+}
+
+export function isStaying({ metadata }: StatefulSet | Claim): boolean {
+  return metadata.deletionTimestamp === undefined;
 }
 
 export function knownTemplates(facts: Facts): string[] {

@@ -3,31 +3,37 @@
 
 import type { Revision } from "../../../engine-kit/engine.ts";
 import { claimStemsOf, templatesOf } from "../../../kubernetes/declared.ts";
-import type { Claim, StatefulSet } from "../../../kubernetes/objects.ts";
+import type { StatefulSet } from "../../../kubernetes/objects.ts";
 import { matches } from "../../../model/selector.ts";
 import type { Facts, Seen, SeenClaim } from "../snapshot.ts";
 import { isPinned, stampedAt } from "./marks.ts";
-import { originOf, stemOf } from "./names.ts";
 import {
   claimsToKeep,
   forgottenRevisions,
+  isFullyReady,
   isMadeByRevision,
+  isStaying,
   knownTemplates,
+  originOf,
   revisionsOf,
+  stemOf,
+  wantsNothing,
 } from "./revisions.ts";
 
+/** What becomes of a revision or a claim. The first reason to keep it wins. */
 export type Fate =
-  | {
-      kind:
-        | "in-use"
-        | "pinned"
-        | "within-limit"
-        | "unproven"
-        | "volumes-stay"
-        | "no-ready-revision"
-        | "expires";
-    }
-  | { kind: "held"; why: string };
+  | { kind: "in-use" }
+  /** It has the keep annotation. */
+  | { kind: "pinned" }
+  /** It is among the newest retired revisions. */
+  | { kind: "within-limit" }
+  /** Only its name suggests that a revision made this claim. */
+  | { kind: "unproven" }
+  /** `deleteVolumes` is off. */
+  | { kind: "volumes-stay" }
+  | { kind: "no-ready-revision" }
+  | { kind: "held"; why: string }
+  | { kind: "expires" };
 
 export type Judged = { revision: string; fate: Fate } & (
   | { kind: "StatefulSet"; object: StatefulSet }
@@ -78,6 +84,7 @@ export function judge(facts: Facts, veto: Veto): Judged[] {
   }
 
   function expiresUnlessHeld(revision: Revision): Fate {
+    // While the new revision does not work, an old one may be the way back.
     if (!someRevisionIsReady) return { kind: "no-ready-revision" };
     if (seen.unread.includes("referrers")) return { kind: "held", why: referrersUnread };
     const why = veto({ ...revision, forgotten: forgotten.has(revision.name) }, seen);
@@ -100,6 +107,11 @@ export function judge(facts: Facts, veto: Veto): Judged[] {
   ];
 }
 
+/** It is neither used nor kept on purpose. */
+export function isLeaked({ fate }: Judged): boolean {
+  return !["in-use", "within-limit", "pinned"].includes(fate.kind);
+}
+
 /**
  * With `Orphan`, Kubernetes lets go of all that the StatefulSet owns. `Background` also clears its
  * ControllerRevisions away, and is used only when no claim could be taken along.
@@ -110,23 +122,6 @@ export function propagationFor(set: StatefulSet, seen: Seen): "Orphan" | "Backgr
     seen.unread.includes("claims") ||
     seen.claims.some(({ metadata }) => metadata.ownerReferences.length > 0);
   return couldCascade ? "Orphan" : "Background";
-}
-
-export function isFullyReady(set: StatefulSet): boolean {
-  const { spec, status } = set;
-  return isStaying(set) && statusIsCurrent(set) && spec.replicas > 0 && status.readyReplicas >= spec.replicas;
-}
-
-function wantsNothing(set: StatefulSet): boolean {
-  return statusIsCurrent(set) && set.spec.replicas === 0 && set.status.replicas === 0;
-}
-
-function statusIsCurrent({ metadata: { generation = 0 }, status }: StatefulSet): boolean {
-  return (status.observedGeneration ?? generation) >= generation;
-}
-
-function isStaying({ metadata }: StatefulSet | Claim): boolean {
-  return metadata.deletionTimestamp === undefined;
 }
 
 /** By stamp, then by creation. A time that is missing counts as the latest, never as long ago. */
