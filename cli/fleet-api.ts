@@ -6,7 +6,7 @@ import { readOneFile } from "../shared/base/files/text.ts";
 import { worstFirst } from "../shared/fleet/state/lists.ts";
 import { type ClusterView, clusterViewSchema } from "../shared/fleet/state/views.ts";
 import { eventsOf } from "../shared/inspect/timeline/news.ts";
-import { stepSchema } from "../shared/inspect/timeline/schema.ts";
+import { stepSchema } from "../shared/inspect/timeline/step.ts";
 import type { Step } from "../shared/inspect/timeline/step.ts";
 import { clusterKeySchema, formatKey } from "../shared/model/names.ts";
 import { cannot } from "./failure.ts";

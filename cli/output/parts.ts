@@ -1,26 +1,15 @@
 import { age } from "../../shared/base/duration.ts";
 import { adviceFor } from "../../shared/inspect/catalogue.ts";
-import { isFault } from "../../shared/inspect/diagnose/diagnosis.ts";
+import { type Diagnosis, isFault } from "../../shared/inspect/diagnose/diagnosis.ts";
 import type { Action, Finding, Member } from "../../shared/model/plan.ts";
 import type { PendingPlan } from "../../shared/model/status.ts";
 import { describeAction } from "../../shared/reconcile/summary.ts";
-import { line, type Screen, type Span } from "./screen.ts";
-import { healthStyles, severityStyles } from "./styles.ts";
+import { healthStyles, line, type Screen, severityStyles, type Span } from "./screen.ts";
 import { table } from "./table.ts";
 
 export const indent = "  ";
 
-export interface Headline {
-  namespace: string;
-  name: string;
-  engine?: string;
-  mode?: string;
-  paused?: boolean;
-  state: string;
-  summary: string;
-  ready: boolean;
-  findings: Finding[];
-}
+type Headline = Omit<Diagnosis, "concerns" | "members" | "actions">;
 
 export function stateSpan({ state, ready, findings }: Headline): Span {
   if (findings.some(({ severity }) => severity === "critical")) return { text: state, style: "red" };

@@ -1,8 +1,22 @@
 import picocolors from "picocolors";
 import wrapAnsi from "wrap-ansi";
+import type { Finding, Member } from "../../shared/model/plan.ts";
 import { printable } from "./printable.ts";
 
 export type Style = "bold" | "dim" | "red" | "yellow" | "green" | "cyan";
+
+export const severityStyles: Record<Finding["severity"], Style> = {
+  critical: "red",
+  warning: "yellow",
+  info: "cyan",
+};
+
+export const healthStyles: Record<Member["health"], Style> = {
+  ok: "green",
+  degraded: "yellow",
+  down: "red",
+  unknown: "dim",
+};
 
 /** Text from anywhere. It is made printable when it is laid out. */
 export type Span = string | { text: string; style?: Style };

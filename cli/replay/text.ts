@@ -16,8 +16,7 @@ import type { Trigger } from "../../shared/model/journal.ts";
 import { formatKey } from "../../shared/model/names.ts";
 import type { Finding, Member } from "../../shared/model/plan.ts";
 import { describeAction } from "../../shared/reconcile/summary.ts";
-import { line, type Screen, type Span, type Style } from "../output/screen.ts";
-import { healthStyles, severityStyles } from "../output/styles.ts";
+import { healthStyles, line, type Screen, severityStyles, type Span, type Style } from "../output/screen.ts";
 
 const labelWidth = "critical  ".length;
 const noTime = " ".repeat("00:00:00.000".length);

@@ -30,7 +30,7 @@ export async function fleetScreen(service: Service, query: ClusterQuery, { now }
     title: /^[1-9]/.test(critical) ? `(${critical}) Fleet` : "Fleet",
     section: "fleet",
     main: html`<h1>Fleet</h1>
-      ${troubledSites(sites)}
+      ${failingSites(sites)}
       <nav id="health" class="tiles" aria-label="Health">
         ${healthSchema.options.map((each) => tile(each, countOf(each, worst), query))}
       </nav>
@@ -62,7 +62,7 @@ function tile(health: Health, count: string, query: ClusterQuery): Html {
   </a>`;
 }
 
-function troubledSites({ items, next }: Page<SiteView>): Html | false {
+function failingSites({ items, next }: Page<SiteView>): Html | false {
   const troubled = items.filter(isInTrouble);
   const rest = troubled.length - sitesNamed;
   const atLeast = next !== undefined && troubled.length === items.length;

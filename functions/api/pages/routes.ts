@@ -17,7 +17,7 @@ import { siteScreen, sitesScreen } from "./sites.ts";
 const cluster = "/clusters/:site/:namespace/:name";
 const entriesShown = 16;
 
-const sayings = new Map([
+const confirmations = new Map([
   ["approve", "You approved the plan. The timeline shows what comes of it."],
   ["acknowledge", "You acknowledged the loss. Its finding ends with the next pass."],
   ["pause", "You paused this cluster."],
@@ -52,7 +52,7 @@ export function addPages(app: Hono<ApiEnv>, dependencies: Pick<ApiDependencies, 
         c.var.service.cluster(c.req.param()),
         c.var.service.history(c.req.param(), { limit: entriesShown, cursor }).catch(unreadJournal),
       ]);
-      const said = sayings.get(c.req.query("did") ?? "");
+      const said = confirmations.get(c.req.query("did") ?? "");
       return { ...clusterScreen({ cluster: view, history, cursor }, visit), said };
     }),
   );

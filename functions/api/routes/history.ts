@@ -1,6 +1,6 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
 import * as z from "zod";
-import { stepSchema } from "../../../shared/inspect/timeline/schema.ts";
+import { stepSchema } from "../../../shared/inspect/timeline/step.ts";
 import { clusterKeySchema } from "../../../shared/model/names.ts";
 import { historyQuerySchema, timeSchema } from "../queries.ts";
 import type { ApiEnv } from "../session.ts";

@@ -55,12 +55,16 @@ export function planDifferences(recorded: Plan, replayed: Plan): Difference[] {
 
 /** For the repairs that both plans have. */
 export function holdDifferences(ids: string[], recorded: Hold[], replayed: Hold[]): Difference[] {
-  const verdict = (holds: Hold[], id: string): string => {
+  const decision = (holds: Hold[], id: string): string => {
     const cause = holds.find(({ repair }) => repair === id)?.cause;
     return cause ? `held back (${cause})` : "runs";
   };
   return ids
-    .map((id) => ({ what: `repair ${id}`, recorded: verdict(recorded, id), replayed: verdict(replayed, id) }))
+    .map((id) => ({
+      what: `repair ${id}`,
+      recorded: decision(recorded, id),
+      replayed: decision(replayed, id),
+    }))
     .filter((difference) => difference.recorded !== difference.replayed);
 }
 

@@ -102,7 +102,7 @@ function eventLine(event: Trigger): Html {
 }
 
 function story(step: PassStep, news: News, recording: string | undefined): Html {
-  const standing = step.findings.filter((each) => !news.findings.includes(each));
+  const unchanged = step.findings.filter((each) => !news.findings.includes(each));
   return html`<div class="tl-story">
     <h3>
       <span class="tl-state">${step.state}</span>
@@ -111,10 +111,10 @@ function story(step: PassStep, news: News, recording: string | undefined): Html 
     <p class="tl-summary">${step.summary}</p>
     ${news.findings.map(finding)}
     ${
-      standing.length > 0 &&
+      unchanged.length > 0 &&
       html`<details>
-        <summary>${counted(standing.length, "finding")} as before</summary>
-        ${standing.map(finding)}
+        <summary>${counted(unchanged.length, "finding")} as before</summary>
+        ${unchanged.map(finding)}
       </details>`
     }
     ${runsOf(step.actions).map(actions)}

@@ -16,8 +16,8 @@ header { margin-bottom: 2rem; display: grid; gap: 0.9rem; overflow-wrap: anywher
 header :is(h1, p, dl, dd) { margin: 0; }
 h1 { font-size: 1.7rem; line-height: 1.25; letter-spacing: -0.01em; }
 h1 small { display: block; font-size: 0.8rem; letter-spacing: 0.06em; text-transform: uppercase; color: var(--tl-dim); }
-.verdict { font-size: 1.05rem; font-weight: 600; color: var(--tl-good); }
-.verdict.different { color: var(--tl-accent); }
+.conclusion { font-size: 1.05rem; font-weight: 600; color: var(--tl-good); }
+.conclusion.different { color: var(--tl-accent); }
 dl { display: flex; flex-wrap: wrap; gap: 0.5rem 2.5rem; }
 dt, label, footer { color: var(--tl-dim); font-size: 0.85rem; }
 dd { font-size: 1.25rem; font-weight: 600; }
@@ -73,7 +73,7 @@ function header(title: string, { steps, tally, tried }: Report): Html {
   };
   return html`<header>
     <h1><small>Reknit replay</small> ${title}</h1>
-    <p class="verdict ${tally.different > 0 && "different"}">${conclusionOf(tally, tried)}</p>
+    <p class="conclusion ${tally.different > 0 && "different"}">${conclusionOf(tally, tried)}</p>
     <dl>
       ${Object.entries(figures).map(
         ([name, value]) =>

@@ -44,11 +44,11 @@ export function healInWords({ afterMs, lostWrites }: { afterMs: number; lostWrit
 
 export function changeInWords({ change, plan, losses = [], by, error }: ChangeStep): string {
   const objects = { approve: `plan ${plan}`, acknowledge: `loss ${losses.join(", ")}` };
-  const deed = `${change} ${change === "approve" || change === "acknowledge" ? objects[change] : "the cluster"}`;
+  const request = `${change} ${change === "approve" || change === "acknowledge" ? objects[change] : "the cluster"}`;
   const who = `${by.name} (token ${by.tokenId})`;
   return error === undefined
-    ? `${who} asked to ${deed}.`
-    : `The request of ${who} to ${deed} failed. ${error}`;
+    ? `${who} asked to ${request}.`
+    : `The request of ${who} to ${request} failed. ${error}`;
 }
 
 /** Reknit's own rechecks say little beside a real event, and one of them says it all. */

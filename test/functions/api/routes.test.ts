@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { KubernetesError } from "../../../shared/base/errors.ts";
 import { parseEntry } from "../../../shared/inspect/recording/format.ts";
 import { timelineHtml } from "../../../shared/inspect/timeline/html.ts";
-import { stepSchema } from "../../../shared/inspect/timeline/schema.ts";
+import { stepSchema } from "../../../shared/inspect/timeline/step.ts";
 import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
 import { clusterRow } from "../../shared/fleet/rows.ts";
 import { broken, healthy, repair } from "../../shared/reconcile/scripted.ts";

@@ -16,18 +16,18 @@ export function clusterTable(clusters: ClusterView[], now: string): Html {
 
 function row(cluster: ClusterView, now: string): Html {
   const { site, namespace, name, ready, since } = cluster;
-  const doing = deeds(cluster, now);
+  const doing = whatReknitDoes(cluster, now);
   return html`<tr id="${formatKey(cluster)}">
     <th scope="row"><a href="${clusterPath(cluster)}">${name}</a> <small>${site} / ${namespace}</small></th>
     <td>
       ${healthBadge(cluster)} ${!ready && since && html`<small class="since">for ${age(since, now)}</small>`}
     </td>
-    <td>${sight(cluster, now)}</td>
+    <td>${whatReknitSees(cluster, now)}</td>
     <td class="${doing.length === 0 && "nothing"}">${doing}</td>
   </tr>`;
 }
 
-function sight(cluster: ClusterView, now: string): Html {
+function whatReknitSees(cluster: ClusterView, now: string): Html {
   const { ready, state, summary, findings, stale, checkedAt } = cluster;
   const [worst, ...others] = findings.filter((each) => isFault(each) && each.code !== "ApprovalNeeded");
   const told = worst && (ready || (worst.severity === "critical" && !stale));
@@ -39,18 +39,18 @@ function sight(cluster: ClusterView, now: string): Html {
     ${stale && checkedAt && html`<small class="toned tl-warning">Not current: last checked ${ago(checkedAt, now)}</small>`}`;
 }
 
-function deeds(cluster: ClusterView, now: string): Html[] {
+function whatReknitDoes(cluster: ClusterView, now: string): Html[] {
   const heal = cluster.heals.at(-1);
   return [
-    stance(cluster),
+    whyItWaits(cluster),
     heal &&
       (heal.lostWrites
         ? html`<small class="toned tl-warning">Back ${ago(heal.time, now)}, with writes lost</small>`
         : html`<small>Last healed ${ago(heal.time, now)}, in ${lengthOfTime(heal.afterMs)}</small>`),
-  ].filter((deed) => deed !== undefined);
+  ].filter((line) => line !== undefined);
 }
 
-function stance(cluster: ClusterView): Html | undefined {
+function whyItWaits(cluster: ClusterView): Html | undefined {
   const { pendingPlans, paused, mode } = cluster;
   const waiting = pendingPlans.filter(({ approved }) => !approved);
   if (paused) return html`<span class="toned tl-warning">Paused</span>`;
