@@ -7,8 +7,8 @@ import { activitySchema, memberStateSchema, type Server } from "./snapshot.ts";
 
 const limits = { loggedErrors: 3, textLength: 300, heartbeatSeconds: 5, stalledSeconds: 10 };
 
-// Activity comes first: a START that ends between two statements then shows in one or the other.
-// A STOP runs beside the auto-rejoin that it ends, and is the one to report.
+// Running commands are read before the state, so a START that ends between the two shows in one or the other.
+// A STOP runs beside the auto-rejoin that it ends, so it is sorted first.
 // Other sessions' statements can hold passwords, so they are classified by the server and never fetched.
 const stateSql = `
 SELECT activity FROM (SELECT CASE
@@ -65,7 +65,7 @@ SELECT
     WHERE ERROR_CODE = 'MY-013486' AND VARIABLE_NAME = 'offline_mode'
       AND LOGGED >= COALESCE(SET_TIME - INTERVAL 1 SECOND, FROM_UNIXTIME(?))) AS pluginWentOffline`;
 
-// Data files show tables that the user has no grant to see.
+// The data files reveal tables that Reknit's user has no grant to see.
 const tablesSql = `
 SELECT EXISTS(SELECT 1 FROM performance_schema.file_instances
     WHERE FILE_NAME RLIKE '[.](ibd|MYD)$' AND FILE_NAME NOT RLIKE '/(mysql|sys/sys_config|mysql/[^/]+)[.](ibd|MYD)$')

@@ -1,6 +1,6 @@
 import { Stale } from "../../base/errors.ts";
 import type { Context, Credentials } from "../../engine-kit/concern.ts";
-import { hasErrno, SqlError, type SqlParameter } from "../../engine-kit/sql/client.ts";
+import { hasErrno, SqlError } from "../../engine-kit/sql/client.ts";
 import { type Command, commandSchema, type Witness } from "./commands.ts";
 import { formatGtids, isSubset } from "./gtid-set.ts";
 import { claimsMajority, hasTablesWithoutGtids, holdings } from "./server.ts";
@@ -13,6 +13,7 @@ const waitMs = { slow: 1200, bootstrap: 3000 };
 const errno = { syntax: 1064, restartAfterClone: 3707 };
 
 const bootstrapOff = "SET GLOBAL group_replication_bootstrap_group = OFF";
+const force = "SET GLOBAL group_replication_force_members = ?";
 const unforce = "SET GLOBAL group_replication_force_members = ''";
 
 const plainStatements = {
@@ -31,6 +32,7 @@ interface Reached {
 export async function run(planned: Command, context: Context<MysqlSpec>, open: OpenSession): Promise<void> {
   const command = commandSchema.parse(planned);
 
+  /** Reads the server again, and rejects unless it is still as the plan saw it. */
   async function reach(pod: string, expects: Command["expects"]): Promise<Reached> {
     const session = await open(context, pod);
     const server = await session.read();
@@ -75,11 +77,7 @@ async function send(command: Command, target: Reached): Promise<void> {
       return bootstrap(command.seeds, target);
     case "force-quorum":
       if (claimsMajority(server)) throw new Stale("the group has its majority back");
-      await session.start(
-        `SET GLOBAL group_replication_force_members = ?; ${unforce}`,
-        [command.survivors.join(",")],
-        waitMs.slow,
-      );
+      await session.start(`${force}; ${unforce}`, [command.survivors.join(",")], waitMs.slow);
       return;
     case "clone":
       if (formatGtids(holdings(server)) !== command.replaces)
@@ -90,17 +88,14 @@ async function send(command: Command, target: Reached): Promise<void> {
   }
 }
 
-async function prepareStart(seeds: string[], target: Reached): Promise<void> {
-  await target.session.query(`${bootstrapOff}; SET GLOBAL group_replication_group_seeds = ?`, [
-    seeds.join(","),
-  ]);
-  if (target.server.hasRecoveryUser || target.server.shellManaged) return;
-  const { username, password } = await recoveryAccount(target.context);
-  await withPassword(
-    (sql, parameters) => target.session.query(sql, parameters),
-    "CHANGE REPLICATION SOURCE TO SOURCE_USER = ?, SOURCE_PASSWORD = ? FOR CHANNEL 'group_replication_recovery'",
-    [username, password],
-  );
+/** Sets the seeds, and gives the member a recovery account unless it has one or MySQL Shell manages that. */
+async function prepareStart(seeds: string[], { session, server, context }: Reached): Promise<void> {
+  await session.query(`${bootstrapOff}; SET GLOBAL group_replication_group_seeds = ?`, [seeds.join(",")]);
+  if (server.hasRecoveryUser || server.shellManaged) return;
+  const { username, password } = await recoveryAccount(context);
+  const sql =
+    "CHANGE REPLICATION SOURCE TO SOURCE_USER = ?, SOURCE_PASSWORD = ? FOR CHANNEL 'group_replication_recovery'";
+  await session.query(sql, [username, password]).catch(throwWithoutPassword);
 }
 
 /**
@@ -125,15 +120,12 @@ async function clone(donor: string, { session, context }: Reached): Promise<void
   // A clone refuses to run under super_read_only. read_only stays on, and keeps clients out.
   await session.query("SET GLOBAL clone_valid_donor_list = ?, GLOBAL read_only = ON", [donor]);
   await session.query("SET GLOBAL super_read_only = OFF");
+  const parameters = [username, donor.slice(0, colon), Number(donor.slice(colon + 1)), password];
   try {
-    await withPassword(
-      (sql, parameters) => session.start(sql, parameters, waitMs.slow),
-      "CLONE INSTANCE FROM ?@?:? IDENTIFIED BY ?",
-      [username, donor.slice(0, colon), Number(donor.slice(colon + 1)), password],
-    );
+    await session.start("CLONE INSTANCE FROM ?@?:? IDENTIFIED BY ?", parameters, waitMs.slow);
   } catch (error) {
-    // With no supervisor, this is how success arrives. The kubelet restarts the server.
-    if (!hasErrno(error, errno.restartAfterClone)) throw error;
+    // A clone that succeeds ends with this error, since the server cannot restart itself. The kubelet does that.
+    if (!hasErrno(error, errno.restartAfterClone)) throwWithoutPassword(error);
   }
 }
 
@@ -144,15 +136,8 @@ async function recoveryAccount(context: Context<MysqlSpec>): Promise<Required<Cr
 }
 
 /** A syntax error quotes the statement, escaped and cut short, where redaction would miss the password. */
-async function withPassword(
-  call: (sql: string, parameters: SqlParameter[]) => Promise<unknown>,
-  sql: string,
-  parameters: SqlParameter[],
-): Promise<void> {
-  try {
-    await call(sql, parameters);
-  } catch (error) {
-    if (hasErrno(error, errno.syntax)) throw new SqlError(errno.syntax, "this needs MySQL 8.0.23 or later");
-    throw error;
-  }
+function throwWithoutPassword(error: unknown): never {
+  throw hasErrno(error, errno.syntax)
+    ? new SqlError(errno.syntax, "this needs MySQL 8.0.23 or later")
+    : error;
 }

@@ -69,17 +69,13 @@ export function updateRecords(past: Memory, roster: Roster): Updated {
   const split = splitRecord(past.split, sidesOf(groups, forks, roster), groups, roster);
   const group = split ? undefined : groups[0];
   const memory = {
+    ...past,
     formed: group ? formedRecord(group, past.formed) : past.formed,
-    firstInstall: past.firstInstall,
-    committed: past.committed,
     givenUp: lost ?? past.givenUp,
     intent,
     split,
     forks: unlessEmpty(group ? forksBeside(group, forks, roster) : forks),
     attempts: unlessEmpty(openAttempts(past, roster, group)),
-    stall: past.stall,
-    stopping: past.stopping,
-    rejoins: past.rejoins,
   };
   return { memory, group };
 }
@@ -210,7 +206,7 @@ function openAttempts(past: Memory, { members, absent }: Roster, group?: LiveGro
 function trackCommits(
   situation: Situation,
   group?: LiveGroup,
-): { committed: Memory["committed"]; losses?: Loss[] } {
+): Pick<Memory, "committed"> & { losses?: Loss[] } {
   const { memory, members, now } = situation;
   const past = memory.committed;
   const lost = union(
@@ -230,8 +226,7 @@ function trackCommits(
 
 /** Until every member answers and one has caught up, a transaction that seems lost may be unseen or on its way. */
 function isCaughtUp(group: LiveGroup): boolean {
-  const { view, members } = group;
-  return members.length === view.length && onlineIn(group).some(({ certifying }) => !certifying);
+  return group.members.length === group.view.length && onlineIn(group).some(({ certifying }) => !certifying);
 }
 
 function describeLoss(lost: GtidSet, situation: Situation): Loss {

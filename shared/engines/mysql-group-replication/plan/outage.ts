@@ -96,10 +96,8 @@ function unseen(situation: Situation): Blocker | undefined {
   if (missing.length === 0) return undefined;
   const start = `Not starting a group, because Reknit cannot see ${describeUnseen(missing)}, which may be in one or hold its last writes. Healing resumes when every member answers.`;
   const message = [start, ...orderedStartup(situation), override].join(" ");
-  return {
-    finding: finding("BootstrapBlocked", message),
-    risk: `If any of ${namesOf(missing)} still runs, there may be two groups. Writes that only they hold are left out.`,
-  };
+  const risk = `If any of ${namesOf(missing)} still runs, there may be two groups. Writes that only they hold are left out.`;
+  return { finding: finding("BootstrapBlocked", message), risk };
 }
 
 function orderedStartup({ seen: { group } }: Situation): string[] {
@@ -123,10 +121,11 @@ function dataLost(trusted: Member[], situation: Situation): Blocker | undefined 
   if ((intact.length + absent.length) * 2 >= formed.members.length) return wentBack(trusted, situation);
   const empty = trusted.filter((member) => !intact.includes(member));
   const message = `Not starting a group, because most of its last members have lost their data, and the latest writes may be gone. Empty or out of date: ${namesOf(empty)}. Restore their volumes or a backup. ${override}`;
+  const risk = "The group starts without the writes that were on the lost volumes.";
+  // A member with no pod goes uncounted while the StatefulSets cannot be listed.
   return {
-    // A member with no pod goes uncounted while the StatefulSets cannot be listed.
     finding: finding("DataLost", message, situation.seen.statefulSetsUnknown ? onlyIfItLasts : {}),
-    risk: "The group starts without the writes that were on the lost volumes.",
+    risk,
   };
 }
 
@@ -149,10 +148,8 @@ function historyUnknown({ memory, absent, seen }: Situation): Blocker | undefine
   // Until all is seen, the group is held back for that, and the proof may yet come.
   if (memory.firstInstall || absent.length > 0 || seen.statefulSetsUnknown) return undefined;
   const message = `Not forming a group. Every server is blank, but each has restarted since its StatefulSet was made, and Reknit has no record of that time. If the cluster was ever used, restore its volumes or a backup. ${override}`;
-  return {
-    finding: finding("HistoryUnknown", message),
-    risk: "An empty group takes the place of whatever these servers held before.",
-  };
+  const risk = "An empty group takes the place of whatever these servers held before.";
+  return { finding: finding("HistoryUnknown", message), risk };
 }
 
 function noneComplete(trusted: Member[], { absent }: Situation): Blocker {
@@ -166,9 +163,7 @@ function noneComplete(trusted: Member[], { absent }: Situation): Blocker {
       : `${pod} is not set up for a group`;
   });
   const message = `Not starting a group, because no member can supply every transaction: ${faults.join("; ") || "all have diverged"}. ${override}`;
-  return {
-    // A member that has yet to answer may hold them all.
-    finding: finding("NoCompleteMember", message, absent.length > 0 ? onlyIfItLasts : {}),
-    risk: "Transactions that only the other members hold are left out.",
-  };
+  const risk = "Transactions that only the other members hold are left out.";
+  // A member that has yet to answer may hold them all.
+  return { finding: finding("NoCompleteMember", message, absent.length > 0 ? onlyIfItLasts : {}), risk };
 }
