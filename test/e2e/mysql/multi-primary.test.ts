@@ -66,7 +66,7 @@ test("merges no split, and rebuilds the side that a person gives up", async () =
     await group.untilFinding("SplitBrain", /\[db-0, db-1\] and \[db-2\]/);
     expect(await group.sent("stop")).toEqual([]);
     await group.approve("stop", "db-2");
-    await group.untilFinding("ApprovalNeeded", /clone Pod db-2/);
+    await group.untilFinding("ApprovalNeeded", /replace the data of db-2/);
   });
   expect([await strayRow(), await group.sent("join")]).toEqual([["stray"], []]);
 

@@ -56,7 +56,7 @@ test("pages for a total outage whose START keeps failing, until a client can wri
   for (const pod of memberPods)
     await ask(lab, pod, "STOP GROUP_REPLICATION; SET GLOBAL binlog_format = 'STATEMENT'");
   await group.edit({ paused: false });
-  await group.untilFinding("ActionFailed", /bootstrap .*error 3092/);
+  await group.untilFinding("ActionFailed", /start the group from .*error 3092/);
 
   await group.backdateOutage(pageAfterMs);
   await group.untilFinding("WritesDown", /error 3092/);
@@ -98,7 +98,7 @@ test("quotes an applier error and does not retry it, then clears offline_mode on
   await ask(lab, primary!, "INSERT INTO shop.orders VALUES (-2, 'replicated')");
 
   await group.untilFinding("ApplierFailed", /error 1062/);
-  await group.untilFinding("ApprovalNeeded", new RegExp(`clone Pod ${pod}`));
+  await group.untilFinding("ApprovalNeeded", new RegExp(`replace the data of ${pod}`));
   expect(await group.sent("join")).toEqual([]);
   expect(await askColumn(lab, pod, "SELECT @@offline_mode")).toEqual(["1"]);
 
@@ -127,7 +127,7 @@ test("keeps a diverged member out and read-only, and clones it only after approv
     "MemberDiverged",
     new RegExp(`${pod} holds transactions that the group never committed \\(.*:1\\)`),
   );
-  await group.untilFinding("ApprovalNeeded", new RegExp(`clone Pod ${pod}`));
+  await group.untilFinding("ApprovalNeeded", new RegExp(`replace the data of ${pod}`));
   await lab.until("it is read-only", async () =>
     (await askColumn(lab, pod, "SELECT @@super_read_only")).includes("1"),
   );

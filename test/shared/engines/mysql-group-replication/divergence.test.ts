@@ -102,9 +102,7 @@ describe("errant transactions", () => {
 
     site.keepDataOf("db-1");
     await site.pass();
-    expect(
-      site.membership().pendingPlan?.actions.map(({ verb, target }) => `${verb} ${target.name}`),
-    ).toEqual(["patch cache", "stop db-0"]);
+    expect(site.pendingSteps()).toEqual(["stop db-0"]);
     site.approve();
     await site.run(8);
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { updateRecords } from "../../../../shared/engines/mysql-group-replication/plan/memory.ts";
 import type { Roster } from "../../../../shared/engines/mysql-group-replication/plan/members.ts";
+import { updateRecords } from "../../../../shared/engines/mysql-group-replication/plan/memory.ts";
 
 const all = ["db-0", "db-1", "db-2"];
 const peer = (pod: string) => ({ uuid: pod, endpoint: `${pod}:3306`, state: "ONLINE" });
