@@ -76,7 +76,7 @@ describe.each(backendNames)("the %s queue", (name) => {
 describe.each(backendNames)("the %s lock", (name) => {
   const membership = ["membership"] as const;
   const raise = (more = {}) => ({ concerns: membership, triggers: [], since: 1e15, ...more });
-  const claim = (owner: string, more = {}) => ({
+  const request = (owner: string, more = {}) => ({
     owner,
     now: 1000,
     expiresAt: 2000,
@@ -88,16 +88,16 @@ describe.each(backendNames)("the %s lock", (name) => {
   async function heldLock() {
     const { lock } = await openBackend(name);
     await lock.raise(key, raise());
-    return { lock, held: (await lock.take(key, claim("a")))! };
+    return { lock, held: (await lock.take(key, request("a")))! };
   }
 
   test("takes and raises in one step for a resync, and remembers when", async () => {
     const { lock } = await openBackend(name);
 
-    const held = await lock.take(key, claim("a", { resync: true }));
+    const held = await lock.take(key, request("a", { resync: true }));
 
     expect(held).toMatchObject({ owner: "a", pending: { membership: 1 } });
-    expect(await lock.take(key, claim("b", { resync: true, begunAt: 1500 }))).toBeUndefined();
+    expect(await lock.take(key, request("b", { resync: true, begunAt: 1500 }))).toBeUndefined();
     expect(await lock.release(key, held!)).toBe(true);
     expect(await lock.read(key)).toMatchObject({ pending: {}, resyncedAt: 1000.5 });
   });
@@ -106,9 +106,9 @@ describe.each(backendNames)("the %s lock", (name) => {
     const { lock } = await heldLock();
     await lock.raise(other, raise());
 
-    for (const now of [1500, 2000]) expect(await lock.take(key, claim("b", { now }))).toBeUndefined();
-    expect(await lock.take(other, claim("b"))).toMatchObject({ owner: "b" });
-    expect(await lock.take(key, claim("b", { now: 2001 }))).toMatchObject({
+    for (const now of [1500, 2000]) expect(await lock.take(key, request("b", { now }))).toBeUndefined();
+    expect(await lock.take(other, request("b"))).toMatchObject({ owner: "b" });
+    expect(await lock.take(key, request("b", { now: 2001 }))).toMatchObject({
       owner: "b",
       pending: { membership: 1 },
     });
@@ -119,7 +119,7 @@ describe.each(backendNames)("the %s lock", (name) => {
     const owners = Array.from({ length: 50 }, (_, index) => `owner-${index}`);
 
     await Promise.all(owners.map(() => lock.raise(key, raise())));
-    const taken = await Promise.all(owners.map((owner) => lock.take(key, claim(owner))));
+    const taken = await Promise.all(owners.map((owner) => lock.take(key, request(owner))));
 
     expect(taken.filter(Boolean)).toMatchObject([{ pending: { membership: 50 } }]);
   });
@@ -134,7 +134,7 @@ describe.each(backendNames)("the %s lock", (name) => {
       begunAt: { membership: 1000.5 },
       triggers: [],
     });
-    expect(await lock.take(key, claim("b"))).toBeUndefined();
+    expect(await lock.take(key, request("b"))).toBeUndefined();
   });
 
   test.each(["membership", "retention"])("is not released once %s was raised meanwhile", async (concern) => {
@@ -142,13 +142,13 @@ describe.each(backendNames)("the %s lock", (name) => {
     await lock.raise(key, raise({ concerns: [concern] }));
 
     expect(await lock.release(key, held)).toBe(false);
-    expect(await lock.take(key, claim("b"))).toBeUndefined();
-    expect(await lock.release(key, (await lock.take(key, claim("a")))!)).toBe(true);
+    expect(await lock.take(key, request("b"))).toBeUndefined();
+    expect(await lock.release(key, (await lock.take(key, request("a")))!)).toBe(true);
   });
 
   test("cannot be freed by a holder that was succeeded", async () => {
     const { lock, held } = await heldLock();
-    await lock.take(key, claim("b", { now: 3000, expiresAt: 4000 }));
+    await lock.take(key, request("b", { now: 3000, expiresAt: 4000 }));
 
     expect(await lock.release(key, held)).toBe(false);
     await lock.abandon(key, "a");
@@ -161,7 +161,7 @@ describe.each(backendNames)("the %s lock", (name) => {
 
     await lock.abandon(key, "a");
 
-    expect(await lock.take(key, claim("b"))).toMatchObject({ owner: "b", pending: { membership: 1 } });
+    expect(await lock.take(key, request("b"))).toMatchObject({ owner: "b", pending: { membership: 1 } });
   });
 
   test("raises nothing that a later pass covers in full", async () => {

@@ -10,29 +10,29 @@ import { deliver, interceptSends, queueNow, rigOn } from "./rig.ts";
 function looksAgainIn(lookAgainMs?: number) {
   const rig = rigOn(localBackend(silent));
   rig.site.plans({ ...healthy, lookAgainMs });
-  const news = () => deliver(rig.runtime, [newEvent("cluster-changed", rig.key, {})]);
-  return { ...rig, news, sent: interceptSends(rig.runtime) };
+  const change = () => deliver(rig.runtime, [newEvent("cluster-changed", rig.key, {})]);
+  return { ...rig, change, sent: interceptSends(rig.runtime) };
 }
 
 test("a healthy cluster asks for no recheck", async () => {
-  const { news, sent } = looksAgainIn(undefined);
+  const { change, sent } = looksAgainIn(undefined);
 
-  await news();
+  await change();
 
   expect(sent).toEqual([]);
 });
 
-test("a chain of rechecks backs off and ends, and news starts it afresh", async () => {
-  const { runtime, news, sent } = looksAgainIn(1000);
+test("a chain of rechecks backs off and ends, and a change starts it afresh", async () => {
+  const { runtime, change, sent } = looksAgainIn(1000);
 
-  await news();
+  await change();
   for (const { event } of sent) if (sent.length < 100) await deliver(runtime, [event]);
 
   const delays = sent.map(({ delayMs }) => delayMs!);
   expect(delays).toHaveLength(hopLimit);
   expect(delays).toEqual(delays.toSorted((a, b) => a - b));
   expect([delays[0], delays[10], delays.at(-1)]).toEqual([1000, 1000, 21_176]);
-  await news();
+  await change();
   expect(sent.at(-1)).toMatchObject({ delayMs: 1000, event: { data: { hops: 1 } } });
 });
 
@@ -72,7 +72,7 @@ test.each([{}, { process: "one", resumes: true }])(
   },
 );
 
-test("news that comes while an old chain holds the lock is followed up promptly", async () => {
+test("a change that comes while an old chain holds the lock is followed up promptly", async () => {
   const { runtime, site, key, sent, passes } = looksAgainIn(1000);
   site.membership.observe = async () =>
     passes.length === 0 && deliver(runtime, [newEvent("pod-deleted", key, {})]);
@@ -83,11 +83,11 @@ test("news that comes while an old chain holds the lock is followed up promptly"
 });
 
 test("a recheck that a later pass overtook ends its chain, even within the skew allowance", async () => {
-  const { runtime, news, sent, passes } = looksAgainIn(1000);
+  const { runtime, change, sent, passes } = looksAgainIn(1000);
   runtime.clockSkewMs = 2000;
-  await news();
+  await change();
   const sentAt = queueNow();
-  await news();
+  await change();
 
   await deliver(runtime, [sent[0]!.event], { sentAt });
 
@@ -95,11 +95,11 @@ test("a recheck that a later pass overtook ends its chain, even within the skew 
 });
 
 test("a wait under a second is spent in the function, with the lock free", async () => {
-  const { runtime, site, news, sent, passes } = looksAgainIn(100);
+  const { runtime, site, change, sent, passes } = looksAgainIn(100);
   const release = vi.spyOn(runtime.lock, "release");
   site.membership.plan = () => ({ ...healthy, lookAgainMs: passes.length === 0 ? 100 : undefined });
 
-  await news();
+  await change();
 
   expect([passes.length, sent.length]).toEqual([2, 0]);
   expect(passes[1]!.triggers).toMatchObject([{ reason: "Recheck" }]);
@@ -115,8 +115,8 @@ test("a short wait goes to the queue when the function has little time left", as
 });
 
 test("a message fails if its recheck is refused", async () => {
-  const { runtime, news } = looksAgainIn(1000);
+  const { runtime, change } = looksAgainIn(1000);
   runtime.queue = { send: async (events) => events };
 
-  expect(await news()).toHaveLength(1);
+  expect(await change()).toHaveLength(1);
 });

@@ -26,7 +26,7 @@ test("the second forwarder's resync causes no pass and no write, and the next ro
   expect(passes).toHaveLength(2);
 });
 
-test("news just after a resync has its own pass, and so has a resync just after news", async () => {
+test("a change just after a resync has its own pass, and so has a resync just after a change", async () => {
   const { runtime, resync, passes, key } = rig();
   const started = () => newEvent("cluster-changed", key, { reason: "Started", resyncMs: 60_000 });
 

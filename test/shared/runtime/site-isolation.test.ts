@@ -78,7 +78,7 @@ describe.each(backendNames)("in the %s backend", (name) => {
     expect(warn.mock.calls.filter(([message]) => message.startsWith("A message failed"))).toEqual([]);
   });
 
-  test("a slow site gets a few passes at once, its news and stale clusters wait, and one quick answer ends that", async () => {
+  test("a slow site gets a few passes at once, its changes and stale clusters wait, and one quick answer ends that", async () => {
     const { ill, runtime, reported, outage } = await open(name, 12);
     const [advance, sent, hang] = [virtualClock(), interceptSends(runtime), gate()];
     ill.before = ({ verb }) => (verb === "get" ? advance(slow.afterMs + 1) : undefined);

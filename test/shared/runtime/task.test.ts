@@ -22,7 +22,7 @@ function holdFirstPass({ site }: ReturnType<typeof rigOn>) {
   return { entered: entered.opened, leave: leave.open };
 }
 
-/** A function that is killed after this many calls to the world: no later one has any effect. */
+/** A function that is killed after this many calls to the outside: no later one has any effect. */
 function killedAfter(steps: number, { runtime, site }: ReturnType<typeof rigOn>) {
   let left = steps;
   const mortal = <Port extends object>(port: Port): Port =>
@@ -69,12 +69,12 @@ describe.each(backendNames)("in the %s backend", (name) => {
     const { runtime, key, site } = rigOn(await openBackend(name));
     const sent = interceptSends(runtime);
     await deliver(runtime, [newEvent("cluster-changed", key, {})]);
-    const world = { membership: 0, services: 0 };
-    const seen = { ...world };
+    const actual = { membership: 0, services: 0 };
+    const seen = { ...actual };
     let [inside, most] = [0, 0];
-    site.services.observe = async () => (seen.services = world.services);
+    site.services.observe = async () => (seen.services = actual.services);
     site.membership.observe = async () => {
-      seen.membership = world.membership;
+      seen.membership = actual.membership;
       most = Math.max(most, ++inside);
       await runtime.lock.read(key).then(() => setImmediate());
       return --inside;
@@ -83,14 +83,14 @@ describe.each(backendNames)("in the %s backend", (name) => {
     const contenders: Promise<string[]>[] = [];
     for (let index = 0; index < 50; index++) {
       const to = index % 7 === 0 && index < 45 ? "statefulset-replaced" : "pod-deleted";
-      for (const concern of routes[to].concerns) if (concern !== "retention") world[concern] += 1;
+      for (const concern of routes[to].concerns) if (concern !== "retention") actual[concern] += 1;
       contenders.push(deliver(runtime, [newEvent(to, key, {})]));
       await setImmediate();
     }
     const failed = (await Promise.all(contenders)).flat();
     for (const { event } of sent) await deliver(runtime, [event]);
 
-    expect({ failed, most, seen }).toEqual({ failed: [], most: 1, seen: world });
+    expect({ failed, most, seen }).toEqual({ failed: [], most: 1, seen: actual });
   });
 
   test("a contender is acknowledged at once, and the holder goes round for it", async () => {

@@ -32,7 +32,7 @@ function run(identity: string, ref?: typeof chart, pages = true) {
   const kubernetes: Kubernetes = { ...site };
   const inUse = new Set<string>();
   const [handled, handedOver] = [[] as string[], [] as string[]];
-  const actor = leaderElection(queue, {
+  const leader = leaderElection(queue, {
     kubernetes,
     ref,
     identity,
@@ -45,12 +45,12 @@ function run(identity: string, ref?: typeof chart, pages = true) {
     handled.push(...Records.map(({ body }) => eventSchema.parse(JSON.parse(body)).subject));
     return { batchItemFailures: [] };
   };
-  queue.deliverTo(actor.gate(Object.fromEntries(functionNames.map((name) => [name, handler])) as Handlers));
+  queue.deliverTo(leader.gate(Object.fromEntries(functionNames.map((name) => [name, handler])) as Handlers));
   const signals: AbortSignal[] = [];
-  const sites = actor.fence({ admit: async () => ({ connect: (signal) => (signals.push(signal), site) }) });
+  const sites = leader.fence({ admit: async () => ({ connect: (signal) => (signals.push(signal), site) }) });
 
   return {
-    ...actor,
+    ...leader,
     inUse,
     handled,
     handedOver,

@@ -31,7 +31,7 @@ async function running() {
   const { kubernetes } = site;
   const [fleet, records, { queue }] = [memoryFleet(), memoryRecords(), backend];
   const inUse = () => new Set([key.namespace]);
-  const actor = leaderElection(queue, {
+  const leader = leaderElection(queue, {
     kubernetes,
     identity: "a",
     log,
@@ -42,7 +42,7 @@ async function running() {
     config: noSinks,
     reread: async () => noSinks,
     sites: async () => new Map([[key.site, { connect: () => kubernetes }]]),
-    standsBy: () => actor.standsBy(),
+    standsBy: () => leader.standsBy(),
     records,
     fleet,
     queue,
@@ -50,7 +50,7 @@ async function running() {
   });
   const afterPass = alerting(alerts, fleetRecorder(fleet, { renewMs: 0 }));
   queue.deliverTo(
-    actor.gate(allHandlers({ ...runtime, sites: actor.fence(runtime.sites), records, afterPass })),
+    leader.gate(allHandlers({ ...runtime, sites: leader.fence(runtime.sites), records, afterPass })),
   );
 
   const resync = () =>

@@ -65,7 +65,7 @@ test("resyncs go one by one for a second, each as soon as the last has ended", a
   expect([await begunAfter(0), await begunAfter(999)]).toEqual([2, 2]);
 });
 
-test("late resyncs that wait for their site soon go side by side, and news still never waits", async () => {
+test("late resyncs that wait for their site soon go side by side, and a change still never waits", async () => {
   const { queue, begun, begunAfter } = await backlog(1);
 
   expect([await begunAfter(1000), await begunAfter(100), await begunAfter(5000)]).toEqual([2, 12, 32]);

@@ -1,7 +1,4 @@
-import { readFile, writeFile } from "node:fs/promises";
-import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
-import { fileRecords } from "../../../../shared/adapters/local/records.ts";
 import { alertOnPass } from "../../../../shared/fleet/alerts/attention.ts";
 import { forgetDelivered } from "../../../../shared/fleet/alerts/deliver.ts";
 import { alertSchema } from "../../../../shared/fleet/alerts/episodes.ts";
@@ -9,7 +6,7 @@ import { memoryRecords } from "../../../../shared/fleet/records.ts";
 import { statefulClusters } from "../../../../shared/kubernetes/resources.ts";
 import type { FinishedPass } from "../../../../shared/reconcile/pass.ts";
 import { broken, healthy, repair, scriptedSite } from "../../reconcile/scripted.ts";
-import { folderForTest, backendNames, longWait } from "../../runtime/backends.ts";
+import { backendNames, longWait } from "../../runtime/backends.ts";
 import { gate } from "../../runtime/rig.ts";
 import { alertsOn, recordsIn } from "./rig.ts";
 import { sinkServer } from "./sink-server.ts";
@@ -151,25 +148,6 @@ test("keeps a bounded record while a sink is down, and still closes the incident
   await rig.deliver();
 
   expect(sink.heard()).toEqual([firing("a"), resolved("a")]);
-});
-
-test("with a state file, a restart neither repeats an alert nor loses one", async () => {
-  const sink = await sinkServer();
-  const path = join(await folderForTest(), "alerts.json");
-  const start = async () => alertsOn(await fileRecords(path, expect.unreachable as never), sink.as("hook"));
-  const before = await start();
-  await before.raise("a");
-  await before.deliver();
-  await before.raise("b");
-
-  const after = await start();
-  await after.raise("a");
-  await after.deliver();
-
-  expect(sink.heard()).toEqual([firing("a"), firing("b")]);
-  await writeFile(path, "sinks: []");
-  await expect(start()).rejects.toThrow("left as it is");
-  expect(await readFile(path, "utf8")).toBe("sinks: []");
 });
 
 describe("after a pass", () => {

@@ -127,7 +127,7 @@ test("Reknit's own passes keep a cluster fresh, but do not speak for its forward
   expect(await site.site()).toMatchObject({ state: "silent", forwarderVersion: "1.2.3", queueLagMs: 20 });
 });
 
-test("a failed pass withdraws good news and keeps bad news, until one succeeds", async () => {
+test("after a failed pass, a healthy cluster is unknown and a broken one still broken, until a pass succeeds", async () => {
   const [good, bad] = [recordedSite(), recordedSite({ mode: "approve" })];
   bad.plans(broken(repair("mend")));
   for (const site of [good, bad]) {

@@ -1,27 +1,15 @@
 import { describe, expect, test, vi } from "vitest";
-import { dynamoFleet } from "../../../../shared/adapters/aws/fleet.ts";
-import { dynamoRecords } from "../../../../shared/adapters/aws/records.ts";
-import { memoryFleet } from "../../../../shared/adapters/local/fleet.ts";
-import { startSweeping } from "../../../../shared/adapters/local/sweep.ts";
 import { KubernetesError } from "../../../../shared/base/errors.ts";
-import { idOf } from "../../../../shared/fleet/alerts/alert.ts";
-import { alerting } from "../../../../shared/fleet/alerts/attention.ts";
-import { memoryRecords } from "../../../../shared/fleet/records.ts";
 import { siteOutages } from "../../../../shared/fleet/sites/outage.ts";
-import type { Site } from "../../../../shared/fleet/sites/site.ts";
 import { fleetRecorder } from "../../../../shared/fleet/state/recorder.ts";
-import { viewOfSite } from "../../../../shared/fleet/state/views.ts";
-import type { SweepDependencies } from "../../../../shared/fleet/sweep/context.ts";
 import { sweeperOn } from "../../../../shared/fleet/sweep/sweeper.ts";
 import { statefulClusters } from "../../../../shared/kubernetes/resources.ts";
-import type { ClusterEvent } from "../../../../shared/model/event.ts";
 import type { FinishedPass } from "../../../../shared/reconcile/pass.ts";
 import { kubernetesModel } from "../../../models/kubernetes.ts";
-import { broken, healthy, scriptedSite } from "../../reconcile/scripted.ts";
-import { backendNames, openAws, longWait } from "../../runtime/backends.ts";
+import { broken, healthy } from "../../reconcile/scripted.ts";
+import { backendNames, longWait } from "../../runtime/backends.ts";
 import { gate } from "../../runtime/rig.ts";
-import { alertsOn } from "../alerts/rig.ts";
-import { sinkServer } from "../alerts/sink-server.ts";
+import { swept } from "./rig.ts";
 
 const minutes = (count: number) => count * 60_000;
 const hopeless = {
@@ -29,50 +17,6 @@ const hopeless = {
   findings: [{ code: "Torn", severity: "critical" as const, message: "It is torn." }],
 };
 const refuse = () => Promise.reject(new Error("connect ECONNREFUSED"));
-
-/** The site `test`, whose cluster has had one pass, on a virtual clock. */
-async function swept(name: (typeof backendNames)[number] = "embedded") {
-  const table = name === "aws" ? (await openAws()).aws.table : undefined;
-  const [sink, site] = [await sinkServer(), scriptedSite()];
-  const rig = alertsOn(table ? dynamoRecords(table) : memoryRecords(), sink.as("hook"));
-  const fleet = table ? dynamoFleet(table) : memoryFleet();
-  const sites = new Map<string, Site>([["test", { connect: () => site.kubernetes }]]);
-  const sent: ClusterEvent[] = [];
-  const queue = { send: async (events: ClusterEvent[]) => (sent.push(...events), []) };
-  const dependencies: SweepDependencies = {
-    ...rig.dependencies,
-    fleet,
-    queue,
-    sites: async () => new Map(sites),
-  };
-  const sweeper = sweeperOn(dependencies, async () => rig.config);
-  const afterPass = alerting(rig.alerts, fleetRecorder(fleet, { now: rig.dependencies.now }));
-  const forwarder = { forwarderVersion: "1", queueLagMs: 0 };
-  const pass = async () => afterPass({ key: site.key, forwarder, result: await site.pass() } as FinishedPass);
-  await pass();
-  return {
-    ...rig,
-    dependencies,
-    sweeper,
-    sink,
-    site,
-    sites,
-    fleet,
-    pass,
-    /** As after the sweep's own event, which is no word from the forwarder. */
-    wokenPass: async () => afterPass({ key: site.key, result: await site.pass() } as FinishedPass),
-    advance: (ms: number) => (rig.advance(ms), site.advance(ms)),
-    shown: async (siteName: string) =>
-      viewOfSite((await fleet.site(siteName))!, new Date(dependencies.now()).toISOString()),
-    woken: () => [...new Set(sent.splice(0).map(({ subject }) => subject))],
-    /** Gives the alerts that are open afterwards. */
-    sweep: async () => {
-      await sweeper.sweep({ deadline: dependencies.now() + 50_000 });
-      await rig.deliver();
-      return (await rig.alerts.open()).map(({ topic }) => idOf(topic));
-    },
-  };
-}
 
 describe.each(backendNames)("in the %s backend", (name) => {
   test("a silent site's clusters are woken, new ones too, and its alert ends when it speaks", async () => {
@@ -368,23 +312,6 @@ test("a standby leaves the clusters and their alerts to whoever has the Lease", 
     expect([await sweep(), woken()]).toEqual([[], []]);
   }
   expect(sink.accepted).toHaveLength(1);
-});
-
-test("in one process, timers sweep, deliver with no sweep, and retry", async () => {
-  const { dependencies, config, sink, woken } = await swept();
-  const options = { ...dependencies, config, reread: refuse };
-  const idle = startSweeping({ ...options, everyMs: 3_600_000 });
-  sink.answer = () => (sink.tried.length === 1 ? 503 : 200);
-
-  await idle.alerts.set({ kind: "Test" }, { code: "Test", message: "", since: new Date().toISOString() });
-  await vi.waitUntil(() => sink.accepted.length === 1, longWait);
-  await idle.alerts.set({ kind: "Test" }, undefined);
-  await idle.stop();
-  expect(sink.accepted).toHaveLength(2);
-
-  const busy = startSweeping({ ...options, fleet: memoryFleet(), everyMs: 10 });
-  await vi.waitUntil(() => woken().length > 0, longWait);
-  await busy.stop();
 });
 
 describe("a loss", () => {
