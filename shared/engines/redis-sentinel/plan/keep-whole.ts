@@ -58,12 +58,10 @@ export function keepWhole(before: View, master: Redis): Plan<Memory> {
   const servers = merge(...view.sentinels.known.map((each) => pointSentinel(view, each, master)), others);
   const serversAgree = servers.findings.length === 0;
   const { summary, complete } = countMembers(view, master);
-  const faults = merge(
-    refusedWrites(master),
-    servers,
-    serversAgree && complete ? checkFailover(view, master) : {},
-  );
+  const failover = serversAgree && complete ? checkFailover(view, master) : {};
+  const faults = merge(refusedWrites(master), servers, failover);
   const labels = relabel(view, master);
+  // Dead entries in the sentinels' lists are tidied up too, but they leave the cluster ready.
   const ready = complete && merge(faults, labels).findings.length === 0;
   const { findings, repairs, lookAgainMs } = merge(faults, labels, forgetDead(view, master, serversAgree));
   return {

@@ -194,8 +194,8 @@ test("a blank replica that Sentinel has elected is cut off, and the full one tak
 describe("with sentinels that another cluster shares", () => {
   async function shared() {
     const site = await formed();
-    const strangers = ["sentinel-x", "sentinel-y", "sentinel-z"];
-    for (const name of strangers) {
+    const outsiders = ["sentinel-x", "sentinel-y", "sentinel-z"];
+    for (const name of outsiders) {
       site.start(name);
       const podIP = site.hosts.get(name)!.ip;
       site.kubernetes.remove(pods, name);
@@ -206,14 +206,14 @@ describe("with sentinels that another cluster shares", () => {
     }
     const greet = () => {
       for (const own of sentinelNames)
-        for (const name of strangers) site.group(own).peers.add(site.endpoint(name));
+        for (const name of outsiders) site.group(own).peers.add(site.endpoint(name));
     };
     greet();
     site.stop("redis-0");
     return { site, greet };
   }
 
-  test("no master is changed, and the only command makes them forget the strangers", async () => {
+  test("no master is changed, and the only command makes them forget the other cluster", async () => {
     const { site, greet } = await shared();
 
     for (let second = 0; second < 30; second += 1) {
@@ -236,7 +236,7 @@ describe("with sentinels that another cluster shares", () => {
     expect(site.masters()).toEqual(["redis-1"]);
   });
 
-  test("strangers that Kubernetes cannot place stop a failover too", async () => {
+  test("peers that Kubernetes cannot place stop a failover too", async () => {
     const { site } = await shared();
     for (const name of ["sentinel-x", "sentinel-y", "sentinel-z"])
       site.kubernetes.remove(pods, name, "billing");

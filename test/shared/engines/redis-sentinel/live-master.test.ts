@@ -201,15 +201,15 @@ describe("two masters", () => {
   });
 });
 
-describe("ghosts", () => {
-  async function haunted() {
+describe("dead peers and replicas", () => {
+  async function withDeadEntries() {
     const site = await formed();
     for (const name of sentinelNames) site.group(name).peers.add("10.9.9.9:26379");
     return site;
   }
 
   test("are reset on one sentinel, and on the next only once that has found the others again", async () => {
-    const site = await haunted();
+    const site = await withDeadEntries();
 
     expect(await act(site)).toEqual(["reset sentinel-a"]);
     expect(await act(site)).toEqual([]);
@@ -218,7 +218,7 @@ describe("ghosts", () => {
   });
 
   test("stay while a sentinel cannot be asked", async () => {
-    const site = await haunted();
+    const site = await withDeadEntries();
     site.hosts.get("sentinel-c")!.fault = new TimedOut("late");
 
     expect(await act(site)).toEqual([]);

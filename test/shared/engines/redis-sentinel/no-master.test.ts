@@ -103,7 +103,7 @@ describe("while Sentinel can fail over", () => {
 test("an election that dead peers block is not waited for", async () => {
   const site = await formed();
   for (const name of sentinelNames)
-    for (const ghost of [1, 2, 3]) site.group(name).peers.add(`10.9.9.${ghost}:26379`);
+    for (const dead of [1, 2, 3]) site.group(name).peers.add(`10.9.9.${dead}:26379`);
   site.group("sentinel-a").failoverState = "wait_start";
   site.stop("redis-0");
 

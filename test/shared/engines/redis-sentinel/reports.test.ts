@@ -123,7 +123,7 @@ test("bitnami/charts#36304: sentinels in TILT are reported with the DNS cause, a
   expect(finding(site, "SentinelTilted")?.message).toContain("DNS");
 });
 
-test("littlered-operator/littlered#11: ghosts are not reset while the master is dead", async () => {
+test("littlered-operator/littlered#11: dead entries are not reset while the master is dead", async () => {
   const site = await formed();
   for (const name of sentinelNames) site.group(name).peers.add("10.9.9.9:26379");
   site.setNode("redis-0", false);
