@@ -101,11 +101,6 @@ export type Plan<Memory = unknown> = Omit<z.infer<typeof planSchema>, "repairs" 
  */
 export const pageAfterMs = 120_000;
 
-/** The finding for a fault that may pass by itself. It pages only once it has lasted. */
-export function mayPass(code: string, message: string): Finding {
-  return { code, severity: "warning", message, criticalAfterMs: pageAfterMs };
-}
-
 /** Whether it only writes Reknit's own memory. Such a step changes nothing for a client, so it is no repair. */
 export function onlyRemembers({ target }: Pick<Action, "target">): boolean {
   return target.kind === "StatefulCluster";

@@ -10,6 +10,7 @@ A **finding** is something that Reknit has to tell you about a cluster. It has a
 \`\`\`text
 warning   ServiceMissing
           Service db does not exist. It is needed so that each pod of StatefulSet db has a DNS name of its own.
+          What to do: Nothing in heal mode, where Reknit creates it.
 \`\`\`
 
 The message holds the evidence from your cluster. This page says what each code means, and what to do about it.

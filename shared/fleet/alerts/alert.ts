@@ -26,7 +26,13 @@ export const topicSchema = z.object({
 });
 export type Topic = z.infer<typeof topicSchema>;
 
-export const faultSchema = z.object({ code: z.string(), message: z.string(), since: z.string() });
+export const faultSchema = z.object({
+  code: z.string(),
+  message: z.string(),
+  /** What the catalogue says to do, if the message does not. */
+  advice: z.string().optional(),
+  since: z.string(),
+});
 export type Fault = z.infer<typeof faultSchema>;
 
 /** What a sink is told. */
@@ -59,7 +65,7 @@ export function noticeOf(
   fault: Fault & { resolvedAt?: string },
   dashboardUrl?: string,
 ): Notice {
-  const { code, message, since, resolvedAt } = fault;
+  const { code, message, advice, since, resolvedAt } = fault;
   const status = resolvedAt === undefined ? "firing" : "resolved";
   const path = pathOf(topic).join("/");
   const subject = topic.site === undefined ? "Reknit" : topic.name === undefined ? `Site ${path}` : path;
@@ -72,6 +78,7 @@ export function noticeOf(
     title: `${subject} ${topic.loss === undefined ? kinds[topic.kind].says : "has lost data"}`,
     code,
     message,
+    advice,
     since,
     resolvedAt,
     link: dashboardUrl && dashboardUrl.replace(/\/+$/, "") + pageOf(topic),

@@ -1,3 +1,6 @@
+import { adviceFor } from "../../inspect/catalogue.ts";
+import { lastReportOf } from "../../inspect/diagnose/last-report.ts";
+import type { StatefulCluster } from "../../kubernetes/resources.ts";
 import type { ClusterKey } from "../../model/names.ts";
 import type { ClusterStatus } from "../../model/status.ts";
 import { isCriticalFault, lossIdOf } from "../../reconcile/losses.ts";
@@ -22,7 +25,7 @@ export function alerting(
 export async function alertOnPass(alerts: Alerts, { key, result }: FinishedPass): Promise<void> {
   if (!result) return;
   const topic = { kind: "NeedsAttention", ...key } as const;
-  const [before, fault] = [faultIn(result.statusBefore), faultIn(result.cluster?.status)];
+  const [before, fault] = [faultIn(result.statusBefore), faultIn(result.cluster?.status, result.cluster)];
   if (before && !fault) await alerts.inherit(topic, before);
   if (fault || isSurelyOver(result)) await alerts.set(topic, fault);
   if (!result.cluster || result.healedAfterMs !== undefined)
@@ -53,8 +56,9 @@ async function alertOnLosses(
 function lossesIn(status: ClusterStatus | undefined): Map<string, Fault> {
   const losses = status?.findings?.flatMap((finding): [string, Fault][] => {
     const { code, severity, message, since } = finding;
+    const advice = adviceFor(finding);
     const id = lossIdOf(finding);
-    return id !== undefined && severity === "critical" ? [[id, { code, message, since }]] : [];
+    return id !== undefined && severity === "critical" ? [[id, { code, message, advice, since }]] : [];
   });
   return new Map(losses);
 }
@@ -72,11 +76,12 @@ function isSurelyOver({ cluster, statusBefore }: PassResult): boolean {
   return personAnswered || readyCondition(cluster.status)?.status === "True";
 }
 
-function faultIn(status: ClusterStatus | undefined): Fault | undefined {
+function faultIn(status: ClusterStatus | undefined, cluster?: StatefulCluster): Fault | undefined {
   const needed = status?.conditions?.find(({ type }) => type === "NeedsAttention");
   const worst = status?.findings?.find(isCriticalFault);
   if (!needed || !worst) return undefined;
   // While a loss stands, the condition's time is that of the loss.
   const since = lossesIn(status).size > 0 ? worst.since : needed.lastTransitionTime;
-  return { code: worst.code, message: worst.message, since };
+  const advice = cluster && adviceFor(worst, lastReportOf(cluster).engine);
+  return { code: worst.code, message: worst.message, advice, since };
 }

@@ -49,10 +49,10 @@ export function openEpisode(alert: Alert | undefined): Episode | undefined {
 
 /** A fault that changes while it stands is the same episode, so nobody is told twice. */
 export function raised(last: Alert | undefined, topic: Topic, fault: Fault, now: number): Alert | undefined {
-  const { code, message } = fault;
+  const { code, message, advice } = fault;
   const open = openEpisode(last);
   if (open?.code === code && open.message === message) return last;
-  if (last && open) return withEpisode(last, open, (episode) => ({ ...episode, code, message }));
+  if (last && open) return withEpisode(last, open, (episode) => ({ ...episode, code, message, advice }));
 
   const earlier = last?.episodes ?? [];
   const dropped = earlier.length < kept.episodes ? undefined : earlier.find((past) => !owesResolution(past));

@@ -68,6 +68,6 @@ test("record acts on nothing and replays the same, and history tells what Reknit
     lab.kubectl("get", "events", "--field-selector=reason=Repaired", "--output=name"),
   );
   expect((await reknit(["history", "ring", ...scope])).stdout).toMatch(
-    /^\S+Z +Repaired +\w+ (Service|Pod) ring-/m,
+    /^\S+Z +Repaired +(\w+ Service|label) ring-/m,
   );
 });

@@ -1,5 +1,5 @@
 import { type ClusterEvent, functionOf } from "../../../shared/model/event.ts";
-import type { JournalEntry } from "../../../shared/model/journal.ts";
+import { isWorthShowing, type JournalEntry } from "../../../shared/model/journal.ts";
 import { describeAction } from "../../../shared/reconcile/summary.ts";
 import type { OnStep } from "../aws/steps.ts";
 import type { Actor } from "./print.ts";
@@ -25,7 +25,7 @@ export function timeline(print: (line: Line) => void): OnStep {
       for (const { id } of entry.triggers) journeys.delete(id);
       telling = true;
     } else if (entry.kind === "outcome") {
-      for (const outcome of entry.outcomes)
+      for (const outcome of entry.outcomes.filter(isWorthShowing))
         print(line("action", `${describeAction(outcome)}: ${outcome.result}. ${outcome.reason}`));
     }
   }

@@ -21,7 +21,7 @@ export function alertmanagerPost(sink: SinkOf<"alertmanager">, notice: Notice, n
       statefulcluster: name,
       loss: notice.loss,
     },
-    annotations: { summary: title, description: message, code },
+    annotations: { summary: title, description: message, code, advice: notice.advice },
     startsAt: since,
     endsAt: resolvedAt ?? new Date(now + lastsMs).toISOString(),
     generatorURL: link,

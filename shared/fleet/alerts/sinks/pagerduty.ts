@@ -7,7 +7,7 @@ const summaryLimit = 1024;
 
 /** Events API v2. */
 export function pagerDutyPost({ url, routingKey }: SinkOf<"pagerduty">, notice: Notice): Post {
-  const { status, severity, title, code, message, since, link, site, namespace, name } = notice;
+  const { status, severity, title, code, message, advice, since, link, site, namespace, name } = notice;
   const trigger = {
     event_action: "trigger",
     payload: {
@@ -18,7 +18,7 @@ export function pagerDutyPost({ url, routingKey }: SinkOf<"pagerduty">, notice: 
       component: name,
       group: namespace,
       class: code,
-      custom_details: { message },
+      custom_details: { message, advice },
     },
     client: "Reknit",
     ...(link && { client_url: link, links: [{ href: link, text: "Open in Reknit" }] }),

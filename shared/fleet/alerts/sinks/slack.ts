@@ -9,12 +9,13 @@ const marks = { critical: "🔴 Critical", warning: "🟠 Warning", resolved: "�
 
 /** An incoming webhook. Only the link is markup, so nothing in a name or a message can format or mention. */
 export function slackPost({ url }: SinkOf<"slack">, notice: Notice): Post {
-  const { status, severity, title, code, message, since, resolvedAt, link } = notice;
+  const { status, severity, title, code, message, advice, since, resolvedAt, link } = notice;
   const headline = `${marks[status === "resolved" ? status : severity]}: ${title}`;
   const detail = resolvedAt ? `${code}, from ${since} to ${resolvedAt}.` : `${code}: ${message}`;
+  const todo = advice && !resolvedAt ? [`What to do: ${advice}`] : [];
   const opening = link && { type: "mrkdwn", verbatim: true, text: `<${escaped(link)}|Open in Reknit>` };
   const blocks = [
-    ...[headline, detail].map((text) => ({
+    ...[headline, detail, ...todo].map((text) => ({
       type: "section",
       text: { type: "plain_text", emoji: false, text: escaped(text) },
     })),

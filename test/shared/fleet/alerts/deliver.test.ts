@@ -172,7 +172,11 @@ describe("after a pass", () => {
 
   test("the alert stands through further passes and a failed one, until the cluster is whole", async () => {
     const { site, sink, pass } = await waitingForApproval();
-    expect(sink.accepted[0]!.body.data).toMatchObject({ code: "ApprovalNeeded", severity: "critical" });
+    expect(sink.accepted[0]!.body.data).toMatchObject({
+      code: "ApprovalNeeded",
+      severity: "critical",
+      advice: expect.stringContaining("reknit approve"),
+    });
 
     expect([await pass(), await pass(true)]).toEqual([["firing"], ["firing"]]);
     site.plans(healthy);

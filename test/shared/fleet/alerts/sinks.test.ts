@@ -146,6 +146,15 @@ describe("Alertmanager", () => {
   );
 });
 
+test.each([{ type: "slack" }, { type: "pagerduty", routingKey: "R".repeat(32) }, { type: "alertmanager" }])(
+  "$type is told what to do",
+  async (sink) => {
+    const [post] = await received(sink, noticeOf(topic, { ...fault, advice: "Start a sentinel." }));
+
+    expect(String(post!.raw)).toContain("Start a sentinel.");
+  },
+);
+
 test("the Standard Webhooks library verifies a webhook, and refuses one that was changed", async () => {
   const notice = noticeOf(topic, { ...fault, message: `${markup} 😀` }, base);
   const [first, again, last] = await received(
