@@ -51,7 +51,7 @@ export const actionSchema = z.object({
 export type Action = z.infer<typeof actionSchema>;
 
 /** The actions that mend one fault. They run in order and stop at a failure; other repairs go on. */
-export const repairSchema = z.object({
+const repairSchema = z.object({
   /** The same in every pass while the fault stands, such as `join/db-2`. */
   id: z.string().min(1),
   actions: z.array(actionSchema.loose()),
