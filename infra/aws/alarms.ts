@@ -1,6 +1,6 @@
 import type { FunctionName } from "../../shared/model/event.ts";
 import { visibilityMs } from "../../shared/model/limits.ts";
-import { attribute, logicalId, type Resources, type Text } from "./cloudformation.ts";
+import { attribute, logicalId, resource, type Resources, type Text } from "./cloudformation.ts";
 import { deadLettersId, queueId } from "./queues.ts";
 import type { Settings } from "./settings.ts";
 
@@ -18,12 +18,13 @@ interface Alarm {
 /** It is not encrypted: CloudWatch cannot publish to a topic under SNS's own key. */
 export function alarmTopic({ stack, alarmEmail }: Settings): Resources {
   return {
-    AlarmTopic: { Type: "AWS::SNS::Topic", Properties: { TopicName: `${stack}-alarms` } },
+    AlarmTopic: resource("AWS::SNS::Topic", { TopicName: `${stack}-alarms` }),
     ...(alarmEmail && {
-      AlarmEmail: {
-        Type: "AWS::SNS::Subscription",
-        Properties: { TopicArn: { Ref: "AlarmTopic" }, Protocol: "email", Endpoint: alarmEmail },
-      },
+      AlarmEmail: resource("AWS::SNS::Subscription", {
+        TopicArn: { Ref: "AlarmTopic" },
+        Protocol: "email",
+        Endpoint: alarmEmail,
+      }),
     }),
   };
 }
@@ -69,19 +70,16 @@ function sqsMetric(MetricName: string, id: string): Omit<Alarm, "AlarmDescriptio
 
 function alarm(stack: string, name: string, properties: Alarm): Resources {
   return {
-    [logicalId(name, "Alarm")]: {
-      Type: "AWS::CloudWatch::Alarm",
-      Properties: {
-        AlarmName: `${stack}-${name}`,
-        Period: 60,
-        EvaluationPeriods: 1,
-        ComparisonOperator: "GreaterThanThreshold",
-        Threshold: 0,
-        // An idle queue or function reports nothing.
-        TreatMissingData: "notBreaching",
-        AlarmActions: [{ Ref: "AlarmTopic" }],
-        ...properties,
-      },
-    },
+    [logicalId(name, "Alarm")]: resource("AWS::CloudWatch::Alarm", {
+      AlarmName: `${stack}-${name}`,
+      Period: 60,
+      EvaluationPeriods: 1,
+      ComparisonOperator: "GreaterThanThreshold",
+      Threshold: 0,
+      // An idle queue or function reports nothing.
+      TreatMissingData: "notBreaching",
+      AlarmActions: [{ Ref: "AlarmTopic" }],
+      ...properties,
+    }),
   };
 }

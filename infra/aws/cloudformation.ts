@@ -1,15 +1,21 @@
+import type { AwsCfGetAtt, AwsCfJoin, AwsCfRef, AwsCfSub } from "osls";
+
 /** Text, or a function such as `Fn::Sub` that CloudFormation turns into text. */
-export type Text = string | Record<string, unknown>;
+export type Text = string | AwsCfGetAtt | AwsCfJoin | AwsCfRef | AwsCfSub;
 
 export interface Resource {
   Type: string;
-  Properties: Record<string, unknown>;
-  DeletionPolicy?: string;
-  UpdateReplacePolicy?: string;
+  Properties: object;
+  DeletionPolicy?: "RetainExceptOnCreate";
+  UpdateReplacePolicy?: "Retain";
 }
 
 /** By logical id. */
 export type Resources = Record<string, Resource>;
+
+export function resource(Type: string, Properties: object): Resource {
+  return { Type, Properties };
+}
 
 export function sub(text: string): Text {
   return { "Fn::Sub": text };
@@ -24,8 +30,8 @@ export function commaSeparated(values: Text[]): Text {
 }
 
 /** Of something in the stack's own account and region. */
-export function arn(service: string, resource: string): Text {
-  return sub(`arn:\${AWS::Partition}:${service}:\${AWS::Region}:\${AWS::AccountId}:${resource}`);
+export function arn(service: string, path: string): Text {
+  return sub(`arn:\${AWS::Partition}:${service}:\${AWS::Region}:\${AWS::AccountId}:${path}`);
 }
 
 /** `pod-deleted` and `Queue` make `PodDeletedQueue`. A resource whose id changes is replaced. */

@@ -8,9 +8,15 @@ export interface Statement {
   Effect: "Allow" | "Deny";
   Action: string[];
   Resource: Text[];
-  Principal?: unknown;
-  Condition?: Record<string, Record<string, unknown>>;
+  Principal?: "*" | { AWS: Text[] };
+  Condition?: Record<string, Record<string, Text | Text[]>>;
 }
+
+type ItemCall = "GetItem" | "Query" | "PutItem" | "UpdateItem" | "DeleteItem";
+
+export const journalItems = ["journal#*", "journal-part#*"];
+/** What Lambda needs to feed a function from a queue. */
+export const consumeQueue = ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"];
 
 export function policyOf(statements: Statement[]): { Version: string; Statement: Statement[] } {
   return { Version: "2012-10-17", Statement: statements };
@@ -21,7 +27,8 @@ export function allow(Sid: string, Action: string[], Resource: Text[]): Statemen
 }
 
 /** Only on the items whose `pk` matches one of the patterns, since every kind of item shares the table. */
-export function allowOnItems(Sid: string, Action: string[], stack: string, patterns: string[]): Statement {
+export function allowOnItems(Sid: string, calls: ItemCall[], stack: string, patterns: string[]): Statement {
+  const Action = calls.map((call) => `dynamodb:${call}`);
   return {
     ...allow(Sid, Action, [arn("dynamodb", `table/${stack}`)]),
     Condition: { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": patterns } },
@@ -30,7 +37,7 @@ export function allowOnItems(Sid: string, Action: string[], stack: string, patte
 
 /** Its lists are queries of the table's indexes. */
 export function readFleet(stack: string): Statement {
-  const statement = allowOnItems("ReadFleet", ["dynamodb:GetItem", "dynamodb:Query"], stack, ["fleet*"]);
+  const statement = allowOnItems("ReadFleet", ["GetItem", "Query"], stack, ["fleet*"]);
   return { ...statement, Resource: [...statement.Resource, arn("dynamodb", `table/${stack}/index/*`)] };
 }
 
@@ -49,7 +56,7 @@ export function siteSecrets(stack: string): Text {
 /** Reads a site's registration, and gets its credentials. A site's role may be in any account that trusts this one. */
 export function reachSites(stack: string): Statement[] {
   return [
-    allowOnItems("ReadSites", ["dynamodb:GetItem", "dynamodb:Query"], stack, ["site"]),
+    allowOnItems("ReadSites", ["GetItem", "Query"], stack, ["site"]),
     allow("AssumeSiteRoles", ["sts:AssumeRole"], [sub("arn:${AWS::Partition}:iam::*:role/reknit-site-*")]),
     allow("ReadSiteTokens", ["secretsmanager:GetSecretValue"], [siteSecrets(stack)]),
   ];

@@ -1,9 +1,10 @@
 import { functionNames } from "../../shared/model/event.ts";
-import { arn, type Resource, type Resources, sub } from "./cloudformation.ts";
+import { arn, resource, type Resource, type Resources, sub } from "./cloudformation.ts";
 import {
   allow,
   allowOnItems,
   deadLettersArn,
+  journalItems,
   policyOf,
   queueArn,
   reachSites,
@@ -34,27 +35,16 @@ function operate(stack: string): Statement[] {
       ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:ChangeMessageVisibility"],
       functionNames.map(deadLettersArn),
     ),
-    allowOnItems("ReadJournal", ["dynamodb:GetItem", "dynamodb:Query"], stack, [
-      "journal#*",
-      "journal-part#*",
-    ]),
+    allowOnItems("ReadJournal", ["GetItem", "Query"], stack, journalItems),
     ...reachSites(stack),
-    allowOnItems("RegisterSites", ["dynamodb:PutItem", "dynamodb:DeleteItem"], stack, ["site"]),
-    allowOnItems(
-      "ListAndDelistSites",
-      ["dynamodb:GetItem", "dynamodb:Query", "dynamodb:PutItem", "dynamodb:DeleteItem"],
-      stack,
-      ["fleet*"],
-    ),
-    allowOnItems(
-      "EndSitesAlerts",
-      ["dynamodb:GetItem", "dynamodb:Query", "dynamodb:PutItem", "dynamodb:DeleteItem"],
-      stack,
-      ["alert", "trouble", "vigil"],
-    ),
-    allowOnItems("ManageTokens", ["dynamodb:GetItem", "dynamodb:Query", "dynamodb:PutItem"], stack, [
-      "token",
+    allowOnItems("RegisterSites", ["PutItem", "DeleteItem"], stack, ["site"]),
+    allowOnItems("ListAndDelistSites", ["GetItem", "Query", "PutItem", "DeleteItem"], stack, ["fleet*"]),
+    allowOnItems("EndSitesAlerts", ["GetItem", "Query", "PutItem", "DeleteItem"], stack, [
+      "alert",
+      "trouble",
+      "vigil",
     ]),
+    allowOnItems("ManageTokens", ["GetItem", "Query", "PutItem"], stack, ["token"]),
     allow(
       "StoreSiteTokens",
       ["secretsmanager:CreateSecret", "secretsmanager:PutSecretValue", "secretsmanager:DeleteSecret"],
@@ -75,48 +65,39 @@ function operate(stack: string): Statement[] {
 }
 
 function managed(name: string, Description: string, statements: Statement[]): Resource {
-  return {
-    Type: "AWS::IAM::ManagedPolicy",
+  return resource("AWS::IAM::ManagedPolicy", {
     // IAM cannot change a description, and CloudFormation cannot replace a policy that has a name: leave both be.
-    Properties: {
-      ManagedPolicyName: sub(`${name}-\${AWS::Region}`),
-      Description,
-      PolicyDocument: policyOf(statements),
-    },
-  };
+    ManagedPolicyName: sub(`${name}-\${AWS::Region}`),
+    Description,
+    PolicyDocument: policyOf(statements),
+  });
 }
 
 /** This only lets a message into the queues. The functions still check that its sender is registered for the site. */
 function openTo(accounts: string[]): Resource {
   const Principal = { AWS: accounts.map((account) => sub(`arn:\${AWS::Partition}:iam::${account}:root`)) };
-  return {
-    Type: "AWS::SQS::QueuePolicy",
-    Properties: {
-      Queues: functionNames.map((name) => ({ Ref: queueId(name) })),
-      // SQS takes one resource in a statement.
-      PolicyDocument: policyOf(
-        functionNames.map((name) => ({
-          ...allow(queueId(name), sendEvents.Action, [queueArn(name)]),
-          Principal,
-        })),
-      ),
-    },
-  };
+  return resource("AWS::SQS::QueuePolicy", {
+    Queues: functionNames.map((name) => ({ Ref: queueId(name) })),
+    // SQS takes one resource in a statement.
+    PolicyDocument: policyOf(
+      functionNames.map((name) => ({
+        ...allow(queueId(name), sendEvents.Action, [queueArn(name)]),
+        Principal,
+      })),
+    ),
+  });
 }
 
-const tlsOnlyBucket: Resource = {
-  Type: "AWS::S3::BucketPolicy",
-  Properties: {
-    Bucket: { Ref: "ServerlessDeploymentBucket" },
-    PolicyDocument: policyOf([
-      {
-        Sid: "RequireTls",
-        Effect: "Deny",
-        Principal: "*",
-        Action: ["s3:GetObject", "s3:PutObject", "s3:DeleteObject", "s3:ListBucket"],
-        Resource: [sub("${ServerlessDeploymentBucket.Arn}"), sub("${ServerlessDeploymentBucket.Arn}/*")],
-        Condition: { Bool: { "aws:SecureTransport": "false" } },
-      },
-    ]),
-  },
-};
+const tlsOnlyBucket: Resource = resource("AWS::S3::BucketPolicy", {
+  Bucket: { Ref: "ServerlessDeploymentBucket" },
+  PolicyDocument: policyOf([
+    {
+      Sid: "RequireTls",
+      Effect: "Deny",
+      Principal: "*",
+      Action: ["s3:GetObject", "s3:PutObject", "s3:DeleteObject", "s3:ListBucket"],
+      Resource: [sub("${ServerlessDeploymentBucket.Arn}"), sub("${ServerlessDeploymentBucket.Arn}/*")],
+      Condition: { Bool: { "aws:SecureTransport": "false" } },
+    },
+  ]),
+});

@@ -1,6 +1,14 @@
 import type { FunctionName } from "../../shared/model/event.ts";
 import { maxReceives, visibilityMs } from "../../shared/model/limits.ts";
-import { attribute, logicalId, type Resource, type Resources, sub, type Text } from "./cloudformation.ts";
+import {
+  attribute,
+  logicalId,
+  resource,
+  type Resource,
+  type Resources,
+  sub,
+  type Text,
+} from "./cloudformation.ts";
 
 const day = 86_400;
 
@@ -33,6 +41,6 @@ export function queuesOf(name: FunctionName, stack: string): Resources {
 }
 
 /** With SQS's own key, a sender needs no KMS permission, even from another account. */
-function queue(properties: Record<string, unknown>): Resource {
-  return { Type: "AWS::SQS::Queue", Properties: { ...properties, SqsManagedSseEnabled: true } };
+export function queue(properties: object): Resource {
+  return resource("AWS::SQS::Queue", { ...properties, SqsManagedSseEnabled: true });
 }

@@ -1,4 +1,4 @@
-import { arn, logicalId, type Resource, sub } from "./cloudformation.ts";
+import { arn, logicalId, resource, type Resource, sub } from "./cloudformation.ts";
 import type { StackFunction } from "./functions.ts";
 import { allow, policyOf, type Statement } from "./permissions.ts";
 import type { Settings } from "./settings.ts";
@@ -34,18 +34,15 @@ export function roleOf({ name, may }: StackFunction, { stack, subnets }: Setting
     ...may,
     ...(subnets.length > 0 ? joinVpc : []),
   ];
-  return {
-    Type: "AWS::IAM::Role",
-    Properties: {
-      // IAM's names are shared by all regions.
-      RoleName: sub(`${stack}-${name}-\${AWS::Region}`),
-      AssumeRolePolicyDocument: {
-        Version: "2012-10-17",
-        Statement: [
-          { Effect: "Allow", Principal: { Service: "lambda.amazonaws.com" }, Action: ["sts:AssumeRole"] },
-        ],
-      },
-      Policies: [{ PolicyName: name, PolicyDocument: policyOf(statements) }],
+  return resource("AWS::IAM::Role", {
+    // IAM's names are shared by all regions.
+    RoleName: sub(`${stack}-${name}-\${AWS::Region}`),
+    AssumeRolePolicyDocument: {
+      Version: "2012-10-17",
+      Statement: [
+        { Effect: "Allow", Principal: { Service: "lambda.amazonaws.com" }, Action: ["sts:AssumeRole"] },
+      ],
     },
-  };
+    Policies: [{ PolicyName: name, PolicyDocument: policyOf(statements) }],
+  });
 }

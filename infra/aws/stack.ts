@@ -2,10 +2,16 @@ import { tableDefinition } from "../../shared/adapters/aws/table.ts";
 import { type FunctionName, functionNames } from "../../shared/model/event.ts";
 import { timeoutMs } from "../../shared/model/limits.ts";
 import { alarmTopic, errorAlarm, queueAlarms } from "./alarms.ts";
-import { apiRateLimit } from "./api.ts";
 import { artifactOf, handlerOf } from "./bundle.ts";
-import { attribute, commaSeparated, type Resource, type Resources, type Text } from "./cloudformation.ts";
-import { type StackFunction, stackFunctions } from "./functions.ts";
+import {
+  attribute,
+  commaSeparated,
+  resource,
+  type Resource,
+  type Resources,
+  type Text,
+} from "./cloudformation.ts";
+import { apiRateLimit, type OslsFunction, type StackFunction, stackFunctions } from "./functions.ts";
 import { policiesOf } from "./policies.ts";
 import { queueId, queuesOf, queueUrlPrefix } from "./queues.ts";
 import { roleId, roleOf } from "./roles.ts";
@@ -13,7 +19,7 @@ import type { Settings } from "./settings.ts";
 
 /** The two computed sections of serverless.yml. */
 export interface Stack {
-  functions: Record<string, object>;
+  functions: Record<string, OslsFunction>;
   resources: {
     Description: string;
     Resources: Resources;
@@ -72,7 +78,7 @@ export function stackOf(settings: Settings): Stack {
   };
 }
 
-function functionOf({ name, description, osls }: StackFunction, settings: Settings): object {
+function functionOf({ name, description, osls }: StackFunction, settings: Settings): OslsFunction {
   const { stack, subnets, securityGroups } = settings;
   return {
     name: `${stack}-${name}`,
@@ -89,18 +95,14 @@ function functionOf({ name, description, osls }: StackFunction, settings: Settin
 }
 
 function tableOf(TableName: string): Resource {
-  return {
-    Type: "AWS::DynamoDB::Table",
-    // With plain Retain, a first deploy that fails would leave an empty table in the way of the second.
-    DeletionPolicy: "RetainExceptOnCreate",
-    UpdateReplacePolicy: "Retain",
-    Properties: {
-      TableName,
-      ...tableDefinition,
-      TimeToLiveSpecification: { AttributeName: "ttl", Enabled: true },
-      PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true },
-    },
-  };
+  const { Type, Properties } = resource("AWS::DynamoDB::Table", {
+    TableName,
+    ...tableDefinition,
+    TimeToLiveSpecification: { AttributeName: "ttl", Enabled: true },
+    PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true },
+  });
+  // With plain Retain, a first deploy that fails would leave an empty table in the way of the second.
+  return { Type, DeletionPolicy: "RetainExceptOnCreate", UpdateReplacePolicy: "Retain", Properties };
 }
 
 /** The id that osls gives a queue's event source mapping. Packaging fails if that ever changes. */

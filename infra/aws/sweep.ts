@@ -7,17 +7,18 @@ import type { StackFunction } from "./functions.ts";
 import {
   allow,
   allowOnItems,
+  consumeQueue,
   deadLettersArn,
   queueArn,
   reachSites,
   readFleet,
   type Statement,
 } from "./permissions.ts";
+import { queue } from "./queues.ts";
 import type { Settings } from "./settings.ts";
 
 const timeout = sweepMs / 1000 + 5;
 const nudges = attribute("AlertsQueue", "Arn");
-const change = ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:DeleteItem"];
 
 /** A secret's ARN ends in six random characters. */
 export function alertsSecret(stack: string): Text {
@@ -28,7 +29,7 @@ export function alertsSecret(stack: string): Text {
 export function raiseAlerts(stack: string): Statement[] {
   return [
     // Only a query finds the alerts for the losses of a cluster that has been deleted.
-    allowOnItems("NoteTrouble", [...change, "dynamodb:Query"], stack, ["alert", "trouble"]),
+    allowOnItems("NoteTrouble", ["GetItem", "PutItem", "DeleteItem", "Query"], stack, ["alert", "trouble"]),
     allow("AskForDelivery", ["sqs:SendMessage"], [nudges]),
   ];
 }
@@ -38,10 +39,10 @@ export function sweepFunction({ stack }: Settings): StackFunction {
     name: "sweep",
     description: "Finds silent sites, dead letters and stuck clusters, and delivers alerts",
     may: [
-      allow("TakeNudges", ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"], [nudges]),
+      allow("TakeNudges", consumeQueue, [nudges]),
       allow("AskForDelivery", ["sqs:SendMessage"], [nudges]),
       allow("ReadSinks", ["secretsmanager:GetSecretValue"], [alertsSecret(stack)]),
-      allowOnItems("KeepAlerts", [...change, "dynamodb:Query"], stack, [
+      allowOnItems("KeepAlerts", ["GetItem", "PutItem", "DeleteItem", "Query"], stack, [
         "alert",
         "alert-sink",
         "trouble",
@@ -49,7 +50,7 @@ export function sweepFunction({ stack }: Settings): StackFunction {
         "sweep",
       ]),
       readFleet(stack),
-      allowOnItems("TidyFleet", ["dynamodb:PutItem", "dynamodb:DeleteItem"], stack, ["fleet*"]),
+      allowOnItems("TidyFleet", ["PutItem", "DeleteItem"], stack, ["fleet*"]),
       allow("AskForPasses", ["sqs:SendMessage"], [queueArn("cluster-changed")]),
       allow("CountDeadLetters", ["sqs:GetQueueAttributes"], functionNames.map(deadLettersArn)),
       ...reachSites(stack),
@@ -66,15 +67,11 @@ export function sweepFunction({ stack }: Settings): StackFunction {
     },
     resources: {
       // It needs no dead letters: the next sweep does whatever a lost nudge would have.
-      AlertsQueue: {
-        Type: "AWS::SQS::Queue",
-        Properties: {
-          QueueName: `${stack}-${alertsQueue}`,
-          VisibilityTimeout: 6 * timeout,
-          MessageRetentionPeriod: 600,
-          SqsManagedSseEnabled: true,
-        },
-      },
+      AlertsQueue: queue({
+        QueueName: `${stack}-${alertsQueue}`,
+        VisibilityTimeout: 6 * timeout,
+        MessageRetentionPeriod: 600,
+      }),
     },
   };
 }
