@@ -1,11 +1,11 @@
 import pMap from "p-map";
 import * as z from "zod";
-import { hasStatus, NotInFiles } from "../../base/errors.ts";
 import { metadataSchema } from "../../kubernetes/objects.ts";
 import { statefulClusters } from "../../kubernetes/resources.ts";
 import { statusSchema } from "../../model/status.ts";
 import { discover, type DiscoverySource } from "../discover/discover.ts";
-import { diagnoseCluster, type DiagnoseDependencies, type ClusterToDiagnose } from "./diagnose-cluster.ts";
+import { listIfInstalled } from "../discover/undescribed.ts";
+import { type ClusterToDiagnose, diagnoseCluster, type DiagnoseDependencies } from "./diagnose-cluster.ts";
 import type { Diagnosis } from "./diagnosis.ts";
 
 const clustersAtOnce = 4;
@@ -43,22 +43,16 @@ export async function diagnoseSite(site: SiteToDiagnose): Promise<Diagnosis[]> {
 }
 
 async function describedClusters(site: SiteToDiagnose): Promise<ClusterToDiagnose[]> {
-  try {
-    const found = await site.kubernetes.list(looseClusters, { namespace: site.namespace });
-    return found.map(({ metadata: { namespace = "", name, uid }, spec, status }) => ({
-      namespace,
-      name,
-      uid,
-      spec,
-      status,
-    }));
-  } catch (error) {
-    // Without the CRD, an API server answers 404, or 403 to a user whose roles name no such resource.
-    if (!(error instanceof NotInFiles) && !hasStatus(error, 403, 404)) throw error;
-    if (hasStatus(error, 403))
-      site.warn("You may not list StatefulClusters here, so any that exist are ignored.");
-    return [];
-  }
+  const found = await listIfInstalled(site, looseClusters, () =>
+    site.warn("You may not list StatefulClusters here, so any that exist are ignored."),
+  );
+  return found.map(({ metadata: { namespace = "", name, uid }, spec, status }) => ({
+    namespace,
+    name,
+    uid,
+    spec,
+    status,
+  }));
 }
 
 async function discoveredClusters(site: SiteToDiagnose): Promise<ClusterToDiagnose[]> {

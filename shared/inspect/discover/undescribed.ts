@@ -3,7 +3,7 @@ import { hasStatus, NotInFiles } from "../../base/errors.ts";
 import { groupBy } from "../../base/group-by.ts";
 import { engineOf, specSchema } from "../../engines/stateful-cluster.ts";
 import { metadataSchema } from "../../kubernetes/objects.ts";
-import { statefulClusters } from "../../kubernetes/resources.ts";
+import { type Resource, statefulClusters } from "../../kubernetes/resources.ts";
 import { matches, type Selector } from "../../model/selector.ts";
 import type { Discovered, Discovery, DiscoverySource } from "./discover.ts";
 
@@ -13,15 +13,25 @@ const specs = {
 };
 type Existing = z.infer<typeof specs.schema>;
 
-/** Leaves out what a StatefulCluster already describes: applying it again would turn healing off, or double it. */
-export async function undescribed(
+/** Lists StatefulClusters. Gives none if the CRD is not installed, or if the files or the user's roles leave them out. */
+export async function listIfInstalled<Item>(
   { kubernetes, namespace }: DiscoverySource,
-  found: Discovery,
-): Promise<Discovery> {
-  const all = await kubernetes.list(specs, { namespace }).catch((error: unknown) => {
-    if (error instanceof NotInFiles || hasStatus(error, 403, 404)) return [];
-    throw error;
-  });
+  resource: Resource<Item>,
+  onForbidden?: () => void,
+): Promise<Item[]> {
+  try {
+    return await kubernetes.list(resource, { namespace });
+  } catch (error) {
+    // Without the CRD, an API server answers 404, or 403 to a user whose roles name no such resource.
+    if (!(error instanceof NotInFiles) && !hasStatus(error, 403, 404)) throw error;
+    if (hasStatus(error, 403)) onForbidden?.();
+    return [];
+  }
+}
+
+/** Leaves out what a StatefulCluster already describes: applying it again would turn healing off, or double it. */
+export async function undescribed(source: DiscoverySource, found: Discovery): Promise<Discovery> {
+  const all = await listIfInstalled(source, specs);
   const byNamespace = groupBy(all, ({ metadata }) => metadata.namespace ?? "");
   const result: Discovery = { clusters: [], skipped: [...found.skipped] };
   for (const cluster of found.clusters) {
