@@ -24,8 +24,10 @@ export async function* entriesInTable(
   try {
     for (const key of keys)
       for await (const { entries } of allPages((cursor) => journal.read(key, { ...query, cursor })))
-        for (const entry of entries)
-          yield { entry, place: { file: `${name}, ${formatKey(key)} at ${entry.time}` } };
+        yield* entries.map((entry) => ({
+          entry,
+          place: { file: `${name}, ${formatKey(key)} at ${entry.time}` },
+        }));
   } catch (error) {
     cannot(`read the journal in table ${name}`)(error);
   } finally {
