@@ -2,7 +2,7 @@ import { format } from "mysql2";
 import { AccessDenied, ConnectionRefused } from "../../shared/base/errors.ts";
 import { SqlError } from "../../shared/engine-kit/sql/client.ts";
 import { oceanbaseEngine } from "../../shared/engines/oceanbase/engine.ts";
-import type { Reach } from "../../shared/engines/oceanbase/observe.ts";
+import type { Clients } from "../../shared/engines/oceanbase/observe.ts";
 import { nodes, pods } from "../../shared/kubernetes/resources.ts";
 import { createCable } from "../lab/oceanbase/stand-in/cable.ts";
 import { createObserver } from "../lab/oceanbase/stand-in/observer.ts";
@@ -42,7 +42,7 @@ export function oceanbaseModel(engineSpec: object = {}, policy: object = { mode:
   /** `before` runs as a statement is about to leave: throw to lose it. `rows` rewrites what comes back. */
   const wire: { before?(sql: string): void; rows?(sql: string, rows: object[], pod: string): unknown[] } = {};
 
-  const reach: Reach = {
+  const reach: Clients = {
     async http(_context, pod, { method = "GET", path, body }) {
       dialled.push(pod);
       const reply = running.get(pod)?.cable(method, path, body);

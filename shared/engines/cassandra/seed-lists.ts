@@ -1,9 +1,10 @@
 import * as z from "zod";
 import type { Context } from "../../engine-kit/concern.ts";
 import type { Group } from "../../engine-kit/group.ts";
+import { podSpecs, podSpecSchema } from "../../engine-kit/pod-specs.ts";
 import { orUnknown, unlessAbsentFromFiles } from "../../engine-kit/read-group.ts";
 import { metadataSchema } from "../../kubernetes/objects.ts";
-import { pods, services, statefulSets } from "../../kubernetes/resources.ts";
+import { services, statefulSets } from "../../kubernetes/resources.ts";
 import { targetSchema } from "../../model/plan.ts";
 import { matches } from "../../model/selector.ts";
 import type { CassandraSpec } from "./spec.ts";
@@ -16,13 +17,7 @@ export const seedListSchema = z.object({
 });
 export type SeedList = z.infer<typeof seedListSchema>;
 
-const variableSchema = z.object({ name: z.string(), value: z.coerce.string().optional() });
-const podSpecSchema = z
-  .object({ containers: z.array(z.object({ env: z.array(variableSchema).nullish() })).default([]) })
-  .prefault({});
-
-const podEnvironments = { ...pods, schema: z.object({ metadata: metadataSchema, spec: podSpecSchema }) };
-const setEnvironments = {
+const templateSpecs = {
   ...statefulSets,
   schema: z
     .object({
@@ -60,13 +55,10 @@ export async function readSeedsAreOwn(context: Context<CassandraSpec>, group: Gr
   ]);
   const service = all.find(({ metadata }) => metadata.name === name);
   const leadsOnlyHere = !service || matches(spec.nodes.selector, service.spec.selector ?? {});
-  const isOwn = (list: string): boolean =>
-    [
-      name,
-      `${name}.${namespace}`,
-      `${name}.${namespace}.svc`,
-      `${name}.${namespace}.svc.cluster.local`,
-    ].includes(list.trim());
+  const ownNames = ["", `.${namespace}`, `.${namespace}.svc`, `.${namespace}.svc.cluster.local`].map(
+    (end) => name + end,
+  );
+  const isOwn = (list: string): boolean => ownNames.includes(list.trim());
   return leadsOnlyHere && workloads.every(({ lists }) => lists.length > 0 && lists.every(isOwn));
 }
 
@@ -77,8 +69,8 @@ async function readWorkloads(context: Context<CassandraSpec>, group: Group): Pro
   const kind = sets.size > 0 ? "StatefulSet" : "Pod";
   const workloads =
     sets.size > 0
-      ? (await kubernetes.list(setEnvironments, { namespace })).filter((set) => sets.has(set.metadata.name))
-      : await kubernetes.list(podEnvironments, { namespace, selector: spec.nodes.selector });
+      ? (await kubernetes.list(templateSpecs, { namespace })).filter((set) => sets.has(set.metadata.name))
+      : await kubernetes.list(podSpecs, { namespace, selector: spec.nodes.selector });
 
   return workloads.map(({ metadata: { name, uid }, spec: { containers } }) => ({
     target: { kind, name, uid },

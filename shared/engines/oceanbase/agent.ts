@@ -1,10 +1,9 @@
 import * as z from "zod";
 import { jsonIn } from "../../base/json.ts";
 import type { httpRequest } from "../../engine-kit/http.ts";
-import type { CommandOf } from "./commands.ts";
+import { type CommandOf, formatAddress } from "./commands.ts";
 import type { AgentView, OceanbaseContext } from "./snapshot.ts";
 import { sqlPortOf } from "./spec.ts";
-import { formatAddress } from "./values.ts";
 
 export type Http = typeof httpRequest;
 

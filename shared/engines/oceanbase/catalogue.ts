@@ -7,8 +7,7 @@ import {
   info,
   warning,
 } from "../../engine-kit/catalogue.ts";
-import type { Command } from "./commands.ts";
-import { formatAddress } from "./values.ts";
+import { type Command, formatAddress } from "./commands.ts";
 
 const healsByItself = "Nothing in heal mode. In approve mode, approve the plan.";
 const readTheLog = "If this lasts, look in observer.log.";

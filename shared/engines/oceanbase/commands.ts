@@ -2,8 +2,17 @@ import * as z from "zod";
 import { actionSchema } from "../../model/plan.ts";
 import { portSchema } from "../../model/pod-group.ts";
 import { memorySchema, processSchema } from "./snapshot.ts";
-import { agentSchema } from "./spec.ts";
-import { endpointSchema, wordSchema } from "./values.ts";
+import { agentSchema, wordSchema } from "./spec.ts";
+
+export const hostSchema = z.ipv4();
+
+const endpointSchema = z.object({ host: hostSchema, port: portSchema });
+export type Endpoint = z.infer<typeof endpointSchema>;
+
+/** The cluster knows a server only by this address. */
+export function formatAddress({ host, port }: Endpoint): string {
+  return `${host}:${port}`;
+}
 
 /** `pods` must still be as they were seen when the command runs. */
 const baseSchema = actionSchema.extend({ pods: z.array(processSchema.extend({ ip: z.string() })).min(1) });

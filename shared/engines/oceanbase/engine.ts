@@ -3,7 +3,7 @@ import { httpRequest } from "../../engine-kit/http.ts";
 import { dialSql } from "../../engine-kit/sql/dial.ts";
 import { servicesConcern } from "../services/concern.ts";
 import { actions, finding } from "./catalogue.ts";
-import { observe, type Reach } from "./observe.ts";
+import { observe, type Clients } from "./observe.ts";
 import { plan } from "./plan.ts";
 import { run } from "./run.ts";
 import { memorySchema, seenSchema } from "./snapshot.ts";
@@ -24,7 +24,7 @@ const services = servicesConcern<OceanbaseSpec>({
   }),
 });
 
-export function oceanbaseEngine(reach: Reach): Engine<OceanbaseSpec> {
+export function oceanbaseEngine(clients: Clients): Engine<OceanbaseSpec> {
   return defineEngine({
     title: "OceanBase",
     spec: oceanbaseSpecSchema,
@@ -33,9 +33,9 @@ export function oceanbaseEngine(reach: Reach): Engine<OceanbaseSpec> {
     memory: memorySchema,
     findings: finding,
     actions,
-    observe: (context) => observe(reach, context),
+    observe: (context) => observe(clients, context),
     plan,
-    run: (command, context) => run(reach, command, context),
+    run: (command, context) => run(clients, command, context),
     discovery: () => import("./discover.ts"),
     services,
   });

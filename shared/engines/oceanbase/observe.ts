@@ -14,13 +14,13 @@ import { askServer } from "./session.ts";
 import { readSettings } from "./settings.ts";
 import type { Probed, OceanbaseContext, Seen } from "./snapshot.ts";
 
-/** The two ways into a pod. */
-export interface Reach {
+/** How Reknit talks to a pod: SQL to its server, and HTTP to its agent. Tests pass models of both. */
+export interface Clients {
   dialSql: DialSql;
   http: Http;
 }
 
-export async function observe(reach: Reach, context: OceanbaseContext): Promise<Seen> {
+export async function observe(clients: Clients, context: OceanbaseContext): Promise<Seen> {
   const { spec, memory } = context;
   const [group, settingsOf, allClaims] = await Promise.all([
     readGroup(context, spec.servers.selector),
@@ -30,7 +30,7 @@ export async function observe(reach: Reach, context: OceanbaseContext): Promise<
   const entries = await Promise.all(
     group.pods.map(async (pod): Promise<[string, Probed]> => [
       pod.metadata.name,
-      { settings: settingsOf(pod), ...(isRunning(pod) && (await ask(reach, context, pod))) },
+      { settings: settingsOf(pod), ...(isRunning(pod) && (await ask(clients, context, pod))) },
     ]),
   );
   const looks = Object.fromEntries(entries);
@@ -44,12 +44,12 @@ export async function observe(reach: Reach, context: OceanbaseContext): Promise<
   return { group, looks, terminatingClaims, newlyMade, nodes };
 }
 
-async function ask(reach: Reach, context: OceanbaseContext, pod: Pod): Promise<Omit<Probed, "settings">> {
+async function ask(clients: Clients, context: OceanbaseContext, pod: Pod): Promise<Omit<Probed, "settings">> {
   const { name } = pod.metadata;
   const port = agentPortOf(pod, context.spec);
   const [sql, agent] = await Promise.all([
-    probe(context, () => askServer(reach.dialSql, context, name)),
-    port === undefined ? undefined : probe(context, () => agentOf(reach.http, context, name, port).view()),
+    probe(context, () => askServer(clients.dialSql, context, name)),
+    port === undefined ? undefined : probe(context, () => agentOf(clients.http, context, name, port).view()),
   ]);
   return { sql, agent };
 }

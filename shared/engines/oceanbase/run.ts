@@ -5,12 +5,11 @@ import { isLive } from "../../kubernetes/pod-state.ts";
 import { pods } from "../../kubernetes/resources.ts";
 import type { Action } from "../../model/plan.ts";
 import { agentOf } from "./agent.ts";
-import { type Command, type CommandOf, commandSchema } from "./commands.ts";
+import { type Command, type CommandOf, commandSchema, type Endpoint, formatAddress } from "./commands.ts";
 import { isSameProcess, processOf } from "./container.ts";
-import type { Reach } from "./observe.ts";
+import type { Clients } from "./observe.ts";
 import { readServerList, sessionWith } from "./session.ts";
 import type { OceanbaseContext } from "./snapshot.ts";
-import { type Endpoint, formatAddress } from "./values.ts";
 
 /** A refusal comes at once. Slower work goes on in the server, and a later pass sees how it ended. */
 const refusalWaitMs = seconds(2);
@@ -18,18 +17,18 @@ const refusalWaitMs = seconds(2);
 /** The server gave up waiting, or could not reach a peer: the bootstrap may still be running. */
 const outcomeUnknown = 4012;
 
-export async function run(reach: Reach, action: Action, context: OceanbaseContext): Promise<void> {
+export async function run(clients: Clients, action: Action, context: OceanbaseContext): Promise<void> {
   const command = commandSchema.parse(action);
   const { name } = command.target;
-  const session = (pod: string): Promise<SqlClient> => sessionWith(reach.dialSql, context, pod);
+  const session = (pod: string): Promise<SqlClient> => sessionWith(clients.dialSql, context, pod);
   if (command.verb === "bootstrap") return bootstrap(command, await session(name), context);
 
   await confirmPods(command, context);
   switch (command.verb) {
     case "start":
-      return agentOf(reach.http, context, name, command.agentPort).start(command);
+      return agentOf(clients.http, context, name, command.agentPort).start(command);
     case "mark-ready":
-      return agentOf(reach.http, context, name, command.agentPort).markReady();
+      return agentOf(clients.http, context, name, command.agentPort).markReady();
     case "set-timeout":
       await (await session(name)).query("SET SESSION ob_query_timeout = ?", [command.timeoutMs * 1000]);
       return;

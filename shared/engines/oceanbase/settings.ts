@@ -1,39 +1,17 @@
-import * as z from "zod";
 import { Stale } from "../../base/errors.ts";
-import { metadataSchema, type Pod } from "../../kubernetes/objects.ts";
+import { type ContainerSpec, podSpecs } from "../../engine-kit/pod-specs.ts";
+import type { Pod } from "../../kubernetes/objects.ts";
 import { parseQuantity } from "../../kubernetes/quantity.ts";
-import { pods } from "../../kubernetes/resources.ts";
 import { serverContainerOf } from "./container.ts";
 import type { OceanbaseContext, Settings } from "./snapshot.ts";
 
 const gibibyte = 2 ** 30;
 
-const sizeSchema = z.object({ cpu: z.coerce.string().optional(), memory: z.coerce.string().optional() });
-const containerSchema = z.object({
-  name: z.string(),
-  env: z.array(z.object({ name: z.string(), value: z.string().optional() })).default([]),
-  resources: z.object({ limits: sizeSchema.optional(), requests: sizeSchema.optional() }).default({}),
-});
-
-// A pod's environment can hold secrets, so it is read apart, and only three variables go further.
-const podSpecs = {
-  ...pods,
-  schema: z.object({
-    metadata: metadataSchema,
-    spec: z.object({ containers: z.array(containerSchema).default([]) }).prefault({}),
-  }),
-};
-
 /** Gives a way to look up each pod's settings. It throws Stale for a pod that this read did not find. */
-export async function readSettings({
-  kubernetes,
-  cluster,
-  spec,
-}: OceanbaseContext): Promise<(pod: Pod) => Settings> {
-  const found = await kubernetes.list(podSpecs, {
-    namespace: cluster.namespace,
-    selector: spec.servers.selector,
-  });
+export async function readSettings(context: OceanbaseContext): Promise<(pod: Pod) => Settings> {
+  const { kubernetes, cluster, spec } = context;
+  const query = { namespace: cluster.namespace, selector: spec.servers.selector };
+  const found = await kubernetes.list(podSpecs, query);
   const byName = new Map(found.map((pod) => [pod.metadata.name, pod]));
   return (pod) => {
     const same = byName.get(pod.metadata.name);
@@ -43,9 +21,9 @@ export async function readSettings({
   };
 }
 
-function settingsOf({ env, resources }: z.infer<typeof containerSchema>): Settings {
-  const variable = (wanted: string): string | undefined => env.find(({ name }) => name === wanted)?.value;
-  const { cpu, memory } = { ...resources.requests, ...resources.limits };
+function settingsOf({ env, resources }: ContainerSpec): Settings {
+  const variable = (wanted: string): string | undefined => env?.find(({ name }) => name === wanted)?.value;
+  const { cpu, memory } = { ...resources?.requests, ...resources?.limits };
   return {
     zone: variable("ZONE_NAME"),
     host: variable("STANDALONE") === undefined ? variable("SVC_IP") : "127.0.0.1",

@@ -2,11 +2,24 @@ import * as z from "zod";
 import { durationSchema } from "../../base/duration.ts";
 import { dnsLabelSchema, labelKeySchema } from "../../model/names.ts";
 import { podGroupSchema, portSchema } from "../../model/pod-group.ts";
-import { parameterNameSchema, parameterValueSchema, wordSchema } from "./values.ts";
+
+// The agent pastes names and parameters into a shell command unescaped, so only what is harmless there gets through.
+export const wordSchema = z
+  .string()
+  .regex(
+    /^[A-Za-z0-9][-_A-Za-z0-9]{0,127}$/,
+    "must be at most 128 letters, digits, dashes and underscores, starting with a letter or a digit",
+  );
 
 const parameterSchema = z.strictObject({
-  name: parameterNameSchema.describe("A parameter, such as log_disk_size."),
-  value: parameterValueSchema.describe("Its value, as a string."),
+  name: z
+    .string()
+    .regex(/^[_a-z][_a-z0-9]{0,127}$/, "must be lower-case letters, digits and underscores")
+    .describe("A parameter, such as log_disk_size."),
+  value: z
+    .string()
+    .regex(/^[-_.:/%A-Za-z0-9]{1,256}$/, "must be letters, digits and any of - _ . : / %")
+    .describe("Its value, as a string."),
 });
 
 export const agentSchema = z.strictObject({

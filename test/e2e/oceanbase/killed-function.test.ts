@@ -4,7 +4,7 @@ import { silent } from "../../../shared/base/log.ts";
 import { httpRequest } from "../../../shared/engine-kit/http.ts";
 import { dialSql } from "../../../shared/engine-kit/sql/dial.ts";
 import { oceanbaseEngine } from "../../../shared/engines/oceanbase/engine.ts";
-import type { Reach } from "../../../shared/engines/oceanbase/observe.ts";
+import type { Clients } from "../../../shared/engines/oceanbase/observe.ts";
 import type { Kubernetes } from "../../../shared/kubernetes/api.ts";
 import type { ClusterStatus } from "../../../shared/model/status.ts";
 import { runPass } from "../../../shared/reconcile/pass.ts";
@@ -51,7 +51,7 @@ function doomedFunctions(site: Site) {
         );
       },
     };
-    const ways: Reach = {
+    const ways: Clients = {
       http(context, pod, call) {
         const send = () => httpRequest(context, pod, call);
         return call.method === "POST" ? step(`${call.path} ${pod}`, send) : send();

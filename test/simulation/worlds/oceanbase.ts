@@ -1,5 +1,5 @@
 import { oceanbaseEngine } from "../../../shared/engines/oceanbase/engine.ts";
-import type { Reach } from "../../../shared/engines/oceanbase/observe.ts";
+import type { Clients } from "../../../shared/engines/oceanbase/observe.ts";
 import { statefulSets } from "../../../shared/kubernetes/resources.ts";
 import { oceanbaseModel } from "../../models/oceanbase.ts";
 import type { Stage, World } from "../stage.ts";
@@ -38,7 +38,7 @@ export function oceanbaseWorld(stage: Stage): World {
     if (owner) stage.foul("nothing in use is deleted", `the server of ${owner} is deleted while it runs`);
   }
 
-  const reach: Reach = {
+  const reach: Clients = {
     http: (context, pod, call) =>
       lineOf(context)[call.method === "POST" ? "command" : "read"](`${pod} ${call.path}`, () =>
         ob.reach.http(context, pod, call),

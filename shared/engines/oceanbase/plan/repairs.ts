@@ -6,10 +6,9 @@ import { valueOf } from "../../../engine-kit/answer.ts";
 import { nodesVouch } from "../../../engine-kit/group.ts";
 import { claimsMountedBy } from "../../../kubernetes/declared.ts";
 import type { Repair } from "../../../model/plan.ts";
-import type { Command, CommandOf } from "../commands.ts";
+import type { Command, CommandOf, Endpoint } from "../commands.ts";
 import { agentPortOf, isSameProcess } from "../container.ts";
 import type { OceanbaseSnapshot, Row } from "../snapshot.ts";
-import type { Endpoint } from "../values.ts";
 import {
   allPresent,
   firstOfEachZone,

@@ -7,9 +7,10 @@ import { aboutPod } from "../../../engine-kit/roster.ts";
 import { describePod, isLive, isRunning } from "../../../kubernetes/pod-state.ts";
 import type { Finding, Member } from "../../../model/plan.ts";
 import { finding } from "../catalogue.ts";
+import { formatAddress, hostSchema } from "../commands.ts";
 import { serverStatusOf } from "../container.ts";
 import type { Attempt, Memory, OceanbaseSnapshot, Row } from "../snapshot.ts";
-import { formatAddress, hostSchema, wordSchema } from "../values.ts";
+import { wordSchema } from "../spec.ts";
 import { needsStart } from "./repairs.ts";
 import {
   isServing,

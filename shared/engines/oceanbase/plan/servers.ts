@@ -4,10 +4,10 @@ import { valueOf } from "../../../engine-kit/answer.ts";
 import { desiredCount } from "../../../engine-kit/group.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
 import { isFinished, isLive, ordinalOf } from "../../../kubernetes/pod-state.ts";
-import type { Command } from "../commands.ts";
+import { type Command, hostSchema } from "../commands.ts";
 import { processOf } from "../container.ts";
 import type { Probed, OceanbaseSnapshot, Process, Row, SqlView } from "../snapshot.ts";
-import { hostSchema, wordSchema } from "../values.ts";
+import { wordSchema } from "../spec.ts";
 
 /** Bare pods appear one by one, and a cluster formed of the first two would lack a zone for good. */
 const leastBarePods = 3;
