@@ -1,9 +1,9 @@
 import * as z from "zod";
 
 const defaultStage = "prod";
-/** CloudWatch Logs takes no others. */
+/** CloudWatch Logs takes no others but 1096, which osls refuses. */
 const logRetentions = [
-  1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653,
+  1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1827, 2192, 2557, 2922, 3288, 3653,
 ] as const;
 
 const stageSchema = z
