@@ -49,6 +49,8 @@ export function mysqlModel(pods: string[], now: () => number) {
     [...servers.values()].filter((server) => group && server.group === group);
   /** Groups that expel nobody. One that hangs agrees on nothing else either. */
   const jams = new Map<Seat[] | undefined, { hangs: boolean }>();
+  /** A group gets its id when it is bootstrapped, and keeps it when its membership is forced. */
+  const groupIds = new WeakMap<Seat[], string>();
   const hasMajority = (group?: Seat[]) => membersOf(group).length * 2 > (group?.length ?? 0);
   const agrees = (group?: Seat[]) => hasMajority(group) && !jams.get(group)?.hangs;
   const holds = (server: ModelServer) => holdings({ ...server, view: [], primary: false });
@@ -95,6 +97,7 @@ export function mysqlModel(pods: string[], now: () => number) {
 
   function enter(server: ModelServer, group: Seat[]) {
     const executed = formatGtids(union(...[server, ...membersOf(group)].map(holds)));
+    if (!groupIds.has(group)) groupIds.set(group, String(++serial));
     group.push({ uuid: server.uuid, endpoint: server.endpoint, process: server.process });
     Object.assign(server, { group, executed, state: "ONLINE", superReadOnly: false });
     if (model.showsHeartbeat) server.lastAgreed = String(Math.floor(now() / 1000));
@@ -177,6 +180,8 @@ export function mysqlModel(pods: string[], now: () => number) {
 
   function regroup(members: string[]) {
     const group: Seat[] = [];
+    const id = groupIds.get(at(members[0]!).group ?? []);
+    if (id) groupIds.set(group, id);
     for (const pod of members) leave(at(pod), false);
     for (const pod of members) enter(at(pod), group);
   }
@@ -234,7 +239,13 @@ export function mysqlModel(pods: string[], now: () => number) {
     });
     const heartbeatStopped = now() / 1000 - Number(server.lastAgreed) >= 10;
     const primary = server.state === "ONLINE" && (model.singlePrimary ?? server.pod) === server.pod;
-    return { ...server, view: server.staleView ?? view, primary, heartbeatStopped };
+    return {
+      ...server,
+      view: server.staleView ?? view,
+      primary,
+      heartbeatStopped,
+      groupId: groupIds.get(server.group ?? []),
+    };
   }
 
   const open: OpenSession = async (_context, pod) => {

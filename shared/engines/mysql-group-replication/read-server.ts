@@ -30,6 +30,8 @@ SELECT @@server_uuid AS uuid, CONCAT(COALESCE(@@report_host, @@hostname), ':', @
   (SELECT UNIX_TIMESTAMP() - VARIABLE_VALUE FROM performance_schema.global_status WHERE VARIABLE_NAME = 'Uptime') AS started,
   (SELECT MAX(COUNT_TRANSACTIONS_IN_QUEUE) FROM performance_schema.replication_group_member_stats
     WHERE MEMBER_ID = @@server_uuid) AS certifying,
+  (SELECT MAX(SUBSTRING_INDEX(VIEW_ID, ':', 1)) FROM performance_schema.replication_group_member_stats
+    WHERE MEMBER_ID = @@server_uuid) AS groupId,
   (SELECT VARIABLE_VALUE FROM performance_schema.global_status
     WHERE VARIABLE_NAME = 'Gr_last_consensus_end_timestamp') AS lastAgreed,
   CAST(UTC_TIMESTAMP() AS CHAR) AS utc,
@@ -91,6 +93,7 @@ const stateRows = z.tuple([
       endpoint: z.string(),
       started: z.coerce.number(),
       certifying: flag,
+      groupId: z.string().nullish(),
       lastAgreed: text,
       utc: z.string(),
       commitsWait: flag,
@@ -147,7 +150,7 @@ export async function readServer(client: Reader, context: Pick<Context, "redact"
     ...applied,
     received: own.received,
     certifying: own.certifying,
-    ...(inGroup && heartbeat(own, setting("flow_control_period"))),
+    ...(inGroup && { groupId: own.groupId || undefined, ...heartbeat(own, setting("flow_control_period")) }),
     commitsWait: own.commitsWait && (await commitsNothing(client, applied.executed)),
     superReadOnly: own.superReadOnly,
     readOnly: own.readOnly,

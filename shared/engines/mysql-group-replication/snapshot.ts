@@ -21,6 +21,8 @@ const serverSchema = peerSchema.extend({
   primary: z.boolean(),
   /** The group as this server sees it, itself included. Empty outside a group. */
   view: z.array(peerSchema.extend({ state: memberStateSchema })),
+  /** The first part of the view's id, which changes only when a group is bootstrapped. */
+  groupId: z.string().optional(),
   /** A slow command that is still running, whoever sent it. */
   activity: activitySchema.optional(),
   executed: z.string(),
@@ -82,14 +84,23 @@ const forkSchema = copySchema.extend({
   cause: z.enum(["errant", "split", "left-behind"]),
   agreed: z.string(),
   extra: z.string().optional(),
+  /** `agreed` is only what was last seen committed, so the group may have `extra` too. */
+  unproven: z.boolean().optional(),
 });
 export type Fork = z.infer<typeof forkSchema>;
 
 export const memorySchema = z.object({
   /** The last group that had a majority. */
   formed: z
-    .object({ members: z.array(peerSchema), written: z.boolean(), inClusterSet: z.boolean().optional() })
+    .object({
+      members: z.array(peerSchema),
+      written: z.boolean(),
+      inClusterSet: z.boolean().optional(),
+      groupId: z.string().optional(),
+    })
     .optional(),
+  /** By UUID, what each server held while it stood outside and no group served. The next group starts from one of these. */
+  heldOutside: z.record(z.string(), z.string()).optional(),
   /** The servers were seen before they had ever been a group. Dropped once they are one. */
   firstInstall: z.boolean().optional(),
   /** The transactions that were seen committed. It lags a busy group by some minutes. */

@@ -22,7 +22,7 @@ import { offerToKeep } from "./split.ts";
 /** A member whose data differs from the group's stays out until that data is replaced, or is chosen. */
 export function tendDiverged(member: Member, fork: Fork, situation: Situation, group?: LiveGroup): Step {
   // One that was unseen when the group went on without it may yet turn out to hold nothing more.
-  const raise = fork.cause === "left-behind" && !fork.extra ? criticalIfItLasts : critical;
+  const raise = fork.cause === "left-behind" && (!fork.extra || fork.unproven) ? criticalIfItLasts : critical;
   const found = { findings: [raise("MemberDiverged", describe(member, fork), member)] };
   if (member.activity) return merge(found, busy(member));
   if (situation.spec.keepDataOf === member.pod) return merge(found, offerToKeep(member.pod, situation));
@@ -30,7 +30,9 @@ export function tendDiverged(member: Member, fork: Fork, situation: Situation, g
   return merge(found, group ? offerClone(member, group, situation) : {});
 }
 
-function describe({ pod, cloneError }: Member, { cause, extra }: Fork): string {
+function describe({ pod, cloneError }: Member, { cause, extra, unproven }: Fork): string {
+  if (unproven && extra)
+    return `The group was started again without pod ${pod} while Reknit was not looking, so Reknit cannot tell whether it has that pod's last transactions (${abridge(extra)}). If you know that it was started from the most complete member, run START GROUP_REPLICATION on ${pod}. If not, save what you need from it, then replace its data with a clone or an empty volume.`;
   const evidence =
     cause === "split" || !extra
       ? "was not on the side that was kept, so its rows may differ whatever its GTIDs say"

@@ -1,6 +1,7 @@
 import type { Fork, Memory } from "../snapshot.ts";
 import { copyOf, forksBeside, standingForks } from "./forks.ts";
 import { type LiveGroup, liveGroups, stillLists } from "./groups.ts";
+import { afterRestart, groupIdOf, heldOutside } from "./restart.ts";
 import type { Roster } from "./roster.ts";
 
 /** Brings the memory up to date with what was seen. `group` is given only if it is the one and only. */
@@ -12,17 +13,18 @@ export function updateRecords(past: Memory, roster: Roster): { memory: Memory; g
     roster.members,
   );
   const { intent, leftBehind, lost } = settle(past.intent, groups, roster);
-  const forks = [
-    ...known,
-    ...standingForks(leftBehind, roster).filter(({ pod }) => !known.some((fork) => fork.pod === pod)),
-  ];
+  const restart = afterRestart(past, groups.length === 1 ? groups[0] : undefined, roster);
+  const forks = [...known, ...standingForks([...leftBehind, ...restart.leftBehind], roster)].filter(
+    (fork, index, found) => found.findIndex(({ pod }) => pod === fork.pod) === index,
+  );
   const split = splitRecord(past.split, sidesOf(groups, forks, roster), groups, roster);
   const group = split ? undefined : groups[0];
   const memory = {
     formed: group ? formedRecord(group, past.formed) : past.formed,
     firstInstall: past.firstInstall,
     committed: past.committed,
-    givenUp: lost ?? past.givenUp,
+    heldOutside: group ? undefined : heldOutside(past, roster),
+    givenUp: lost ?? restart.lost ?? past.givenUp,
     intent,
     split,
     forks: unlessEmpty(group ? forksBeside(group, forks, roster) : forks),
@@ -92,8 +94,10 @@ function hasStaleView(groups: LiveGroup[]): boolean {
   );
 }
 
-function formedRecord({ view, members }: LiveGroup, past: Memory["formed"]): Memory["formed"] {
+function formedRecord(group: LiveGroup, past: Memory["formed"]): Memory["formed"] {
+  const { view, members } = group;
   return {
+    groupId: groupIdOf(group) ?? past?.groupId,
     members: view
       .filter(({ state }) => state !== "RECOVERING")
       .map(({ uuid, endpoint }) => ({ uuid, endpoint })),

@@ -1,0 +1,43 @@
+import { formatGtids, parseGtids, subtract, union } from "../gtid-set.ts";
+import { isInGroup } from "../server.ts";
+import type { Fork, Memory } from "../snapshot.ts";
+import { copyOf } from "./forks.ts";
+import { type LiveGroup, onlineIn } from "./groups.ts";
+import type { Roster } from "./roster.ts";
+
+// An operator, a person or MySQL's own auto-rejoin can start the group again from a stale member. The new group gives
+// the numbers that it lacks to other writes, so a member that was ahead soon seems behind, and would join with other rows.
+
+export function groupIdOf(group: LiveGroup): string | undefined {
+  return onlineIn(group).find(({ groupId }) => groupId !== undefined)?.groupId;
+}
+
+export function heldOutside({ heldOutside: past }: Memory, { members }: Roster): Memory["heldOutside"] {
+  const outside = members.filter((member) => !isInGroup(member));
+  if (outside.length === 0) return past;
+  return { ...past, ...Object.fromEntries(outside.map(({ uuid, holds }) => [uuid, formatGtids(holds)])) };
+}
+
+/** If this is a new group, the members that it started without, and the commits that it is known to lack. */
+export function afterRestart(
+  past: Memory,
+  group: LiveGroup | undefined,
+  { members, absent }: Roster,
+): { leftBehind: Fork[]; lost?: string } {
+  const [before, now] = [past.formed?.groupId, group && groupIdOf(group)];
+  if (!group || !before || !now || before === now || past.split) return { leftBehind: [] };
+
+  const committed = parseGtids(past.committed?.gtids ?? "");
+  const founders = group.view.flatMap(({ uuid }) => past.heldOutside?.[uuid] ?? []);
+  const unproven = founders.length === 0 || undefined;
+  const agreed = unproven ? committed : union(...founders.map(parseGtids));
+  const leftBehind = [...members.filter((member) => !group.members.includes(member)), ...absent].map(
+    (outsider): Fork => ({
+      ...copyOf(outsider),
+      cause: "left-behind",
+      agreed: formatGtids(agreed),
+      unproven,
+    }),
+  );
+  return { leftBehind, lost: formatGtids(subtract(committed, agreed)) || undefined };
+}

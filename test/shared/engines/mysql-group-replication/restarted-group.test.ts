@@ -1,0 +1,74 @@
+import { expect, test } from "vitest";
+import { all, healthySite, type Site, writes } from "./site.ts";
+
+// A group that someone else starts from a stale member gives the numbers that it lacks to other writes. By their GTIDs,
+// the members that were ahead then seem to be behind, and MySQL lets them join.
+
+const others = ["db-1", "db-2"];
+
+function setOthersAnswering({ db }: Site, answers: boolean) {
+  for (const pod of others) db.at(pod).answers = answers;
+}
+
+/** db-0 drops out, and the other two commit ten more before they end. */
+async function outageWithStaleSurvivor({ seen }: { seen: boolean }) {
+  const site = await healthySite();
+  site.db.restart("db-0");
+  site.db.commit(writes("11-20"), ...others);
+  site.db.kill(...others);
+  setOthersAnswering(site, false);
+  if (seen) await site.run(2);
+  return site;
+}
+
+async function startFrom(site: Site, pod: string) {
+  site.db.regroup([pod]);
+  site.db.commit(writes("1-50"), pod);
+  await site.run(2);
+  setOthersAnswering(site, true);
+}
+
+test("keeps out the members that were ahead of the one that a group was started from, and pages at once", async () => {
+  const site = await outageWithStaleSurvivor({ seen: true });
+  await startFrom(site, "db-0");
+
+  expect(await site.pagesIn(20)).toContain("MemberDiverged");
+  expect(site.sent("join")).toEqual([]);
+  expect(site.message("MemberDiverged")).toContain(writes("11-20"));
+});
+
+test("keeps them out if it never saw what the group was started from, and pages unless someone joins them", async () => {
+  const site = await outageWithStaleSurvivor({ seen: false });
+  await startFrom(site, "db-0");
+
+  expect(await site.pagesIn(60, 5)).toEqual([]);
+  expect(await site.pagesIn(80, 5)).toContain("MemberDiverged");
+  expect(site.sent("join")).toEqual([]);
+  expect(site.message("MemberDiverged")).toContain("cannot tell");
+});
+
+test("reports the commits that it had seen as lost, though the new group has used their numbers", async () => {
+  const site = await healthySite();
+  site.db.restart("db-0");
+  site.db.commit(writes("11-20"), ...others);
+  site.db.kill(...others);
+  site.edit({ paused: true });
+  await site.run(2);
+  setOthersAnswering(site, false);
+
+  await startFrom(site, "db-0");
+
+  expect(site.losses().map(({ message }) => message)).toEqual([expect.stringContaining(writes("11-20"))]);
+});
+
+test("rejoins the others to a group that was started from the most complete member", async () => {
+  const site = await healthySite();
+  site.db.commit(writes("11-20"), ...all);
+  site.db.kill(...all);
+  setOthersAnswering(site, false);
+  await site.run(2);
+  await startFrom(site, "db-0");
+
+  expect(await site.pagesIn(30)).toEqual([]);
+  expect(site.db.groups()).toEqual([all]);
+});
