@@ -139,3 +139,37 @@ test("keeps a diverged member out and read-only, and clones it only after approv
   await group.expectWhole();
   expect(await strayRow()).toEqual([]);
 });
+
+// Last, because it leaves the group broken.
+test("keeps out the members that were ahead of the one that someone starts the group from", async () => {
+  const lab = group.lab();
+  const [primary] = await group.primaries();
+  const [stale, other] = memberPods.filter((name) => name !== primary) as [string, string];
+  await group.whileNobodyWrites(async () => {
+    await group.edit({ paused: true });
+    await ask(lab, stale, "STOP GROUP_REPLICATION");
+    await ask(lab, primary!, "INSERT INTO shop.orders VALUES (-2, 'ahead')");
+    for (const pod of [other, primary!]) await ask(lab, pod, "STOP GROUP_REPLICATION");
+    await lab.until(
+      "Reknit has seen the outage",
+      async () => (await group.status()).concerns?.[0]?.state === "Outage",
+    );
+
+    await ask(
+      lab,
+      stale,
+      "SET GLOBAL group_replication_bootstrap_group = ON; START GROUP_REPLICATION; SET GLOBAL group_replication_bootstrap_group = OFF",
+    );
+    for (const id of [-3, -4, -5, -6, -7])
+      await lab.until("the new group takes a write", () =>
+        ask(lab, stale, `INSERT INTO shop.orders VALUES (${id}, 'new')`),
+      );
+    await group.edit({ paused: false });
+
+    await group.untilFinding("MemberDiverged", new RegExp(`Pod ${primary} holds transactions`));
+    await group.untilFinding("DataLost", /gone backwards/);
+  });
+
+  expect([await group.sent("join"), await viewFrom(lab, primary!)]).toEqual([[], []]);
+  expect(await askColumn(lab, primary!, "SELECT pod FROM shop.orders WHERE id = -2")).toEqual(["ahead"]);
+});

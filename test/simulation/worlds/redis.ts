@@ -38,6 +38,17 @@ export function redisWorld(stage: Stage): World {
     };
   };
 
+  /** Whether some master has come and gone between two of Reknit's looks. */
+  let missedMaster = false;
+  let reign: { master?: Truth["master"]; since: number; seen?: boolean } = { since: 0 };
+  function followMaster() {
+    if (truth.master !== reign.master) {
+      missedMaster ||= reign.master !== undefined && !reign.seen;
+      reign = { master: truth.master, since: site.now() };
+    }
+    reign.seen ||= stage.lastLook > reign.since && redisesOf(site).includes(reign.master!);
+  }
+
   const copies = () => [
     ...[...redisesOf(site), ...truth.cutOff].map(({ data }) => data),
     ...truth.disks.values(),
@@ -57,6 +68,7 @@ export function redisWorld(stage: Stage): World {
       if (stage.struckAt > -Infinity) truth.firstFaultAt ??= stage.struckAt;
       live();
     },
+    check: followMaster,
     harmOf: ({ verb, name = "" }) => verb === "delete" && site.hosts.has(name) && "its server runs",
     takesWrites: () => advisedMaster(site) !== undefined,
     writes: {
@@ -71,7 +83,8 @@ export function redisWorld(stage: Stage): World {
     // A copy holds a write that the master lacks, and only a person may give that up.
     needsPerson: () =>
       // Reknit cannot know that nobody wrote to a master that has come and gone.
-      (stage.page === "DataLost" && (truth.firstWriteAt ?? Infinity) > (truth.firstFaultAt ?? Infinity)) ||
+      (stage.page === "DataLost" &&
+        (missedMaster || (truth.firstWriteAt ?? Infinity) > (truth.firstFaultAt ?? Infinity))) ||
       copies().some((keys) => truth.master && [...keys].some((key) => !truth.master!.data.has(key))),
     isWhole() {
       const [master, ...others] = site.masters();

@@ -120,7 +120,13 @@ function keyCounts(last: Data, master: Redis): string {
 
 function lossOfTail(last: Data, master: Redis, bytes: number): Loss {
   const wasInSync = last.replicas.some(({ runId, linked }) => runId === master.runId && linked);
-  const what = `${master.name} became the master without at least ${bytes} bytes of writes that ${last.master.pod} had taken.`;
+  // A replica that goes on under another master notes where it was then, and not what that master went on to send it.
+  const viaAnother =
+    hasSynced(master) &&
+    ![last, ...last.ancestors].some(({ replid }) => replid === master.forkedFrom?.replid);
+  const what = viaAnother
+    ? `The master changed more than once, and ${master.name} may lack ${bytes} bytes of writes or more that ${last.master.pod} had taken.`
+    : `${master.name} became the master without at least ${bytes} bytes of writes that ${last.master.pod} had taken.`;
   return wasInSync
     ? lossOf(last, "warning", `${what} They had not been replicated yet.`)
     : lossOf(last, "critical", `${what} ${keyCounts(last, master)}`);
