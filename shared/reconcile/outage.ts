@@ -2,7 +2,7 @@ import { elapsed, later, soonest } from "../spec/duration.ts";
 import type { ClusterStatus, ConcernStatus, StandingFinding } from "../spec/status.ts";
 import type { Trigger } from "./journal.ts";
 import { isCriticalFault } from "./losses.ts";
-import { type Finding, pageAfterMs, type Plan } from "./plan.ts";
+import { type ConcernName, type Finding, pageAfterMs, type Plan } from "./plan.ts";
 
 const code = "WritesDown";
 /** Why Reknit itself is not healing. The page quotes these, since it may be all that a person reads. */
@@ -11,16 +11,21 @@ const obstacles = new Set(["CheckFailed", "JournalFailed", "ActionFailed", "Paus
 /** The outage's clock. It starts when a plan shows that no client can write, and only good news stops it. */
 export function unwritableSince(
   plan: Plan,
-  last: ConcernStatus | undefined,
+  { status, name }: { status: ClusterStatus; name: ConcernName },
   now: string,
   triggers: Trigger[],
 ): string | undefined {
-  if (plan.writable === false) return last?.unwritableSince ?? beganAt(triggers, now);
-  return plan.writable || plan.ready ? undefined : last?.unwritableSince;
+  const since = status.concerns?.find((concern) => concern.name === name)?.unwritableSince;
+  if (plan.writable !== false) return plan.writable || plan.ready ? undefined : since;
+  // It may have begun at any time while the checks failed.
+  const failed = status.findings?.find(
+    (finding) => finding.code === "CheckFailed" && finding.concern === name,
+  );
+  return since ?? beganAt([...triggers, { time: failed?.since }], now);
 }
 
 /** An event is retried while Reknit cannot look, so it tells how long the outage may have gone unseen. */
-function beganAt(triggers: Trigger[], now: string): string {
+function beganAt(triggers: Pick<Trigger, "time">[], now: string): string {
   const ages = triggers.map(({ time = now }) => elapsed(time, now));
   // An older one was redriven by hand, or has a wrong clock behind it.
   const unseenMs = Math.max(0, ...ages.filter((age) => age <= 2 * pageAfterMs));

@@ -120,8 +120,10 @@ async function act(bound: BoundConcern, examination: Examination, scope: PassSco
   const journalError = await journalOutcomes(work, prepared, outcomes);
   if (journalError !== undefined) scope.log.error(`Could not write the journal: ${journalError}`);
 
-  const clock = { unwritableSince: unwritableSince(plan, last, now, scope.triggers) };
   if (prepared.statusFailure) {
+    const clock = {
+      unwritableSince: unwritableSince(plan, { status: store.current(), name }, now, scope.triggers),
+    };
     const { status, ...failed } = failedReport(name, prepared.statusFailure.error, scope);
     return { ...failed, status: status && { ...status, ...clock }, outcomes };
   }
@@ -162,7 +164,7 @@ function recordFor(plan: Plan, last: GuardRecord = {}, now: string): GuardRecord
 function describe(work: Work, record: GuardRecord): { status: ConcernStatus; findings: Finding[] } {
   const { name, plan, snapshot, verdict, scope } = work;
   const { state, summary, ready, members, figures } = plan;
-  const since = unwritableSince(plan, concernIn(scope.store.current(), name), snapshot.now, scope.triggers);
+  const since = unwritableSince(plan, { status: scope.store.current(), name }, snapshot.now, scope.triggers);
   return {
     status: { name, state, summary, ready, members, figures, unwritableSince: since, ...record },
     findings: [

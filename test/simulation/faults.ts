@@ -60,6 +60,7 @@ export function commonFaults({ site }: World, stage: Stage) {
     "commands fail for ever"() {
       if (failing || dice.chance(0.5)) return undefined;
       failing = { odds: dice.pick([0.5, 1]), verbs: new Map() };
+      stage.commandsFail = true;
       return failing.odds === 1 ? "all" : "some";
     },
     "the journal cannot be written"() {

@@ -67,7 +67,8 @@ export function watchPages(world: World, stage: Stage) {
     if (!page) return;
     const lastedMs = fault ? (fault.healedAt ?? now) - Math.min(fault.since, page.doubtSince) : 0;
     // A later fault may be what removed the need for a person, as when it kills one of two masters.
-    if (lastedMs >= quietMs || stage.struckAt > page.at || stage.lostWrites || world.needsPerson?.())
+    const needsPerson = stage.lostWrites || (page.code === "ActionFailed" && stage.commandsFail);
+    if (lastedMs >= quietMs || stage.struckAt > page.at || needsPerson || world.needsPerson?.())
       page = undefined;
     else if (!fault) stage.foul("no false page", `${page.code} pages, and nothing is wrong`);
     else if (fault.healedAt !== undefined)

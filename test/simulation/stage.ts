@@ -74,6 +74,8 @@ export function newStage(dice: Dice, sparesReknit = false) {
     keptAwaySince: undefined as number | undefined,
     /** When Reknit was last kept from seeing or acting at once. No program wins a race of seconds then. */
     hinderedAt: -Infinity,
+    /** Some of Reknit's commands fail for ever, so a page for one is true even if the database is whole. */
+    commandsFail: false,
     /** The last copy of a write has gone. */
     lostWrites: false,
     /** Runs a move that may destroy the last copy of a write, through no fault of Reknit's. Every fault runs in it. */

@@ -1,4 +1,6 @@
 import { isIP } from "node:net";
+import { Stale } from "../../errors.ts";
+import { seconds } from "../../spec/duration.ts";
 import type { Pod } from "../../kubernetes/objects.ts";
 import { isFinished, withoutOrdinal } from "../../kubernetes/pod-state.ts";
 import { coreEvents, pods, services } from "../../kubernetes/resources.ts";
@@ -15,6 +17,7 @@ const mostIpsLookedUp = 8;
 
 export async function observe(context: RedisContext, servers: Servers): Promise<Seen> {
   const { spec } = context;
+  const began = Date.now();
   const [redisPods, sentinelPods, workloads, podServices] = await Promise.all([
     readPods(context, spec.redis.selector),
     readPods(context, spec.sentinel.selector),
@@ -23,10 +26,14 @@ export async function observe(context: RedisContext, servers: Servers): Promise<
   ]);
   const redis = groupOf(redisPods, workloads, spec.redis.selector);
   const sentinel = groupOf(sentinelPods, workloads, spec.sentinel.selector);
+  const listAgeMs = Date.now() - began;
   const [answers, evictions] = await Promise.all([
     askServers(context, servers, { redis: redis.pods, sentinel: sentinel.pods }),
     readEvictions(context, sentinel.pods.filter(isFinished)),
   ]);
+  // A server is reached by its pod's name. One that started after a slow list may be in a new pod, at another address.
+  if (statesIn(answers.redis).some(({ uptimeSeconds }) => seconds(uptimeSeconds + 1) < listAgeMs))
+    throw new Stale("a Redis started after its pod was read");
   const ownIps = new Set([
     ...[...redis.pods, ...sentinel.pods].filter((pod) => !isFinished(pod)).map(({ status }) => status.podIP),
     ...podServices.map(({ clusterIP }) => clusterIP),

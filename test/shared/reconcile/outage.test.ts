@@ -45,6 +45,15 @@ test("a failed check restarts neither the outage's clock, a finding's, nor the t
   expect((await site.passAfter(10)).healedAfterMs).toBe(600_000);
 });
 
+test("an outage that began while checks failed is timed from the first of them", async () => {
+  const site = outage();
+  await site.passAfter(0, throttled);
+
+  expect((await site.passAfter(100)).pageDueMs).toBe(20_000);
+  await site.passAfter(20);
+  expect(site.attention()).toBe("WritesDown");
+});
+
 test("a page does not end while writes fail, though its finding does", async () => {
   const site = outage();
   site.plans({ ...down, findings: [{ code: "Split", severity: "critical", message: "Two masters." }] });

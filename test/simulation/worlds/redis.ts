@@ -1,5 +1,6 @@
 import type { DialRedis } from "../../../shared/engines/redis-sentinel/client.ts";
 import { redisSentinelEngine } from "../../../shared/engines/redis-sentinel/engine.ts";
+import type { RedisProcess } from "../../models/redis.ts";
 import { redisSite } from "../../models/redis-site.ts";
 import type { Stage, World } from "../stage.ts";
 import { ambushed, lineOf } from "../wire.ts";
@@ -13,7 +14,15 @@ export function redisWorld(stage: Stage): World {
   const volumes = dice.chance(0.5);
   const site = redisSite({ volumes });
   const boots = dice.pick<Truth["boots"]>(["as a replica", "as a replica", "as a master", "like a chart"]);
-  const truth: Truth = { site, cutOff: new Set(), disks: new Map(), stranded: new Map(), boots, volumes };
+  const truth: Truth = {
+    site,
+    cutOff: new Set(),
+    followed: new Set(),
+    disks: new Map(),
+    stranded: new Map(),
+    boots,
+    volumes,
+  };
   stage.note("world", `Redis ${volumes ? "with" : "without"} volumes, which starts ${boots}`);
   if (boots === "as a master") for (const redis of redisesOf(site)) redis.upstream = undefined;
   const live = lifeOf(truth, stage);
@@ -38,16 +47,17 @@ export function redisWorld(stage: Stage): World {
     };
   };
 
-  /** Whether some master has come and gone between two of Reknit's looks. */
-  let missedMaster = false;
-  let reign: { master?: Truth["master"]; since: number; seen?: boolean } = { since: 0 };
+  /** Since when each process has been the master, and whether Reknit had a look while it was. */
+  const reigns = new Map<RedisProcess, { since: number; seen?: boolean }>();
   function followMaster() {
-    if (truth.master !== reign.master) {
-      missedMaster ||= reign.master !== undefined && !reign.seen;
-      reign = { master: truth.master, since: site.now() };
-    }
-    reign.seen ||= stage.lastLook > reign.since && redisesOf(site).includes(reign.master!);
+    const { master } = truth;
+    if (!master) return;
+    const reign = reigns.get(master) ?? { since: site.now() };
+    reign.seen ||= stage.lastLook > reign.since && redisesOf(site).includes(master);
+    reigns.set(master, reign);
   }
+  const missedMaster = () =>
+    [...reigns.keys(), ...truth.followed].some((past) => past !== truth.master && !reigns.get(past)?.seen);
 
   const copies = () => [
     ...[...redisesOf(site), ...truth.cutOff].map(({ data }) => data),
@@ -84,7 +94,7 @@ export function redisWorld(stage: Stage): World {
     needsPerson: () =>
       // Reknit cannot know that nobody wrote to a master that has come and gone.
       (stage.page === "DataLost" &&
-        (missedMaster || (truth.firstWriteAt ?? Infinity) > (truth.firstFaultAt ?? Infinity))) ||
+        (missedMaster() || (truth.firstWriteAt ?? Infinity) > (truth.firstFaultAt ?? Infinity))) ||
       copies().some((keys) => truth.master && [...keys].some((key) => !truth.master!.data.has(key))),
     isWhole() {
       const [master, ...others] = site.masters();

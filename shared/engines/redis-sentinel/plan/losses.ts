@@ -1,3 +1,4 @@
+import { sameJson } from "../../../json.ts";
 import type { Loss } from "../../../reconcile/plan.ts";
 import { elapsed, seconds } from "../../../spec/duration.ts";
 import type { Data, Position } from "../snapshot.ts";
@@ -30,7 +31,9 @@ export function followData(view: View, master: Redis): { data: Data; losses: Los
   const data: Data = {
     master: { pod: master.name, runId: master.runId },
     replid: master.replid,
-    ...(isSame ? refreshed(view, last, master, inSync) : figuresOf(view, master, 0)),
+    ...(isSame
+      ? refreshed(view, last, master, refreshEveryMs(last, replicas, inSync))
+      : figuresOf(view, master, 0)),
     ancestors: ancestors.slice(0, mostAncestors),
     replicas,
     formerMaster: isFormerBack ? undefined : former,
@@ -46,9 +49,15 @@ function figuresOf({ now }: View, { offset, keys, changes }: Redis, lastOffset: 
   return { offset: changes === 0 ? lastOffset : offset, keys, changes, seenAt: now };
 }
 
-function refreshed(view: View, last: Data, master: Redis, inSync: boolean): Figures {
+function refreshEveryMs(last: Data, replicas: Data["replicas"], inSync: boolean): number {
+  // A change among the replicas is stored anyway.
+  if (!sameJson(last.replicas, replicas)) return 0;
+  return inSync ? refreshMs.whole : refreshMs.replicaMissing;
+}
+
+function refreshed(view: View, last: Data, master: Redis, everyMs: number): Figures {
   const { offset, keys, changes, seenAt } = last;
-  const isDue = elapsed(seenAt, view.now) >= (inSync ? refreshMs.whole : refreshMs.replicaMissing);
+  const isDue = elapsed(seenAt, view.now) >= everyMs;
   const wasWritten = master.changes !== changes || master.keys !== keys;
   const isNews = wasWritten && (isDue || keys === 0);
   return isNews ? figuresOf(view, master, offset) : { offset, keys, changes, seenAt };
@@ -104,7 +113,10 @@ function succession(view: View, last: Data | undefined, master: Redis): Successi
     const behind = last.offset - Math.min(fork.offset, offset);
     return {
       ancestors: replid === master.replid ? earlier : [fork, ...earlier],
-      loss: behind > 0 ? lossOfTail(last, master, behind) : lossBySync(view, last, master),
+      loss:
+        behind > 0
+          ? lossOfTail(last, master, behind)
+          : (lossBySync(view, last, master) ?? lossBetweenLooks(last, master)),
     };
   }
   return { ancestors: [], loss: lossOfHistory(view, last, master) };
@@ -130,6 +142,16 @@ function lossOfTail(last: Data, master: Redis, bytes: number): Loss {
   return wasInSync
     ? lossOf(last, "warning", `${what} They had not been replicated yet.`)
     : lossOf(last, "critical", `${what} ${keyCounts(last, master)}`);
+}
+
+/** The same process has been promoted again, so it was a replica meanwhile, and another server may have taken writes. */
+function lossBetweenLooks(last: Data, master: Redis): Loss | undefined {
+  return last.master.runId === master.runId ? unconfirmed(last, master) : undefined;
+}
+
+function unconfirmed(last: Data, master: Redis): Loss {
+  const message = `The master changed more than once while Reknit was not looking, so it cannot confirm that ${master.name} has every write. ${keyCounts(last, master)}`;
+  return lossOf(last, "warning", message);
 }
 
 /** A replica that outlived the restart goes on from where it was, unless it is ahead. Then it is overwritten. */
@@ -168,10 +190,8 @@ function lossOfHistory(view: View, last: Data, master: Redis): Loss | undefined 
   const counts = keyCounts(last, master);
   const hasMostKeys = master.keys * 2 >= last.keys;
   // Offsets go on growing through a failover, so Reknit has most likely just missed two of those.
-  if (hasSynced(master) && master.offset >= last.offset && hasMostKeys && master.keys > 0) {
-    const message = `The master changed more than once while Reknit was not looking, so it cannot confirm that ${master.name} has every write. ${counts}`;
-    return lossOf(last, "warning", message);
-  }
+  if (hasSynced(master) && master.offset >= last.offset && hasMostKeys && master.keys > 0)
+    return unconfirmed(last, master);
   const fromFile = loadedWithoutHistory(master) || (master.appendOnly && master.keys > 0);
   if (!fromFile || !hasMostKeys) {
     const message = `${master.name} became the master without the data that ${last.master.pod} had. ${counts} Restore a backup if it was more than a cache.`;

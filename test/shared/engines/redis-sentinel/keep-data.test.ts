@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { pods } from "../../../../shared/kubernetes/resources.ts";
 import { follow, sync } from "../../../models/redis.ts";
 import { redisNames, type RedisSite, sentinelNames } from "../../../models/redis-site.ts";
@@ -370,3 +370,57 @@ test.for([
     expect(finding(site, "NoTimeToFence")?.message).toContain(line);
   },
 );
+
+describe("what Reknit remembers of the data", () => {
+  const failOver = (site: RedisSite) => site.network.failOver(site.group(sentinelNames[0]!));
+
+  test("includes the writes that it saw as a replica came back in sync", async () => {
+    const site = await formed();
+    site.stop("redis-2");
+    await heal(site, 1);
+    site.start("redis-2", { upstream: site.endpoint("redis-0") });
+    site.settle();
+    site.write("redis-0", "later");
+    await site.pass();
+
+    site.stop("redis-0");
+    await heal(site, 3);
+
+    expect(finding(site, "WritesLost")?.message).toContain("had not been replicated");
+  });
+
+  test("shows that the master was replaced and then brought back, between two looks", async () => {
+    const site = await formed();
+    failOver(site);
+    follow(site.redis("redis-0"), site.endpoint("redis-1"), site.network);
+    site.write("redis-1", "later");
+    site.stop("redis-1");
+    site.redis("redis-0").priority = 1;
+    failOver(site);
+    await heal(site, 3);
+
+    expect(site.masters()).toEqual(["redis-0"]);
+    expect(finding(site, "WritesLost")?.message).toContain("changed more than once");
+  });
+});
+
+test("points no server at an address from a list of pods that came so late that they had been replaced", async ({
+  onTestFinished,
+}) => {
+  vi.useFakeTimers({ toFake: ["Date"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const site = await formed({ volumes: true });
+  const { master, replica } = snapshotOf(site, "redis-0");
+  site.kubernetes.before = async ({ kind }) => {
+    if (kind !== "Service") return;
+    await new Promise(setImmediate);
+    site.kubernetes.before = undefined;
+    vi.advanceTimersByTime(4000);
+    site.start("redis-0", master);
+    site.start("redis-1", replica);
+  };
+
+  await site.pass();
+
+  expect(site.commands).toEqual([]);
+});

@@ -1,6 +1,6 @@
 import type { RedisProcess } from "../../../models/redis.ts";
 import type { Stage } from "../../stage.ts";
-import { redisesOf, type Truth } from "./truth.ts";
+import { groupsOf, redisesOf, type Truth } from "./truth.ts";
 
 /** Judges one of Reknit's commands, just before it lands. */
 export function judge(truth: Truth, stage: Stage, pod: string, [name, ...args]: string[]) {
@@ -10,7 +10,10 @@ export function judge(truth: Truth, stage: Stage, pod: string, [name, ...args]: 
   if (!address) return;
   const named = truth.site.network.redisAt(address.join(":"));
   if (!named || named.upstream) return stage.foul("one master", `${pod} is pointed at no master`);
-  crown(truth, stage, named);
+  // An election that was held meanwhile has a higher epoch, and so stands.
+  const epoch = name === "PUBLISH" ? Number(args[1]!.split(",")[7]) : 0;
+  const others = groupsOf(truth.site).filter((group) => group !== truth.site.sentinel(pod).group);
+  if (others.every((group) => group.epoch <= epoch)) crown(truth, stage, named);
 }
 
 function judgeReplicaOf(truth: Truth, stage: Stage, pod: string, args: string[]) {
@@ -34,8 +37,10 @@ function crown(truth: Truth, stage: Stage, heir: RedisProcess) {
   const { site, master, cutOff } = truth;
   if (heir === master) return;
   const running = redisesOf(site);
-  const reigns = master && !master.upstream && (running.includes(master) || cutOff.has(master));
-  const followed = site.network.replicasOf(heir).length > 0;
+  // One that restarted at the master's address, and was cut off before it could be fenced, was never the cluster's.
+  const runsUnseen = master && cutOff.has(master) && (master.hasReplicated || truth.followed.has(master));
+  const reigns = master && !master.upstream && (running.includes(master) || runsUnseen);
+  const followed = site.network.replicasOf(heir).length > 0 || truth.followed.has(heir);
   // A chart's script may have made a master, and given it replicas, with no help from Reknit.
   if (reigns && master.data.size > 0 && !(followed && truth.boots === "like a chart"))
     stage.foul("one master", "the last master still runs, and takes writes");

@@ -50,7 +50,7 @@ export function lifeOf(truth: Truth, stage: Stage) {
   };
 }
 
-function replicationOf({ site }: Truth, stage: Stage) {
+function replicationOf({ site, followed }: Truth, stage: Stage) {
   const { network } = site;
   const waited = timer<RedisProcess>(site.now);
 
@@ -62,6 +62,7 @@ function replicationOf({ site }: Truth, stage: Stage) {
     const isHindered = site.now() - stage.hinderedAt < recoveryMs;
     if (overwrites && isHindered) stage.destroying(() => sync(redis, network));
     else sync(redis, network);
+    if (source && redis.linked) followed.add(source);
   };
 }
 

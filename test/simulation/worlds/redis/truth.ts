@@ -8,6 +8,8 @@ export interface Truth {
   master?: RedisProcess;
   /** Processes that run on, on a node that nobody can reach. */
   cutOff: Set<RedisProcess>;
+  /** Masters that have had a replica in sync. */
+  followed: Set<RedisProcess>;
   /** What the volumes of stopped pods hold. */
   disks: Map<string, Set<string>>;
   /** Writes that Sentinel left behind on a master that it replaced while that ran. */
