@@ -126,7 +126,7 @@ async function act(bound: BoundConcern, examination: Examination, scope: PassSco
   if (journalError !== undefined) scope.log.error(`Could not write the journal: ${journalError}`);
   if (prepared.statusFailure) {
     const { status, ...failed } = failedReport(name, prepared.statusFailure.error, scope);
-    const since = unwritableSince(plan, last, now, scope.triggers);
+    const since = unwritableSince(plan, { status: store.current(), name }, now, scope.triggers);
     return { ...failed, status: status && { ...status, unwritableSince: since }, outcomes };
   }
   const unfinished = new Set(outcomes.filter(({ result }) => result !== "done").map(({ repair }) => repair));
@@ -151,7 +151,7 @@ async function act(bound: BoundConcern, examination: Examination, scope: PassSco
 function statusOf(work: Work, record: GuardRecord): { status: ConcernStatus; findings: Finding[] } {
   const { name, plan, snapshot, guarded, scope } = work;
   const { state, summary, ready, members, figures } = plan;
-  const since = unwritableSince(plan, concernIn(scope.store.current(), name), snapshot.now, scope.triggers);
+  const since = unwritableSince(plan, { status: scope.store.current(), name }, snapshot.now, scope.triggers);
   return {
     status: { name, state, summary, ready, members, figures, unwritableSince: since, ...record },
     findings: [

@@ -1,5 +1,7 @@
 import { isIP } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
+import { seconds } from "../../base/duration.ts";
+import { Stale } from "../../base/errors.ts";
 import { type Answer, valueOf } from "../../engine-kit/answer.ts";
 import { probe } from "../../engine-kit/probe.ts";
 import {
@@ -25,6 +27,7 @@ const mostIpsLookedUp = 8;
 
 export async function observe(context: RedisContext, servers: Servers): Promise<Seen> {
   const { spec } = context;
+  const began = Date.now();
   const [redisPods, sentinelPods, workloads, podServices] = await Promise.all([
     readPods(context, spec.redis.selector),
     readPods(context, spec.sentinel.selector),
@@ -33,10 +36,14 @@ export async function observe(context: RedisContext, servers: Servers): Promise<
   ]);
   const redis = groupOf(redisPods, workloads, spec.redis.selector);
   const sentinel = groupOf(sentinelPods, workloads, spec.sentinel.selector);
+  const listAgeMs = Date.now() - began;
   const [answers, evictions] = await Promise.all([
     askServers(context, servers, { redis: redis.pods, sentinel: sentinel.pods }),
     readEvictions(context, sentinel.pods.filter(isFinished)),
   ]);
+  // A server is reached by its pod's name. One that started after a slow list may be in a new pod, at another address.
+  if (statesIn(answers.redis).some(({ uptimeSeconds }) => seconds(uptimeSeconds + 1) < listAgeMs))
+    throw new Stale("a Redis started after its pod was read");
   const own = [...redis.pods, ...sentinel.pods];
   const ownIps = new Set([
     ...own.filter((pod) => !isFinished(pod)).map(({ status }) => status.podIP),

@@ -96,7 +96,11 @@ export function keepOutIfDiverged(
   return merge(found, group ? offerClone(member, group, situation) : {});
 }
 
-function divergedFinding({ pod, target, cloneError }: Member, { cause, extra }: Fork): Finding {
+function divergedFinding({ pod, target, cloneError }: Member, { cause, extra, unproven }: Fork): Finding {
+  if (unproven && extra) {
+    const message = `The group was started again without pod ${pod} while Reknit was not looking, so Reknit cannot tell whether it has that pod's last transactions (${abridge(extra)}). If you know that it was started from the most complete member, run START GROUP_REPLICATION on ${pod}. If not, save what you need from it, then replace its data with a clone or an empty volume.`;
+    return finding("MemberDiverged", message, { target, ...onlyIfItLasts });
+  }
   const evidence =
     cause === "split" || !extra
       ? "was not on the side that was kept, so its rows may differ whatever its GTIDs say"

@@ -29,6 +29,7 @@ import {
   type Roster,
   type Situation,
 } from "./members.ts";
+import { afterRestart, groupIdOf, heldOutside } from "./restart.ts";
 import { hasLeftovers } from "./safeguards.ts";
 
 // The servers forget a split or a fork as soon as they restart, so Reknit remembers it. snapshot.ts explains each record.
@@ -64,14 +65,17 @@ export function updateRecords(past: Memory, roster: Roster): Updated {
   const believed = roster.members.filter(({ pod }) => !diverged.includes(pod));
   const groups = liveGroups(believed, roster.members);
   const { intent, leftBehind = [], lost } = resolveIntent(past.intent, groups, roster);
-  const added = remainingForks(leftBehind, roster).filter(({ pod }) => !podsOf(known).includes(pod));
-  const forks = [...known, ...added];
+  const restart = afterRestart(past, groups.length === 1 ? groups[0] : undefined, roster);
+  const forks = [...known, ...remainingForks([...leftBehind, ...restart.leftBehind], roster)].filter(
+    (fork, index, found) => podsOf(found).indexOf(fork.pod) === index,
+  );
   const split = splitRecord(past.split, sidesOf(groups, forks, roster), groups, roster);
   const group = split ? undefined : groups[0];
   const memory = {
     ...past,
     formed: group ? formedRecord(group, past.formed) : past.formed,
-    givenUp: lost ?? past.givenUp,
+    heldOutside: group ? undefined : heldOutside(past, roster),
+    givenUp: lost ?? restart.lost ?? past.givenUp,
     intent,
     split,
     forks: unlessEmpty(group ? forksBeside(group, forks, roster) : forks),
@@ -183,8 +187,10 @@ function isNumberedBy({ members }: LiveGroup, gtids: GtidSet): boolean {
   return members.some(({ settings }) => settings && hasSource(gtids, settings.groupName));
 }
 
-function formedRecord({ view, members }: LiveGroup, past: Memory["formed"]): Memory["formed"] {
+function formedRecord(group: LiveGroup, past: Memory["formed"]): Memory["formed"] {
+  const { view, members } = group;
   return {
+    groupId: groupIdOf(group) ?? past?.groupId,
     members: view
       .filter(({ state }) => state !== "RECOVERING")
       .map(({ uuid, endpoint }) => ({ uuid, endpoint })),

@@ -1,4 +1,5 @@
 import { seconds } from "../../../base/duration.ts";
+import { sameJson } from "../../../base/json.ts";
 import { hasLasted } from "../../../engine-kit/timers.ts";
 import type { Loss } from "../../../model/plan.ts";
 import type { Data, Position } from "../snapshot.ts";
@@ -44,7 +45,9 @@ export function followData(view: View, master: Redis): { data: Data; losses: Los
   const data: Data = {
     master: processOf(master),
     replid: master.replid,
-    ...(isSame ? refreshed(view, last, master, inSync) : figuresOf(view, master, 0)),
+    ...(isSame
+      ? refreshed(view, last, master, refreshEveryMs(last, replicas, inSync))
+      : figuresOf(view, master, 0)),
     ancestors: ancestors.slice(0, mostAncestors),
     replicas,
     formerMaster: isFormerBack ? undefined : former,
@@ -60,9 +63,15 @@ function figuresOf({ now }: View, { offset, keys, changes }: Redis, lastOffset: 
   return { offset: changes === 0 ? lastOffset : offset, keys, changes, seenAt: now };
 }
 
-function refreshed(view: View, last: Data, master: Redis, inSync: boolean): Figures {
+function refreshEveryMs(last: Data, replicas: Data["replicas"], inSync: boolean): number {
+  // A change among the replicas is stored anyway.
+  if (!sameJson(last.replicas, replicas)) return 0;
+  return inSync ? refreshMs.whole : refreshMs.replicaMissing;
+}
+
+function refreshed(view: View, last: Data, master: Redis, everyMs: number): Figures {
   const { offset, keys, changes, seenAt } = last;
-  const isDue = hasLasted(seenAt, inSync ? refreshMs.whole : refreshMs.replicaMissing, view.now);
+  const isDue = hasLasted(seenAt, everyMs, view.now);
   const wasWritten = master.changes !== changes || master.keys !== keys;
   const isNews = wasWritten && (isDue || keys === 0);
   return isNews ? figuresOf(view, master, offset) : { offset, keys, changes, seenAt };
@@ -126,7 +135,10 @@ function succession(view: View, last: Data | undefined, master: Redis): Successi
     const behind = last.offset - Math.min(fork.offset, offset);
     return {
       ancestors: replid === master.replid ? earlier : [fork, ...earlier],
-      loss: behind > 0 ? lossOfTail(last, master, behind) : lossBySync(view, last, master),
+      loss:
+        behind > 0
+          ? lossOfTail(last, master, behind)
+          : (lossBySync(view, last, master) ?? lossBetweenLooks(last, master)),
     };
   }
   return { ancestors: [], loss: lossOfHistory(view, last, master) };
@@ -142,10 +154,26 @@ function keyCounts(last: Data, master: Redis): string {
 
 function lossOfTail(last: Data, master: Redis, bytes: number): Loss {
   const wasInSync = last.replicas.some(({ runId, linked }) => runId === master.runId && linked);
-  const what = `${master.name} became the master without at least ${bytes} bytes of writes that ${last.master.pod} had taken.`;
+  // A replica that goes on under another master notes where it was then, and not what that master went on to send it.
+  const viaAnother =
+    hasSynced(master) &&
+    ![last, ...last.ancestors].some(({ replid }) => replid === master.forkedFrom?.replid);
+  const what = viaAnother
+    ? `The master changed more than once, and ${master.name} may lack ${bytes} bytes of writes or more that ${last.master.pod} had taken.`
+    : `${master.name} became the master without at least ${bytes} bytes of writes that ${last.master.pod} had taken.`;
   return wasInSync
     ? lossOf(last, "warning", `${what} They had not been replicated yet.`)
     : lossOf(last, "critical", `${what} ${keyCounts(last, master)}`);
+}
+
+/** The same process has been promoted again, so it was a replica meanwhile, and another server may have taken writes. */
+function lossBetweenLooks(last: Data, master: Redis): Loss | undefined {
+  return last.master.runId === master.runId ? unconfirmed(last, master) : undefined;
+}
+
+function unconfirmed(last: Data, master: Redis): Loss {
+  const message = `The master changed more than once while Reknit was not looking, so it cannot confirm that ${master.name} has every write. ${keyCounts(last, master)}`;
+  return lossOf(last, "warning", message);
 }
 
 /** A replica that outlived the restart goes on from where it was, unless it is ahead. Then it is overwritten. */
@@ -184,10 +212,8 @@ function lossOfHistory(view: View, last: Data, master: Redis): Loss | undefined 
   const counts = keyCounts(last, master);
   const hasMostKeys = master.keys * 2 >= last.keys;
   // Offsets go on growing through a failover, so Reknit has most likely just missed two of those.
-  if (hasSynced(master) && master.offset >= last.offset && hasMostKeys && master.keys > 0) {
-    const message = `The master changed more than once while Reknit was not looking, so it cannot confirm that ${master.name} has every write. ${counts}`;
-    return lossOf(last, "warning", message);
-  }
+  if (hasSynced(master) && master.offset >= last.offset && hasMostKeys && master.keys > 0)
+    return unconfirmed(last, master);
   const fromFile = loadedWithoutHistory(master) || (master.appendOnly && master.keys > 0);
   if (!fromFile || !hasMostKeys) {
     const message = `${master.name} became the master without the data that ${last.master.pod} had. ${counts} Restore a backup if it was more than a cache.`;
