@@ -94,3 +94,6 @@ export function newEvent(
 export function eventIn(body: string): ClusterEvent | undefined {
   return eventSchema.safeParse(jsonIn(body.trim())).data;
 }
+
+/** Reknit sends these after it has lost sight of a cluster, and gives them the time at which it did. */
+export const wakeReasons: (string | undefined)[] = ["SiteReturned", "Sweep"];

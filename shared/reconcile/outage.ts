@@ -1,4 +1,5 @@
 import { elapsed, later, soonest } from "../base/duration.ts";
+import { wakeReasons } from "../model/event.ts";
 import type { Trigger } from "../model/journal.ts";
 import { type ConcernName, type Finding, pageAfterMs, type Plan } from "../model/plan.ts";
 import type { ClusterStatus, ConcernStatus, StoredFinding } from "../model/status.ts";
@@ -22,7 +23,13 @@ export function unwritableSince(
   const failed = status.findings?.find(
     (finding) => finding.code === "CheckFailed" && finding.concern === name,
   );
-  return since ?? beganAt([...triggers, { time: failed?.since }], now);
+  if (since === undefined) return beganAt([...triggers, { time: failed?.since }], now);
+  // The event that says since when the site was down need not have the first pass.
+  const lostSightAt = beganAt(
+    triggers.filter(({ reason }) => wakeReasons.includes(reason)),
+    now,
+  );
+  return lostSightAt < since ? lostSightAt : since;
 }
 
 /** An event is retried while Reknit cannot look, so it tells how long the outage may have gone unseen. */

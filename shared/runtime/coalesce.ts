@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { functionOf, routes } from "../model/event.ts";
+import { functionOf, routes, wakeReasons } from "../model/event.ts";
 import type { ConcernName } from "../model/plan.ts";
 import { isResync, sameRoundShare } from "../model/resync.ts";
 import { allConcerns, coveredUpTo, pendingConcerns, type Work } from "./lock.ts";
@@ -8,6 +8,7 @@ import { isRecheck } from "./recheck.ts";
 import type { Task } from "./runtime.ts";
 
 const triggersNoted = 3;
+const briefOutageMs = 10_000;
 
 /**
  * Decides what to take the lock for. A pass reads everything afresh, so it covers each event that was sent before it
@@ -57,9 +58,12 @@ async function raise(messages: Message[], task: Task): Promise<ConcernName[]> {
   return again ? pendingConcerns(again) : [];
 }
 
-function isNeverCovered({ event, redelivered }: Message): boolean {
+function isNeverCovered({ event, redelivered, sentAt }: Message): boolean {
   // Its own pass may have ended and then failed to send a recheck, which would have woken every concern.
   if (redelivered) return true;
+  // No read can show for how long the site was down.
+  if (wakeReasons.includes(event.data?.reason) && sentAt - Date.parse(event.time ?? "") > briefOutageMs)
+    return true;
   // No read can show that a kept StatefulSet was deleted. Other types of event only repeat that, in case it was lost.
   return functionOf(event) === "statefulset-replaced" && event.data?.keptAndDeleted !== undefined;
 }

@@ -80,7 +80,9 @@ export function watchPages(world: World, stage: Stage) {
       const now = Date.now();
       const raised = lastPage ? undefined : stage.page;
       lastPage = stage.page;
-      if (raised) page ??= { code: raised, at: now, doubtSince: doubtSince() };
+      // A pass decides from what it read a moment before.
+      if (raised)
+        page ??= { code: raised, at: Math.max(stage.lastLook, now - sampleMs), doubtSince: doubtSince() };
       else if (now - sampledAt < sampleMs) return;
       sample(now);
       judge(now);

@@ -18,6 +18,7 @@ export function startPager(
   name: string,
   site: Site,
 ) {
+  let extraSweep: NodeJS.Timeout | undefined;
   const dependencies = {
     log,
     queue,
@@ -25,6 +26,10 @@ export function startPager(
     records,
     fleet: memoryFleet(),
     sites: async () => new Map([[name, site]]),
+    async sweepIn(delayMs: number) {
+      clearTimeout(extraSweep);
+      extraSweep = setTimeout(sweep, delayMs);
+    },
     // Called whenever an alert is raised or resolved, so that the sinks are told.
     async deliverIn() {
       const page = (await alerts.open()).find(({ topic }) => severityOf(topic) === "critical");
@@ -34,11 +39,14 @@ export function startPager(
   };
   const alerts = alertsIn(dependencies);
 
+  function sweep() {
+    runSweep(dependencies, noSinks, { deadline: Date.now() + sweepMs }).catch((error: unknown) =>
+      stage.note("sweep", String(error)),
+    );
+  }
+
   async function keepSweeping() {
-    for (await sleep(stage.dice.next() * sweepEveryMs); ; await sleep(sweepEveryMs))
-      runSweep(dependencies, noSinks, { deadline: Date.now() + sweepMs }).catch((error: unknown) =>
-        stage.note("sweep", String(error)),
-      );
+    for (await sleep(stage.dice.next() * sweepEveryMs); ; await sleep(sweepEveryMs)) sweep();
   }
   void keepSweeping();
   return alerting(alerts, fleetRecorder(dependencies.fleet, { now: dependencies.now }));

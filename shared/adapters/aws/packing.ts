@@ -18,8 +18,8 @@ const dictionary = Buffer.from(
 );
 
 const packedHealSchema = z
-  .tuple([z.number(), z.number()])
-  .transform(([time, afterMs]) => ({ time: new Date(time).toISOString(), afterMs }));
+  .tuple([z.number(), z.number(), z.boolean().optional()])
+  .transform(([time, afterMs, lostWrites]) => ({ time: new Date(time).toISOString(), afterMs, lostWrites }));
 const packedClusterSchema = clusterRowSchema.extend({ heals: z.array(packedHealSchema) });
 
 export function packRow(row: object): Uint8Array {
@@ -31,7 +31,12 @@ function unpack(bytes: Uint8Array): unknown {
 }
 
 export function packCluster(row: ClusterRow): Uint8Array {
-  return packRow({ ...row, heals: row.heals.map(({ time, afterMs }) => [Date.parse(time), afterMs]) });
+  const heals = row.heals.map(({ time, afterMs, lostWrites }) => [
+    Date.parse(time),
+    afterMs,
+    ...(lostWrites ? [true] : []),
+  ]);
+  return packRow({ ...row, heals });
 }
 
 export function unpackCluster(bytes: Uint8Array): ClusterRow {

@@ -60,16 +60,17 @@ function alertFor(
   sweep: Sweep,
 ): { kind: Topic["kind"]; fault: Fault } | undefined {
   if (isSettled(row) || row.findings.some(isCriticalFault)) return undefined;
-  const fault = row.failure ? uncheckedFault(row.failure, sweep) : stuckFault(row, now, sweep);
+  const fault = row.failure ? uncheckedFault(row, row.failure, sweep) : stuckFault(row, now, sweep);
   return fault && { kind: row.failure ? "NeedsAttention" : "ClusterStuck", fault };
 }
 
 /** A pass pages from the cluster's status. If it cannot read or write that, the sweep must page in its place. */
 function uncheckedFault(
+  { unwritableSince }: ClusterRow,
   { time, message }: NonNullable<ClusterRow["failure"]>,
   sweep: Sweep,
 ): Fault | undefined {
-  if (!isDue(Date.parse(time), pageAfterMs, sweep)) return undefined;
+  if (!isDue(Date.parse(unwritableSince ?? time), pageAfterMs, sweep)) return undefined;
   return { code: "CheckFailed", message: `Reknit cannot check or heal it: ${message}`, since: time };
 }
 

@@ -127,3 +127,15 @@ test("an outage is timed from its event, if Reknit could not look until much lat
 
   expect(pageDueMs).toBe(10_000);
 });
+
+test("an outage is timed from when its site went down, though another event had the first pass", async () => {
+  const site = outage();
+  const time = new Date(site.now()).toISOString();
+  await site.passAfter(110);
+
+  const { pageDueMs } = await site.pass({
+    triggers: [{ id: "1", type: "changed", reason: "SiteReturned", time }],
+  });
+
+  expect(pageDueMs).toBe(10_000);
+});

@@ -164,8 +164,15 @@ function relationOf(view: View, server: Redis, master: Redis): Relation {
   const mayLose = wouldLoseData(view, server, master) && !(isDispensable && master.keys > 0);
   if (!follows(view, server, master)) return mayLose ? "diverged" : "detached";
   // Reknit did not begin this sync, so it steps in only on evidence that something would be lost.
-  const hasEvidence = Boolean(bytesAhead(view, server, master)) || data?.wentBack || isKept(view, server);
+  const hasEvidence = seemsAhead(view, server, master) || data?.wentBack || isKept(view, server);
   return mayLose && hasEvidence ? "diverged" : "syncing";
+}
+
+function seemsAhead(view: View, server: Redis, master: Redis): boolean {
+  const bytes = bytesAhead(view, server, master);
+  if (bytes !== undefined || hasSynced(server) || server.appendOnly) return Boolean(bytes);
+  // Its snapshot is of a history that Reknit never saw. Offsets go on growing through a failover, so they still compare.
+  return master.forkedFrom !== undefined && server.offset >= master.forkedFrom.offset;
 }
 
 function attachOthers(view: View, master: Redis): PlanPart & { memory: Memory } {

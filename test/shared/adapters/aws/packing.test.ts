@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { dynamoFleet } from "../../../../shared/adapters/aws/fleet.ts";
+import { packCluster, unpackCluster } from "../../../../shared/adapters/aws/packing.ts";
 import { dynamoClient } from "../../../../shared/adapters/aws/table.ts";
 import { later } from "../../../../shared/base/duration.ts";
 import { checkedRow } from "../../../../shared/fleet/state/cluster-row.ts";
@@ -71,3 +72,12 @@ test.each(Object.keys(incidents))(
     expect(await fleet.rankedClusters({ ...everything, limit: 5 })).toEqual([renewed]);
   },
 );
+
+test("a stored row still says which heals lost writes", () => {
+  const row = {
+    ...rowAfter(Object.keys(incidents)[0]!, noon),
+    heals: [heals[0]!, { ...heals[1]!, lostWrites: true }],
+  };
+
+  expect(unpackCluster(packCluster(row)).heals).toEqual(row.heals);
+});

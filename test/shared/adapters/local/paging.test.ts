@@ -102,3 +102,21 @@ test.each([
     expect(site.ran, `after ${seconds} s`).toContain("mend");
   }
 });
+
+test.each([429, 503])(
+  "a known outage pages on time, though reads have since begun to fail with %i",
+  async (status) => {
+    const { site, pages } = await running();
+    site.plans({ ...broken(), writable: false });
+    await wait(46 + 90);
+    expect(await pages()).toEqual([]);
+
+    site.kubernetes.before = (call) =>
+      call.kind === "StatefulCluster" && (status !== 429 || call.verb === "get")
+        ? refusal(status)
+        : undefined;
+    await wait(89);
+
+    expect(await pages()).toHaveLength(1);
+  },
+);

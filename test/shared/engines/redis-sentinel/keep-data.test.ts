@@ -389,6 +389,25 @@ describe("what Reknit remembers of the data", () => {
     expect(finding(site, "WritesLost")?.message).toContain("had not been replicated");
   });
 
+  test("keeps a copy from a history that it never saw, if that had got further than the master", async () => {
+    const site = await formed({ volumes: true });
+    site.write("redis-0", "later");
+    sync(site.redis("redis-2"), site.network);
+    const saved = { ...snapshotOf(site, "redis-2").replica, replid: site.network.newId() };
+    site.stop("redis-0");
+    site.start("redis-0");
+    site.stop("redis-2");
+    site.start("redis-2");
+    await heal(site, 3);
+
+    site.start("redis-2", { ...saved, upstream: site.endpoint("redis-1") });
+    await site.pass();
+    await heal(site, 3);
+
+    expect(dataOn(site, "redis-2")).toEqual(later);
+    expect(finding(site, "ReplicaDiverged")).toBeDefined();
+  });
+
   test("shows that the master was replaced and then brought back, between two looks", async () => {
     const site = await formed();
     failOver(site);

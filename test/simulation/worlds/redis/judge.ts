@@ -37,9 +37,8 @@ function crown(truth: Truth, stage: Stage, heir: RedisProcess) {
   const { site, master, cutOff } = truth;
   if (heir === master) return;
   const running = redisesOf(site);
-  // One that restarted at the master's address, and was cut off before it could be fenced, was never the cluster's.
-  const runsUnseen = master && cutOff.has(master) && (master.hasReplicated || truth.followed.has(master));
-  const reigns = master && !master.upstream && (running.includes(master) || runsUnseen);
+  const runs = master && !master.upstream && (running.includes(master) || cutOff.has(master));
+  const reigns = runs && !escapedFence(truth, stage, master);
   const followed = site.network.replicasOf(heir).length > 0 || truth.followed.has(heir);
   // A chart's script may have made a master, and given it replicas, with no help from Reknit.
   if (reigns && master.data.size > 0 && !(followed && truth.boots === "like a chart"))
@@ -48,4 +47,10 @@ function crown(truth: Truth, stage: Stage, heir: RedisProcess) {
   if (heir.data.size === 0 && !followed && running.some(({ data }) => data.size > 0))
     stage.foul("data is kept", "an empty node is made the master, while another holds data");
   truth.master = heir;
+}
+
+/** It restarted at the master's address, and was never the cluster's. Reknit could not fence it, or has yet to see it. */
+function escapedFence({ cutOff, followed }: Truth, stage: Stage, master: RedisProcess) {
+  if (master.hasReplicated || followed.has(master)) return false;
+  return cutOff.has(master) || Date.now() - stage.hinderedAt < 10_000;
 }
