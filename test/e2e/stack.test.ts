@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { type Package, packageTemplate } from "../lab/aws/packaged.ts";
-import { labSource } from "../lab/paths.ts";
+import { projectFolder } from "../lab/paths.ts";
 import { condaPrefix } from "../lab/tools.ts";
 
 const options = [
@@ -44,7 +44,7 @@ beforeAll(async () => {
     plain: plain.templateFile,
     staging: staging.templateFile,
     misspelt: join(plain.folder, "misspelt.json"),
-    site: labSource("../aws/site.yml"),
+    site: join(projectFolder, "infra/aws/site.yml"),
   };
   const misspelt = JSON.stringify(plain.template).replace("SqsManagedSseEnabled", "SqsManagedSSE");
   await writeFile(files.misspelt, misspelt.replace("dynamodb:PutItem", "dynamodb:PutRow"));

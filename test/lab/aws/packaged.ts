@@ -11,7 +11,7 @@ import * as z from "zod";
 import { roleId } from "../../../infra/aws/roles.ts";
 import { type FunctionName, functionNames } from "../../../shared/model/event.ts";
 import type { Handler, Handlers } from "../../../shared/runtime/handler.ts";
-import { labSource } from "../paths.ts";
+import { projectFolder } from "../paths.ts";
 import { type AwsCall, startGateway } from "./gateway.ts";
 import { allows, describeDenial, type Grant, statementsOf } from "./iam.ts";
 import { localAccount, resolved, type Template, templateSchema } from "./template.ts";
@@ -84,10 +84,10 @@ async function packageWith(flags: string[], prepare: (cwd: string) => Promise<vo
   const cwd = await mkdtemp(join(tmpdir(), "reknit-package-"));
   const remove = (): Promise<void> => rm(cwd, { recursive: true, force: true });
   try {
-    await copyFile(labSource("../../serverless.yml"), join(cwd, "serverless.yml"));
-    await symlink(labSource(".."), join(cwd, "infra"));
+    await copyFile(join(projectFolder, "serverless.yml"), join(cwd, "serverless.yml"));
+    await symlink(join(projectFolder, "infra"), join(cwd, "infra"));
     await prepare(cwd);
-    const osls = labSource("../../node_modules/.bin/osls");
+    const osls = join(projectFolder, "node_modules/.bin/osls");
     const env = { ...noAccount, HOME: cwd };
     await execa(process.execPath, [osls, "package", ...flags], { cwd, env, extendEnv: false });
     const folder = join(cwd, ".serverless");

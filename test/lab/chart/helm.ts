@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { execa } from "execa";
-import { labSource } from "../paths.ts";
+import { projectFolder } from "../paths.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { condaPrefix } from "../tools.ts";
 
-export const chartFolder = labSource(".");
+export const chartFolder = join(projectFolder, "infra/chart");
 
 /** Runs real Helm. Values go in on standard input. */
 export async function helm(args: string[], values?: object): Promise<string> {
