@@ -1,7 +1,8 @@
 import { type Action, type Finding, pageAfterMs } from "../model/plan.ts";
 
 // Each engine lists its findings and actions once, in its catalogue.ts. A plan can report only what is listed, and the
-// reference page, the CLI, the dashboard and the alerts all take their words from there.
+// reference page, the CLI, the dashboard and the alerts all take their words from there. This file holds only the
+// builders. CONTRIBUTING.md shows how to add a finding.
 
 export interface FindingEntry extends Pick<Finding, "severity" | "criticalAfterMs"> {
   /** What is wrong, in a sentence that holds for every cluster. A finding's own message adds the evidence. */

@@ -7,7 +7,8 @@ import { finding as servicesFinding } from "../engines/services/catalogue.ts";
 import type { Finding } from "../model/plan.ts";
 import { coreFinding } from "../reconcile/catalogue.ts";
 
-// The whole catalogue of findings and actions. docs/findings.md is written from it.
+// Gathers every catalogue.ts into one list, from which `npm run findings` writes docs/findings.md. A new finding goes
+// in the catalogue of the code that reports it, and not here: see CONTRIBUTING.md.
 
 export interface Section {
   title: string;

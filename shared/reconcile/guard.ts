@@ -7,7 +7,10 @@ import { propose, wasRead, withApprovedSteps } from "./approval.ts";
 import { backOffLeft, relevantFailures } from "./back-off.ts";
 
 // This is where a repair is held back. An engine plans the same repairs in every mode, and `causeToHold` decides which
-// of them may run now. Later, apply.ts can still skip a step if the deadline is near or the snapshot is out of date.
+// of them may run now. explain.ts words each cause as a finding. Two later checks can still stop an allowed repair:
+// - `prepare` in reconcile-concern.ts, if the memory cannot be stored, or a risky plan cannot be journalled;
+// - apply.ts, if the deadline is near or the snapshot is out of date.
+// A repair that an engine thinks unsafe never gets here: its plan has only a finding that says why.
 
 export interface GuardResult {
   allowed: Repair[];

@@ -45,6 +45,10 @@ function classify(situation: Situation, stuck: Member[], group?: LiveGroup): Sta
   return isSome(survivors) ? { kind: "quorum-lost", survivors } : { kind: "no-group" };
 }
 
+/**
+ * The runbook. While the group has its majority, MySQL fails over to a new primary by itself, and Reknit chooses none.
+ * Reknit decides which members carry on only when the majority is lost (`restoreQuorum`) or no group runs (`startGroup`).
+ */
 function decide(state: State, situation: Situation): Plan<never> {
   const { members, absent } = situation;
   switch (state.kind) {
@@ -81,6 +85,7 @@ function decide(state: State, situation: Situation): Plan<never> {
   }
 }
 
+/** The plan for the group's state, together with the checks that are made in every state. */
 export function plan(snapshot: MysqlSnapshot): Plan<Memory> {
   const roster = sortMembers(snapshot.seen);
   const { members, absent } = roster;

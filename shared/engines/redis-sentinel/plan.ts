@@ -53,6 +53,7 @@ function planFor(state: State, view: View): Plan<Memory> {
       return sharedSentinels();
     case "takeover":
       // Reknit names the master itself. This is how it fails over, and how it forms a cluster.
+      // `withoutMaster` in plan/classify.ts decides whether to fail over, and to which replica.
       return planTakeover(view, state);
     case "has-master":
       return keepWhole(view, state.master);

@@ -234,6 +234,7 @@ function riskOfTwoMasters(evidence: string): string {
 
 // There is no master, though an empty Redis may call itself one. This is where a failover is decided.
 
+/** Reknit promotes a replica if the old master has provably ended. If not, it waits for Sentinel or asks for approval. */
 function withoutMaster(view: View): State {
   const waiting = notYetFormed(view) ?? reasonNotToPromote(view);
   if (waiting) return waiting;
@@ -276,6 +277,7 @@ function reasonNotToPromote(view: View): State | undefined {
   return undefined;
 }
 
+/** Chooses the replica to promote: the one that has all of the others' data. With no data anywhere, it forms the cluster. */
 function successor(view: View, risks: string[]): State {
   const withKeys = view.replicas.filter(hasKeys);
   const hasDeleted = (replica: Redis): boolean =>

@@ -14,6 +14,7 @@ import { lossOfEverything } from "./losses.ts";
 import { hasGroupToKeep, memoryOf, monitor, processOf, replicate, toRedis, unlessEmpty } from "./steps.ts";
 import { follows, hasKeys, named, type Redis, type View } from "./view.ts";
 
+/** The steps of a failover, or of forming a cluster. classify.ts has already chosen the new master. */
 export function planTakeover(view: View, takeover: Takeover): Plan<Memory> {
   const { target, cause, provisional } = takeover;
   return {

@@ -14,6 +14,8 @@ import { serverRuns } from "../containers.ts";
 import type { Monitored, RedisSnapshot, RedisState, Seen, SentinelState } from "../snapshot.ts";
 import { type Part, portOf } from "../spec.ts";
 
+// The snapshot, sorted into masters, replicas and sentinels. Every other file of the plan reads this `View`.
+
 export interface InPod {
   name: string;
   pod: Pod;
