@@ -39,7 +39,7 @@ function report(
   ready: boolean,
   { crdInstalled, tried, missing }: SiteCheck,
 ): string {
-  const verdict = ready
+  const readiness = ready
     ? ({ text: "is ready", style: "green" } as const)
     : ({ text: "is not ready", style: "red" } as const);
   const advice = [
@@ -47,7 +47,7 @@ function report(
     ...(ready ? [] : ["Install or upgrade the chart, with the namespaces that the site was added with."]),
   ];
   return page(
-    [line(screen, [`${name} `, verdict, `: it has ${tried - missing.length} of ${tried} permissions.`])],
+    [line(screen, [`${name} `, readiness, `: it has ${tried - missing.length} of ${tried} permissions.`])],
     table<Need>(screen, missing, {
       MISSING: ({ verb, resource }) => `${verb} ${resource}`,
       NAMESPACE: ({ namespace }) => namespace ?? "(all)",

@@ -29,7 +29,10 @@ export function alertsSecret(stack: string): Text {
 export function raiseAlerts(stack: string): Statement[] {
   return [
     // Only a query finds the alerts for the losses of a cluster that has been deleted.
-    allowOnItems("NoteTrouble", ["GetItem", "PutItem", "DeleteItem", "Query"], stack, ["alert", "trouble"]),
+    allowOnItems("RecordAlertsAndOutages", ["GetItem", "PutItem", "DeleteItem", "Query"], stack, [
+      "alert",
+      "trouble",
+    ]),
     allow("AskForDelivery", ["sqs:SendMessage"], [nudges]),
   ];
 }

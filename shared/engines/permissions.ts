@@ -22,7 +22,7 @@ const reconciler: Permission[] = [
   allow(
     "pods/portforward",
     ["get", "create"],
-    "To reach a database. The request is a WebSocket GET, for which newer API servers demand create too.",
+    "To reach a database. The request is a WebSocket GET, for which newer API servers require create too.",
   ),
   allow("secrets", ["get"], "To log in to a database, with the Secrets that its StatefulCluster names."),
   allow("statefulsets.apps", ["list"], "To know how many members there should be, and which are retired."),

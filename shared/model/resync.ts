@@ -34,7 +34,7 @@ export function bundle(events: ClusterEvent[]): Bundle[] {
     isResync(event) && !event.data?.others && !event.data?.keptAndDeleted;
   const bySite = groupBy(events.filter(joins), ({ source }) => source);
   const bundles = [...bySite.values()].map((of) => {
-    // A slow site has time for only the first few, so they take turns at being first.
+    // A slow site has time for only the first few, so the order rotates.
     const first = randomInt(of.length);
     const [event = of[0], ...rest] = [...of.slice(first), ...of.slice(0, first)];
     const others = rest.map(({ subject }) => subject);

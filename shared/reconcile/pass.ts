@@ -107,7 +107,7 @@ export async function runPass(request: PassRequest, dependencies: PassDependenci
 }
 
 async function reconcileConcerns(pass: Pass, spec: ClusterSpec): Promise<ConcernReport[]> {
-  // The status will claim this generation, so an edited spec wakes every concern.
+  // The status will say that it has observed this generation, so an edited spec wakes every concern.
   const edited = pass.read.status.observedGeneration !== pass.read.metadata.generation;
   const woken = concernsOf(spec, pass.engines).filter(({ name }) => edited || pass.concerns.includes(name));
   const access = openAccess(pass.kubernetes, pass.ref);

@@ -38,7 +38,7 @@ export function specCheck(
 
 /**
  * Resolves once no pass that began before the pause can send a command. `paused` is the patch's reply.
- * Passes take turns, so a status for the paused spec proves it. Otherwise the last action is given time to end.
+ * Passes never overlap, so a status for the paused spec proves it. Otherwise the last action is given time to end.
  */
 export async function untilPauseHolds(
   paused: StatefulCluster,

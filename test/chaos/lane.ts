@@ -17,7 +17,7 @@ export interface Entrant {
   tally: Tally;
 }
 
-type Stage = Session & { platform: Platform; twinPatienceMs: number };
+type Stage = Session & { platform: Platform; twinTimeoutMs: number };
 type Lane = [managed: Entrant, ...twins: Entrant[]];
 /** The rounds that no lane has taken yet. */
 type Queue = { title: string; faults: Fault[] }[];
@@ -68,7 +68,7 @@ async function recover(lane: Lane, stage: Stage): Promise<Cast[]> {
     const recovery = watchManaged(managed.subject, stage);
     const audited = await Promise.all([
       conclude(managed, recovery, stage),
-      ...twins.map((twin) => conclude(twin, watchTwin(twin.subject, stage.twinPatienceMs), stage)),
+      ...twins.map((twin) => conclude(twin, watchTwin(twin.subject, stage.twinTimeoutMs), stage)),
     ]);
     const casts = await Promise.all(lane.map(({ subject }) => subject.whole())).catch(() => undefined);
     if (casts && audited.every(Boolean)) return casts;

@@ -57,13 +57,13 @@ export async function watchManaged(
 }
 
 /** Nothing pages for the twin, so the person comes after a fixed time. */
-export async function watchTwin(twin: Subject, patienceMs: number): Promise<Recovery> {
+export async function watchTwin(twin: Subject, timeoutMs: number): Promise<Recovery> {
   const started = Date.now();
   for (; ; await sleep(betweenLooksMs)) {
     const amiss = await look(twin);
     const ms = Date.now() - started;
     if (amiss === undefined) return { ending: "whole", ms };
-    if (ms > patienceMs) return { ending: "unwatched", ms, amiss };
+    if (ms > timeoutMs) return { ending: "unwatched", ms, amiss };
   }
 }
 

@@ -38,7 +38,7 @@ const roundsPerCluster = 3;
 const clustersAtOnce = 5;
 /** Nobody reads and approves a plan within the sync delay. */
 const personComesAfterMs = 10_000;
-const patienceMs = 60_000;
+const healWithinMs = 60_000;
 
 interface Result {
   of: Case;
@@ -74,7 +74,7 @@ export async function runRestarts(times: number) {
   }
 
   const names = { managed: queue.map(({ name }) => name), unmanaged: [] };
-  const { evidence, troubles } = await withSession("restarts", names, (session) =>
+  const { evidence, runErrors } = await withSession("restarts", names, (session) =>
     Promise.all(Array.from({ length: clustersAtOnce }, () => work(session).catch(session.giveUp))),
   );
 
@@ -91,10 +91,10 @@ export async function runRestarts(times: number) {
   });
   const failures = [
     ...(results.some(({ lost }) => lost > 0) ? ["Replicated keys were lost."] : []),
-    ...troubles,
+    ...runErrors,
   ];
-  const verdict = failures.length > 0 ? `FAILED.\n${failures.join("\n")}` : "Passed.";
-  evidence.say(`\n${table}\n\n${verdict}\nThe evidence is in ${evidence.folder}`);
+  const result = failures.length > 0 ? `FAILED.\n${failures.join("\n")}` : "Passed.";
+  evidence.say(`\n${table}\n\n${result}\nThe evidence is in ${evidence.folder}`);
   return failures.length === 0;
 }
 
@@ -125,7 +125,7 @@ async function playRound(subject: Subject, of: Case, { evidence }: Session): Pro
   const restartedAt = Date.now();
   await lab.until("it is whole, or needs a person", async () => {
     const waitedMs = Date.now() - restartedAt;
-    if (waitedMs > patienceMs || (await look(subject)) === undefined) return true;
+    if (waitedMs > healWithinMs || (await look(subject)) === undefined) return true;
     return waitedMs > personComesAfterMs && waitingPlan(subject);
   });
   const help = await attend(subject, say);

@@ -28,7 +28,7 @@ export async function runChaos(options: Options) {
   const timings = options.defaultTimings ? defaultTimings : shortTimings;
   const layout = chartLayout(timings, options.restartAsMaster ?? false);
   // Long enough for Sentinel to fail over, and then to demote an old master.
-  const twinPatienceMs = 2 * timings.downAfterMs + 55_000;
+  const twinTimeoutMs = 2 * timings.downAfterMs + 55_000;
 
   const lanes = (["redis", "mysql"] as const).flatMap((engine) => {
     const queue = rounds[engine].map((faults, index) => ({
@@ -55,10 +55,10 @@ export async function runChaos(options: Options) {
   }
 
   let cutShort = 0;
-  const { evidence, troubles } = await withSession(`chaos-${options.seed}`, names, async (session) => {
+  const { evidence, runErrors } = await withSession(`chaos-${options.seed}`, names, async (session) => {
     await writeFile(session.evidence.path("schedule.json"), JSON.stringify({ ...options, rounds }, null, 2));
     const journal = followJournal(session.evidence.path("journal.jsonl"));
-    const stage = { ...session, platform: platformOf(session.reknit, journal), twinPatienceMs };
+    const stage = { ...session, platform: platformOf(session.reknit, journal), twinTimeoutMs };
     await Promise.all(
       lanes.map((lane) => {
         const [managed, ...twins] = lane.tallies.map((tally) => enter(tally, session));
@@ -70,7 +70,7 @@ export async function runChaos(options: Options) {
   });
 
   await writeFile(evidence.path("tallies.json"), JSON.stringify(tallies));
-  const failures = [...failuresOf(tallies), ...troubles];
+  const failures = [...failuresOf(tallies), ...runErrors];
   const inflicted = tallies.filter(({ side }) => side !== "redis-twin").flatMap(({ faults }) => faults);
   const flags = process.argv.slice(2);
   if (!flags.some((flag) => flag.startsWith("--seed"))) flags.push(`--seed ${options.seed}`);

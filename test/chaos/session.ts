@@ -27,12 +27,12 @@ export async function withSession(
 ) {
   const evidence = openEvidence(title);
   evidence.say(`The evidence goes to ${evidence.folder}`);
-  const troubles: string[] = [];
+  const runErrors: string[] = [];
   const stopping = new AbortController();
   function giveUp(error: unknown) {
     // A signal arrives twice: from the terminal, and from the process that entered the lab.
-    if (troubles.includes(messageOf(error))) return;
-    troubles.push(messageOf(error));
+    if (runErrors.includes(messageOf(error))) return;
+    runErrors.push(messageOf(error));
     evidence.say(`Stopping once the running faults end. ${messageOf(error)}`);
     stopping.abort();
   }
@@ -63,5 +63,5 @@ export async function withSession(
   pager.stop();
   stopFollowing();
   await Promise.all([...labs.keys()].map(release));
-  return { evidence, troubles };
+  return { evidence, runErrors };
 }

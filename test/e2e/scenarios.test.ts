@@ -14,7 +14,7 @@ import { playMysql } from "../simulation/scenarios/mysql.ts";
 import { playRedis } from "../simulation/scenarios/redis.ts";
 import { type Sandbox, sandboxForTest } from "./harness/sandbox.ts";
 
-const patient = (lab: Sandbox) => (expectation: () => Promise<void>) =>
+const eventuallyIn = (lab: Sandbox) => (expectation: () => Promise<void>) =>
   lab.until("the servers do as the model does", () => expectation().then(() => true));
 
 function resized(manifests: object[], kind: string, replicas: number) {
@@ -44,7 +44,7 @@ test("real Redis servers play the scenario that the model does", async () => {
       ),
     write: (to, key) => askRedis(lab, `cache-redis-${to}`, "SET", key, "kept"),
     ipOf: (server) => pods.find(({ name }) => name === `cache-redis-${server}`)!.ip!,
-    eventually: patient(lab),
+    eventually: eventuallyIn(lab),
   });
 });
 
@@ -61,7 +61,7 @@ test("real MySQL servers play the scenario that the model does", async () => {
     {
       session: (pod) => sessionsOver(dialSql)({ ...access, spec, memory: {} }, pod),
       write: (pod) => ask(lab, pod, `CREATE DATABASE shop${++databases}`),
-      eventually: patient(lab),
+      eventually: eventuallyIn(lab),
     },
     { username: "recovery", password: passwords.recovery },
   );

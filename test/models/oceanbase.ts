@@ -149,7 +149,7 @@ export function oceanbaseModel(engineSpec: object = {}, policy: object = { mode:
   }
 
   /** A pass after every step, for that long. */
-  async function tend(seconds: number, step = 5) {
+  async function runPassesFor(seconds: number, step = 5) {
     for (let left = seconds; left > 0; left -= step) {
       await elapse(step);
       await site.pass();
@@ -169,7 +169,7 @@ export function oceanbaseModel(engineSpec: object = {}, policy: object = { mode:
     setNodeReady,
     elapse,
     delays,
-    tend,
+    runPassesFor,
     server: (name: string) => running.get(name)!,
     /** What arrived, accepted or not, that contains the word. */
     received: (word: string) =>

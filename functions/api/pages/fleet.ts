@@ -2,7 +2,7 @@ import { html } from "hono/html";
 import { engines } from "../../../shared/engines/registry.ts";
 import { mostExamined, type Page } from "../../../shared/fleet/state/lists.ts";
 import { type Health, healthSchema } from "../../../shared/fleet/state/rows.ts";
-import { type ClusterView, isInTrouble, type SiteView } from "../../../shared/fleet/state/views.ts";
+import { type ClusterView, isUnhealthy, type SiteView } from "../../../shared/fleet/state/views.ts";
 import type { Html } from "../../../shared/inspect/timeline/html.ts";
 import type { ClusterQuery } from "../queries.ts";
 import type { Service } from "../service.ts";
@@ -30,7 +30,7 @@ export async function fleetScreen(service: Service, query: ClusterQuery, { now }
     title: /^[1-9]/.test(critical) ? `(${critical}) Fleet` : "Fleet",
     section: "fleet",
     main: html`<h1>Fleet</h1>
-      ${failingSites(sites)}
+      ${unhealthySites(sites)}
       <nav id="health" class="tiles" aria-label="Health">
         ${healthSchema.options.map((each) => tile(each, countOf(each, worst), query))}
       </nav>
@@ -62,15 +62,15 @@ function tile(health: Health, count: string, query: ClusterQuery): Html {
   </a>`;
 }
 
-function failingSites({ items, next }: Page<SiteView>): Html | false {
-  const troubled = items.filter(isInTrouble);
-  const rest = troubled.length - sitesNamed;
-  const atLeast = next !== undefined && troubled.length === items.length;
+function unhealthySites({ items, next }: Page<SiteView>): Html | false {
+  const unhealthy = items.filter(isUnhealthy);
+  const rest = unhealthy.length - sitesNamed;
+  const atLeast = next !== undefined && unhealthy.length === items.length;
   return (
-    troubled.length > 0 &&
-    html`<p id="troubled-sites" class="notice troubled tl-warning">
+    unhealthy.length > 0 &&
+    html`<p id="unhealthy-sites" class="notice site-list tl-warning">
       <strong>Sites in trouble</strong>
-      ${troubled.slice(0, sitesNamed).map(({ name, state }) => html`<span><a href="${sitePath(name)}">${name}</a>: ${siteReadings[state].label.toLowerCase()}</span>`)}
+      ${unhealthy.slice(0, sitesNamed).map(({ name, state }) => html`<span><a href="${sitePath(name)}">${name}</a>: ${siteReadings[state].label.toLowerCase()}</span>`)}
       ${rest > 0 && html`<a href="/sites">${atLeast && "at least "}${rest} more</a>`}
     </p>`
   );

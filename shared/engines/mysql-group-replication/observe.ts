@@ -4,7 +4,7 @@ import { askAll } from "../../engine-kit/probe.ts";
 import { groupOf, orUnknown, readNodeReadiness, readPods } from "../../engine-kit/read-group.ts";
 import type { Pod } from "../../kubernetes/objects.ts";
 import { statefulSets } from "../../kubernetes/resources.ts";
-import { claimsMajority, isInGroup } from "./server.ts";
+import { seesMajority, isInGroup } from "./server.ts";
 import type { OpenSession } from "./session.ts";
 import type { Seen, Server } from "./snapshot.ts";
 import type { MysqlSpec } from "./spec.ts";
@@ -27,7 +27,7 @@ export async function observe(context: Context<MysqlSpec>, open: OpenSession): P
   // The group is read again after those outside it. Otherwise a write that was on its way would look errant.
   const anyOutside = podsWhere(first, (server) => !isInGroup(server)).length > 0;
   const servers = { ...first, ...(anyOutside && (await askAll(context, podsWhere(first, isInGroup), read))) };
-  const anyMajority = podsWhere(servers, claimsMajority).length > 0;
+  const anyMajority = podsWhere(servers, seesMajority).length > 0;
   const nodes = anyMajority ? undefined : await readNodeReadiness(context);
   return { group, servers, nodes, statefulSetsUnknown: sets ? undefined : true };
 }

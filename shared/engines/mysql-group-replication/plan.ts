@@ -21,7 +21,7 @@ import { startGroup } from "./plan/outage.ts";
 import { restoreQuorum } from "./plan/quorum.ts";
 import { rejoinMembers } from "./plan/rejoin.ts";
 import { hasLeftovers, limitToClusterSet, safeguards } from "./plan/safeguards.ts";
-import { claimsMajority, isInGroup } from "./server.ts";
+import { seesMajority, isInGroup } from "./server.ts";
 import type { Memory, MysqlSnapshot, Split } from "./snapshot.ts";
 
 type State =
@@ -126,7 +126,7 @@ function isSettling(situation: Situation): boolean {
   const { members, absent } = situation;
   return (
     absent.some((member) => explainSilence(member, situation)) ||
-    members.filter(isInGroup).some((member) => claimsMajority(member) || forkOf(situation, member)) ||
+    members.filter(isInGroup).some((member) => seesMajority(member) || forkOf(situation, member)) ||
     members.some((member) => member.activity || hasLeftovers(member))
   );
 }

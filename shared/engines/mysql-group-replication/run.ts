@@ -3,7 +3,7 @@ import type { Context, Credentials } from "../../engine-kit/concern.ts";
 import { hasErrno, SqlError } from "../../engine-kit/sql/client.ts";
 import { type Command, commandSchema, type Witness } from "./commands.ts";
 import { formatGtids, isSubset } from "./gtid-set.ts";
-import { claimsMajority, hasTablesWithoutGtids, holdings } from "./server.ts";
+import { seesMajority, hasTablesWithoutGtids, holdings } from "./server.ts";
 import type { OpenSession, Session } from "./session.ts";
 import type { Server } from "./snapshot.ts";
 import type { MysqlSpec } from "./spec.ts";
@@ -76,7 +76,7 @@ async function send(command: Command, target: Reached): Promise<void> {
       if (command.purges) await session.query("SET GLOBAL gtid_purged = ?", [command.purges]);
       return bootstrap(command.seeds, target);
     case "force-quorum":
-      if (claimsMajority(server)) throw new Stale("the group has its majority back");
+      if (seesMajority(server)) throw new Stale("the group has its majority back");
       await session.start(`${force}; ${unforce}`, [command.survivors.join(",")], waitMs.slow);
       return;
     case "clone":

@@ -10,7 +10,7 @@ export function isJoining(server: Server): boolean {
 }
 
 /** Whether its own view shows a majority. That view can be some seconds old. */
-export function claimsMajority({ view }: Server): boolean {
+export function seesMajority({ view }: Server): boolean {
   return view.filter(isInGroup).length * 2 > view.length;
 }
 

@@ -44,10 +44,10 @@ async function alertOnLosses(
         await alerts.set(open.topic, undefined);
     return;
   }
-  const standing = lossesIn(cluster.status);
-  for (const [loss, fault] of standing) await alerts.set({ ...topic, loss }, fault);
+  const openLosses = lossesIn(cluster.status);
+  for (const [loss, fault] of openLosses) await alerts.set({ ...topic, loss }, fault);
   for (const [loss, fault] of lossesIn(statusBefore)) {
-    if (standing.has(loss)) continue;
+    if (openLosses.has(loss)) continue;
     await alerts.inherit({ ...topic, loss }, fault);
     await alerts.set({ ...topic, loss }, undefined);
   }

@@ -17,7 +17,7 @@ const siteOutageSchema = z.discriminatedUnion("state", [
   z.object({
     state: z.literal("slow"),
     site: z.string(),
-    /** By the id of each task that is running there, when it will surely be over. */
+    /** The slots in use: by the id of each running task, when it will surely be over. The name is a stored key. */
     turns: z.record(z.string(), z.number()),
   }),
 ]);

@@ -2,7 +2,7 @@ import { formatKey } from "../../model/names.ts";
 import { clusterRank, everything, inOrder, siteRank, rangeOfHealth } from "./rank.ts";
 import { type ClusterRow, type Health, healthSchema } from "./rows.ts";
 import type { FleetStore } from "./store.ts";
-import { type ClusterView, isInTrouble, type SiteView, viewOfCluster, viewOfSite } from "./views.ts";
+import { type ClusterView, isUnhealthy, type SiteView, viewOfCluster, viewOfSite } from "./views.ts";
 
 /** A filter that has no index examines this many clusters for each page. So a short page may not be the last. */
 export const mostExamined = 500;
@@ -67,8 +67,8 @@ export async function listSites(store: FleetStore, query: Paging): Promise<Page<
   );
   const last = rows.length > limit ? rows[limit - 1] : undefined;
   const views = rows.slice(0, limit).map((row) => viewOfSite(row, now));
-  const fine = views.filter((site) => !isInTrouble(site)).toSorted((a, b) => a.name.localeCompare(b.name));
-  return { items: [...views.filter(isInTrouble), ...fine], next: last && siteRank(last) };
+  const fine = views.filter((site) => !isUnhealthy(site)).toSorted((a, b) => a.name.localeCompare(b.name));
+  return { items: [...views.filter(isUnhealthy), ...fine], next: last && siteRank(last) };
 }
 
 /** By health and then by name. The store sorts healthy clusters by age, which would shuffle a page at each renewal. */

@@ -44,6 +44,6 @@ export function viewOfSite(row: SiteRow, now: string): SiteView {
   return { ...row, state: now < row.silentAt ? "ok" : "silent" };
 }
 
-export function isInTrouble({ state }: SiteView): boolean {
+export function isUnhealthy({ state }: SiteView): boolean {
   return state !== "ok" && state !== "empty";
 }

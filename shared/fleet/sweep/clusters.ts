@@ -53,7 +53,7 @@ export async function sweepClusters(sweep: Sweep, unseen: Set<string>): Promise<
   }
 }
 
-/** A cluster with a critical fault has its page already, and a paused one is in a person's hands. */
+/** A cluster with a critical fault has its page already, and a person is already looking after a paused one. */
 function alertFor(
   row: ClusterRow,
   now: string,

@@ -56,7 +56,7 @@ async function measure({ lab, stopping, evidence }: Session) {
     );
   }
 
-  async function takeTurns() {
+  async function strikePairs() {
     for (let round = 0; round < rounds && !stopping.aborted; round++)
       for (const { fault, pair } of clusters) await strikeTogether(rotated(pair, round), fault);
   }
@@ -64,7 +64,7 @@ async function measure({ lab, stopping, evidence }: Session) {
     for (let round = 0; round < rounds / 5 && !stopping.aborted; round++)
       await strikeTogether([alone], fault);
   });
-  await Promise.all([takeTurns(), ...waitForSentinel]).finally(() => over.abort());
+  await Promise.all([strikePairs(), ...waitForSentinel]).finally(() => over.abort());
 }
 
 function summaryOf(contender: Contender, fault: Fault) {
@@ -90,8 +90,8 @@ function figuresOf(fault: Fault): Figure[] {
 
 await runInLab([redisImage], async () => {
   const names = { managed: namesOf("reknit"), unmanaged: [...namesOf("script"), ...namesOf("sentinel")] };
-  const { troubles } = await withSession("failover", names, measure);
-  if (troubles.length > 0) return false;
+  const { runErrors } = await withSession("failover", names, measure);
+  if (runErrors.length > 0) return false;
   const rows = faults.flatMap((fault) =>
     contenders.map((one) => [`${fault}, ${one}`, summaryOf(one, fault)]),
   );

@@ -1,4 +1,4 @@
-// Replaces a sentinel again and again, in a large fleet and in a fleet of one, by turns. It needs no lab.
+// Replaces a sentinel again and again, in a large fleet and in a fleet of one, alternately. It needs no lab.
 import { readFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
@@ -15,12 +15,12 @@ import { startSite } from "./site/site.ts";
 
 const flags = new Command()
   .option("--clusters <count>", "the size of the large fleet, in place of each backend's own", Number)
-  .option("--rounds <count>", "turns for each fleet, of 20 heals each", Number, 3)
+  .option("--rounds <count>", "rounds for each fleet, of 20 heals each", Number, 3)
   .addOption(new Option("--backend <name>", "measure only this one").choices(["run", "aws"]))
   .parse()
   .opts<{ clusters?: number; rounds: number; backend?: string }>();
 
-const healsInATurn = 20;
+const healsInARound = 20;
 /** The least that Kubernetes takes in the lab, from a sentinel's deletion until the next one runs. */
 const labPodStartMs = 1200;
 const { until } = waiting(async () => "");
@@ -60,7 +60,7 @@ function cpuMsOf(pid: number | undefined) {
   return 10 * (Number(user) + Number(system));
 }
 
-/** A site with a Reknit of its own, which is frozen between its turns so that it takes nothing from the other's. */
+/** A site with a Reknit of its own, which is frozen between its rounds so that it takes nothing from the other's. */
 async function startFleet(backend: Backend, size: number) {
   const site = await startSite(size);
   const kubeconfig = join(built.folder, `kubeconfig-${site.port}`);
@@ -94,16 +94,16 @@ async function startFleet(backend: Backend, size: number) {
     async warmUp() {
       await until(`all ${size} clusters are Ready`, () => site.ready() === size, 600_000);
       await site.quiet(30);
-      for (let count = 0; count < healsInATurn / 2; count++) await heal();
+      for (let count = 0; count < healsInARound / 2; count++) await heal();
       await freeze();
     },
-    async takeTurn() {
+    async runRound() {
       reknit.kill("SIGCONT");
       // The resyncs that fell due meanwhile come all at once, as they otherwise never would.
       await sleep(500);
       await site.quiet(30);
       const before = { ms: performance.now(), passes: site.seen.passes, cpuMs: cpuMsOf(reknit.pid) };
-      for (let count = 0; count < healsInATurn; count++) samples.push(await heal());
+      for (let count = 0; count < healsInARound; count++) samples.push(await heal());
       load.ms += performance.now() - before.ms;
       load.passes += site.seen.passes - before.passes;
       load.cpuMs += cpuMsOf(reknit.pid) - before.cpuMs;
@@ -127,7 +127,7 @@ async function measure(backend: Backend): Promise<Figure[]> {
     }
     for (let round = 1; round <= flags.rounds; round++) {
       console.error(`${backend.title}: round ${round} (${process.uptime().toFixed()} s)`);
-      for (const fleet of fleets) await fleet.takeTurn();
+      for (const fleet of fleets) await fleet.runRound();
     }
   } finally {
     await Promise.all(fleets.map((fleet) => fleet.stop()));

@@ -21,7 +21,7 @@ function record(contender: string, sample: Sample) {
   console.error(`${contender} ${count}: ${sample.sinceDeleted} ms, ${sample.sinceRunning} since running`);
 }
 
-// The timer has a cluster of its own, so that it can wait while the others take their turns.
+// The timer has a cluster of its own, so that it can wait while the others are measured.
 const labs = await Promise.all([
   createSandbox(target, "bench-sentinel"),
   createSandbox(target, "bench-timer"),

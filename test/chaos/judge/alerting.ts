@@ -62,7 +62,7 @@ const personComesAfterMs = 20_000;
 /** Nobody helps sooner, or a page for a fault that heals unaided would pass for a true one. */
 const unaidedMs = 120_000;
 /** A hung MySQL group is watched for 45 s, and can take 80 s to stop before it starts again. */
-const patienceMs = 180_000;
+const healWithinMs = 180_000;
 /** The least `stuckAfter`, the wait for the next sweep, and some to spare. */
 const alertDueMs = 150_000;
 
@@ -70,7 +70,7 @@ const alertDueMs = 150_000;
 export function verdictOn({ forMs, askingMs, undisturbedMs, alerts }: Broken) {
   if (alerts.includes("NeedsAttention") && askingMs >= personComesAfterMs && forMs >= unaidedMs)
     return "alerted";
-  if (forMs < patienceMs) return "healing";
+  if (forMs < healWithinMs) return "healing";
   // By now, an alert that is left from an earlier round has been resolved.
   if (alerts.length > 0) return "alerted";
   return undisturbedMs < alertDueMs ? "overdue" : "silent";

@@ -107,7 +107,7 @@ function clusterFailures(tally: Tally) {
     }),
     ...falsePages(tally).map(({ code, from }) => `paged for ${code} at ${clock(from)}, and needed nobody`),
     ...unpagedOutages(tally).map(
-      ({ from }) => `took no writes for 3 minutes from ${clock(from)}, with no page standing`,
+      ({ from }) => `took no writes for 3 minutes from ${clock(from)}, with no page open`,
     ),
   ];
   return failures.map((failure) => `${tally.name} ${failure}.`);

@@ -16,7 +16,7 @@ async function afterALoss() {
     lose,
     shown,
     ids: () => site.status().losses!.map(({ id }) => id),
-    standing: async () => (
+    openLosses: async () => (
       await site.pass(),
       site.status().findings!.map(({ message }) => message.slice(0, 11))
     ),
@@ -35,7 +35,7 @@ test("acknowledges what it showed, and not a loss that came while the person rea
   await site.acknowledge({}, async () => (await site.lose("b"), true));
 
   expect(site.shown.join("")).toMatch(/DataLost[^]*Writes of a went/);
-  expect(await site.standing()).toEqual(["Writes of b"]);
+  expect(await site.openLosses()).toEqual(["Writes of b"]);
 });
 
 test("two acknowledgements with no pass between them both hold", async () => {
@@ -44,7 +44,7 @@ test("two acknowledgements with no pass between them both hold", async () => {
 
   for (const loss of site.ids()) await site.acknowledge({ loss, yes: true });
 
-  expect(await site.standing()).toEqual([]);
+  expect(await site.openLosses()).toEqual([]);
 });
 
 test("a no, a missing terminal and an unknown id acknowledge nothing", async () => {
@@ -53,5 +53,5 @@ test("a no, a missing terminal and an unknown id acknowledge nothing", async () 
   expect(await site.acknowledge({}, async () => false)).toBeUndefined();
   await expect(site.acknowledge({})).rejects.toThrow("pass --yes");
   await expect(site.acknowledge({ loss: "other", yes: true })).rejects.toThrow("no loss other");
-  expect(await site.standing()).toEqual(["Writes of a"]);
+  expect(await site.openLosses()).toEqual(["Writes of a"]);
 });

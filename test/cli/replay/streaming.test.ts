@@ -32,7 +32,7 @@ test("replays a journal that is larger than its heap", async () => {
   expect(end).toContain(`"passes":${copies * passes},`);
 });
 
-test("tells of a live stream as it comes, and after Ctrl-C still gives the verdict and the page", async () => {
+test("tells of a live stream as it comes, and after Ctrl-C still gives the summary and the page", async () => {
   const page = await saved("live.html", "");
   const running = execa(process.execPath, [...replay, "--html", page], { reject: false });
   onTestFinished(() => void running.kill());

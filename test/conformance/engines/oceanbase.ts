@@ -33,7 +33,7 @@ export const oceanbase: Fixture<Cluster & { site: Model }> = {
   async withReplies(say) {
     const site = oceanbaseModel();
     for (const name of ["ob-1", "ob-2", "ob-3"]) site.runPod(name);
-    await site.tend(600, 30);
+    await site.runPassesFor(600, 30);
     site.wire.rows = (_sql, rows) => say(rows);
     return { site, engine: oceanbaseEngine(site.reach), heard: '"serving"' };
   },

@@ -15,7 +15,7 @@ import { startReknit } from "../harness/reknit.ts";
 import { type Sandbox, sandboxForTest } from "../harness/sandbox.ts";
 import { commandsDone, expectEverywhere, runIdOf, untilGone, writeEverywhere } from "./witness.ts";
 
-/** Sentinel is too patient to act within a test, so whatever heals is Reknit's doing. */
+/** Sentinel's timers are too long for it to act within a test, so whatever heals is Reknit's doing. */
 const sentinelConfig = [
   `sentinel monitor ${masterName} 127.0.0.1 6379 2`,
   `sentinel down-after-milliseconds ${masterName} 900000`,

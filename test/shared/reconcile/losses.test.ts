@@ -64,7 +64,7 @@ test.each([
   expect(site.findingCodes()).toEqual(["DataLost"]);
 });
 
-test("a standing loss blocks no repair, and hides no later fault", async () => {
+test("an unacknowledged loss blocks no repair, and hides no later fault", async () => {
   const site = await afterLosing(loss("a"));
   const findings = [{ code: "Split", severity: "critical" as const, message: "Two masters." }];
   site.plans({ ...broken(repair("mend")), findings });

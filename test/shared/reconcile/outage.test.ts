@@ -75,7 +75,7 @@ test("a check that keeps failing pages", async () => {
   expect(site.attention()).toBe("CheckFailed");
 });
 
-test("a standing page is journalled once", async () => {
+test("a page that stays open is journalled once", async () => {
   const site = outage();
   for (const seconds of [0, 120, 60, 60]) await site.passAfter(seconds);
 

@@ -101,7 +101,7 @@ tbody :is(td, th) { border-top: 1px solid var(--tl-line); vertical-align: baseli
 .clamp { display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 3; overflow: hidden; }
 .list .toned { color: var(--tl-tone); }
 .since { padding-left: 0.6rem; }
-.troubled { display: flex; flex-wrap: wrap; gap: 0.2rem 1.25rem; }
+.site-list { display: flex; flex-wrap: wrap; gap: 0.2rem 1.25rem; }
 .pages { justify-content: end; }
 
 .columns { display: grid; grid-template-columns: minmax(0, 1fr) 21rem; grid-template-rows: auto 1fr; gap: 1.1rem; align-items: start; }

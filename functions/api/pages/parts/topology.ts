@@ -85,8 +85,8 @@ function linked(placed: Omit<Topology, "links" | "height">): Topology {
 function curve(from: Box, to: Box, boxWidth: number): string {
   const [y1, y2] = [from.y + boxHeight / 2, to.y + boxHeight / 2];
   if (from.x === to.x) {
-    const [x, turn] = [from.x - gutter + 8, Math.sign(y2 - y1) * 8];
-    return `M${from.x} ${y1}H${x + 8}Q${x} ${y1} ${x} ${y1 + turn}V${y2 - turn}Q${x} ${y2} ${x + 8} ${y2}H${to.x}`;
+    const [x, bend] = [from.x - gutter + 8, Math.sign(y2 - y1) * 8];
+    return `M${from.x} ${y1}H${x + 8}Q${x} ${y1} ${x} ${y1 + bend}V${y2 - bend}Q${x} ${y2} ${x + 8} ${y2}H${to.x}`;
   }
   const [x1, x2] = from.x < to.x ? [from.x + boxWidth, to.x] : [from.x, to.x + boxWidth];
   const landing = x2 - Math.sign(x2 - x1) * 10;

@@ -3,7 +3,7 @@ import { merge, type PlanPart } from "../../../engine-kit/plan-parts.ts";
 import { aboutPod } from "../../../engine-kit/roster.ts";
 import { type Finding, pageAfterMs } from "../../../model/plan.ts";
 import { finding } from "../catalogue.ts";
-import { claimsMajority, isInGroup } from "../server.ts";
+import { seesMajority, isInGroup } from "../server.ts";
 import type { Memory } from "../snapshot.ts";
 import { type LiveGroup, onlineIn, type Unseen } from "./groups.ts";
 import { type AbsentMember, type Member, podsOf, type Situation } from "./members.ts";
@@ -71,7 +71,7 @@ export function awaitSettling(members: Member[]): PlanPart {
   const { findings } = merge(...members.map(busy));
   if (findings.length > 0) return { findings: findings.map((found) => ({ ...found, ...onlyIfItLasts })) };
   // A member that leaves while another crashes can stay ONLINE in the survivor's view for good.
-  const misled = members.filter((member) => isInGroup(member) && claimsMajority(member));
+  const misled = members.filter((member) => isInGroup(member) && seesMajority(member));
   if (misled.length === 0) return {};
   const message = `Writes hang: the view of ${namesOf(misled)} shows a majority, with members that say they have left. If this lasts, restart ${namesOf(misled)}, and Reknit starts the group again.`;
   return { findings: [finding("ViewStale", message)] };

@@ -3,7 +3,7 @@ import { seconds } from "../../../base/duration.ts";
 import { merge, type PlanPart } from "../../../engine-kit/plan-parts.ts";
 import { hasLasted } from "../../../engine-kit/timers.ts";
 import { finding } from "../catalogue.ts";
-import { claimsMajority, isInGroup, isJoining } from "../server.ts";
+import { seesMajority, isInGroup, isJoining } from "../server.ts";
 import type { Memory, Peer } from "../snapshot.ts";
 import { attempt, command, shellRisk } from "./attempts.ts";
 import { namesOf, reportAndWait } from "./explain.ts";
@@ -28,7 +28,7 @@ export function stuckMembers(situation: Situation, group?: LiveGroup): Member[] 
   const nobodyIsLost = group?.view.every((peer) => isInGroup(peer) && runs(peer, members));
   if (nobodyIsLost && !group?.members.every(({ heartbeatStopped }) => heartbeatStopped)) return [];
   const stuck = members.filter(
-    (member) => rejoinsItself(member) || (isInGroup(member) && (group || claimsMajority(member))),
+    (member) => rejoinsItself(member) || (isInGroup(member) && (group || seesMajority(member))),
   );
   const peers = stuck.flatMap(({ view }) => view);
   if (stuck.length === 0 || unseenAmong(peers, situation).length > 0) return [];

@@ -211,8 +211,8 @@ describe("when no pod is a seed", () => {
     site.kubernetes.before = async ({ verb, kind }) => {
       if (verb !== "list" || kind !== "PersistentVolumeClaim") return;
       site.kubernetes.before = undefined;
-      // Turns enough for a server that is being asked meanwhile to answer.
-      for (let turn = 0; turn < 200; turn += 1) await new Promise(setImmediate);
+      // Enough ticks of the event loop for a server that is being asked meanwhile to answer.
+      for (let tick = 0; tick < 200; tick += 1) await new Promise(setImmediate);
       site.cql.clear();
       site.kubernetes.remove(claims, "data-b-0");
       for (const name of ["a-0", "a-1", "b-0"]) site.pod(name, { state: "unready" });

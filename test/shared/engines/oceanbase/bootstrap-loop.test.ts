@@ -37,7 +37,7 @@ function unschedulable(ob: Model, name: string) {
 test("a pod with no IP is not probed, and is reported with the scheduler's reason", async () => {
   const ob = freshPods();
   unschedulable(ob, "ob-3");
-  await ob.tend(60);
+  await ob.runPassesFor(60);
 
   expect(new Set(ob.dialled)).toEqual(new Set(["ob-1", "ob-2"]));
   expect(ob.message("MemberNotRunning")).toContain(
@@ -50,12 +50,12 @@ describe("BOOTSTRAP", () => {
   test("waits for a port that refuses, and is sent once it opens (ob-operator#55)", async () => {
     const ob = freshPods();
     ob.server("ob-2").observer.hold(true);
-    await ob.tend(120);
+    await ob.runPassesFor(120);
     expect(ob.received("BOOTSTRAP")).toEqual([]);
     expect(ob.message("ServerStarting")).toContain("ob-2 refuses SQL connections");
 
     ob.server("ob-2").observer.hold(false);
-    await ob.tend(120);
+    await ob.runPassesFor(120);
     expect(ob.received("BOOTSTRAP")).toEqual([bootstrapOf(1, 2, 3)]);
     expect(isReady(ob)).toBe(true);
     expect(deletions(ob)).toEqual([]);
@@ -64,7 +64,7 @@ describe("BOOTSTRAP", () => {
   test("waits while a server says that it is initializing", async () => {
     const ob = freshPods();
     await ob.pass();
-    await ob.tend(21, 21);
+    await ob.runPassesFor(21, 21);
     expect(ob.message("ServerStarting")).toContain("says that it is starting");
     expect(ob.received("BOOTSTRAP")).toEqual([]);
   });
@@ -72,12 +72,12 @@ describe("BOOTSTRAP", () => {
   test("waits for a third bare pod, unless the spec wants fewer", async () => {
     const ob = freshPods();
     ob.removePod("ob-3");
-    await ob.tend(120);
+    await ob.runPassesFor(120);
     expect(ob.message("PodsMissing")).toContain("2 of 3");
     expect(ob.ledger).toEqual([]);
 
     ob.edit({ oceanbase: { serverCount: 2 } });
-    await ob.tend(120);
+    await ob.runPassesFor(120);
     expect(ob.received("BOOTSTRAP")).toEqual([bootstrapOf(1, 2)]);
   });
 
@@ -103,10 +103,10 @@ describe("BOOTSTRAP", () => {
   test("is never doubled while it runs, though the servers still look blank", async () => {
     const ob = await blankServers();
     ob.server("ob-1").world.delays.bootstrap = 900_000;
-    await ob.tend(890, 10);
+    await ob.runPassesFor(890, 10);
     expect(ob.state()).toBe("BootstrapRunning");
 
-    await ob.tend(40);
+    await ob.runPassesFor(40);
     expect(ob.received("BOOTSTRAP")).toHaveLength(1);
     expect(isReady(ob)).toBe(true);
   });
@@ -137,10 +137,10 @@ describe("BOOTSTRAP", () => {
       ob.wire.before = loseBootstrap;
       await ob.pass();
       ob.wire.before = undefined;
-      await ob.tend(wait - 10, 10);
+      await ob.runPassesFor(wait - 10, 10);
       expect(ob.received("BOOTSTRAP")).toEqual([]);
 
-      await ob.tend(90);
+      await ob.runPassesFor(90);
       expect(ob.received("BOOTSTRAP")).toHaveLength(1);
       expect(isReady(ob)).toBe(true);
     },
@@ -152,7 +152,7 @@ describe("BOOTSTRAP", () => {
     await ob.pass();
     ob.wire.before = undefined;
     ob.restartContainer("ob-1");
-    await ob.tend(120);
+    await ob.runPassesFor(120);
     expect(isReady(ob)).toBe(true);
   });
 
@@ -163,7 +163,7 @@ describe("BOOTSTRAP", () => {
     ob.wire.before = undefined;
     ob.setNodeReady(false);
     ob.runPod("ob-1");
-    await ob.tend(120);
+    await ob.runPassesFor(120);
     expect(ob.received("BOOTSTRAP")).toEqual([]);
 
     ob.setNodeReady(true);
@@ -190,7 +190,7 @@ describe("BOOTSTRAP", () => {
     };
     await ob.pass();
     ob.server("ob-3").observer.hold(false);
-    await ob.tend(60);
+    await ob.runPassesFor(60);
     expect(ob.ledger.at(-1)?.errno).toBe(4012);
     expect(ob.received("BOOTSTRAP")).toHaveLength(1);
   });
@@ -199,12 +199,12 @@ describe("BOOTSTRAP", () => {
     const ob = await blankServers();
     await ob.pass();
     ob.restartContainer("ob-1");
-    await ob.tend(300);
+    await ob.runPassesFor(300);
     expect(ob.state()).toBe("ServersNotEmpty");
     expect(ob.received("BOOTSTRAP")).toHaveLength(2);
 
     for (const name of names) ob.runPod(name, { empty: true });
-    await ob.tend(120);
+    await ob.runPassesFor(120);
     expect(isReady(ob)).toBe(true);
   });
 
@@ -212,7 +212,7 @@ describe("BOOTSTRAP", () => {
     const ob = await formedCluster();
     ob.kubernetes.put(statefulClusters, { metadata: { name: "cache" }, status: null });
     ob.wire.rows = (sql, rows) => (sql.includes("baseline") ? [{ column_value: "-1" }] : rows);
-    await ob.tend(30);
+    await ob.runPassesFor(30);
     expect(ob.state()).toBe("BootstrapUnfinished");
     expect(ob.ledger).toEqual([]);
   });
@@ -222,7 +222,7 @@ describe("addresses", () => {
   test("are those of the recreated pods", async () => {
     const ob = await blankServers();
     for (const name of names) ob.runPod(name, { empty: true });
-    await ob.tend(120);
+    await ob.runPassesFor(120);
     expect(ob.received("BOOTSTRAP")).toEqual([bootstrapOf(4, 5, 6)]);
   });
 
@@ -238,7 +238,7 @@ describe("addresses", () => {
     expect(ob.received("BOOTSTRAP")).toEqual([]);
 
     ob.wire.before = undefined;
-    await ob.tend(120);
+    await ob.runPassesFor(120);
     expect(ob.received("BOOTSTRAP")).toEqual([bootstrapOf(1, 2, host)]);
   });
 });
@@ -248,7 +248,7 @@ test.each([null, "0001-01-01T00:00:00Z"])(
   async (startedAt) => {
     const ob = freshPods({}, { startedAt });
     ob.server("ob-1").observer.hold(true);
-    await ob.tend(60);
+    await ob.runPassesFor(60);
     expect(ob.findingCodes().toSorted()).toEqual(["NotFormed", "ServerStarting"]);
   },
 );
@@ -259,11 +259,11 @@ test("no action has an empty target, and none is planned without pods", async ()
     ob.entries
       .flatMap((entry) => (entry.kind === "plan" ? entry.plan.repairs : []))
       .flatMap((repair) => repair.actions);
-  await ob.tend(3600, 600);
+  await ob.runPassesFor(3600, 600);
   expect(actions()).toEqual([]);
 
   for (const name of names) ob.runPod(name);
-  await ob.tend(120);
+  await ob.runPassesFor(120);
   expect(new Set(actions().map(({ target }) => target.name))).toEqual(
     new Set([...names, "cache", "svc-cache"]),
   );
@@ -272,7 +272,7 @@ test("no action has an empty target, and none is planned without pods", async ()
 test("a slow bootstrap is reported with its cause, and nothing is deleted to retry it", async () => {
   const ob = freshPods();
   ob.server("ob-1").observer.hold(true);
-  await ob.tend(3600, 60);
+  await ob.runPassesFor(3600, 60);
   expect(ob.message("ServerNotUp")).toMatch(/ob-1 refuses SQL connections, though .* over 10 minutes/);
   expect(deletions(ob)).toEqual([]);
   expect(ob.received("START")).toHaveLength(3);
@@ -282,12 +282,12 @@ test("a terminating claim is waited for", async () => {
   const ob = await blankServers();
   terminateClaim(ob, "data-ob-2");
   terminateClaim(ob, "someone-elses");
-  await ob.tend(120);
+  await ob.runPassesFor(120);
   expect(ob.message("ClaimTerminating")).toContain("data-ob-2");
   expect(ob.received("BOOTSTRAP")).toEqual([]);
 
   ob.kubernetes.remove(claims, "data-ob-2");
-  await ob.tend(120);
+  await ob.runPassesFor(120);
   expect(isReady(ob)).toBe(true);
   expect(deletions(ob)).toEqual([]);
 });
@@ -310,9 +310,9 @@ describe("the status", () => {
   test.each(["healthy", "waiting"])("is not written again while the cluster stays %s", async (condition) => {
     const ob = await formedCluster();
     ob.server("ob-3").observer.hold(condition === "waiting");
-    await ob.tend(30);
+    await ob.runPassesFor(30);
     ob.kubernetes.writes.length = 0;
-    await ob.tend(120);
+    await ob.runPassesFor(120);
     expect(ob.kubernetes.writes).toEqual([]);
     expect((await ob.pass()).lookAgainMs === undefined).toBe(condition === "healthy");
   });
@@ -320,7 +320,7 @@ describe("the status", () => {
 
 test("the client Service is created once, even while no server answers", async () => {
   const ob = freshPods();
-  await ob.tend(15);
+  await ob.runPassesFor(15);
   expect(ob.kubernetes.all(services)).toMatchObject([
     { metadata: { name: "svc-cache" }, spec: { selector: { app: "ob" }, ports: [{ port: 2881 }] } },
   ]);
@@ -333,7 +333,7 @@ test("a missing Secret is one finding that names it", async () => {
     credentials: { secret: "secret-ob-sys-admin" },
   };
   const ob = freshPods({ servers });
-  await ob.tend(60);
+  await ob.runPassesFor(60);
   expect(ob.findingCodes()).toEqual(["SecretMissing"]);
   expect(ob.message("SecretMissing")).toContain("secret-ob-sys-admin");
 

@@ -26,7 +26,7 @@ export async function blankServers(spec: object = {}) {
 
 export async function formedCluster(spec: object = {}) {
   const ob = freshPods(spec);
-  await ob.tend(120);
+  await ob.runPassesFor(120);
   expect(ob.state()).toBe("Healthy");
   ob.ledger.length = 0;
   return ob;

@@ -61,7 +61,7 @@ test("pods with no agent take their zone from ZONE_NAME, and no other variable i
     ];
     ob.runPod(name, { agent: false, labels: {}, container: { env } });
   }
-  await ob.tend(120);
+  await ob.runPassesFor(120);
   expect(ob.received("")).toEqual([bootstrapOf(1, 2, 3).replaceAll("ZONE", "REGION 'east' ZONE")]);
   expect(isReady(ob)).toBe(true);
   expect(JSON.stringify(ob.entries)).not.toContain("hunter2");
@@ -74,7 +74,7 @@ test.each([
   const ob = oceanbaseModel({ serverCount: 1 });
   ob.runPod("ob-1", { agent: false, ip, container: { env: [{ name, value }] } });
   ob.kubernetes.put(pods, { metadata: { name: "ob-1" }, status: { podIP: "10.0.0.9" } });
-  await ob.tend(120);
+  await ob.runPassesFor(120);
   expect(ob.received("")).toEqual([`ALTER SYSTEM BOOTSTRAP ZONE 'zone1' SERVER '${ip}:2882'`]);
   expect(isReady(ob)).toBe(true);
 });
@@ -86,18 +86,18 @@ test("each pod of a lone StatefulSet is a zone, and all of its replicas are wait
     spec: { replicas: 3, template: { metadata: { labels: { app: "ob" } } } },
   });
   ob.runPod("ob-0", { labels: {} });
-  await ob.tend(60);
+  await ob.runPassesFor(60);
   expect(ob.message("PodsMissing")).toContain("podManagementPolicy Parallel");
 
   for (const name of ["ob-1", "ob-2"]) ob.runPod(name, { labels: {} });
-  await ob.tend(120);
+  await ob.runPassesFor(120);
   expect(ob.received("BOOTSTRAP")).toEqual([bootstrapOf(1, 2, 3)]);
 });
 
 test("a zone's second server is added after the bootstrap", async () => {
   const ob = freshPods();
   ob.runPod("second-1");
-  await ob.tend(150);
+  await ob.runPassesFor(150);
   expect(ob.received("ALTER")).toEqual([
     bootstrapOf(1, 2, 3),
     "ALTER SYSTEM ADD SERVER '10.0.0.4:2882' ZONE 'zone1'",
@@ -113,10 +113,10 @@ test("a zone's second server is added after the bootstrap", async () => {
 test("one approval covers the bootstrap, though its record moves with the clock", async () => {
   const ob = await blankServers();
   ob.edit({ mode: "approve" });
-  await ob.tend(10);
+  await ob.runPassesFor(10);
   expect(ob.received("BOOTSTRAP")).toEqual([]);
   ob.edit({ approvedPlan: ob.status().concerns![0]!.pendingPlan!.id });
-  await ob.tend(10);
+  await ob.runPassesFor(10);
   expect(ob.received("BOOTSTRAP")).toHaveLength(1);
 });
 
@@ -153,7 +153,7 @@ describe.each(["a b", "a;b", "a'b", 'a"b', "$(a)", "`a`", "a\nb", "a,b=c", ""])(
     ["SVC_IP", "AddressUnusable", undefined],
   ])("as a pod's %s reaches no agent and no server", async (name, code, labels) => {
     const ob = freshPods({}, { labels, container: { env: [{ name, value }] } });
-    await ob.tend(10);
+    await ob.runPassesFor(10);
     expect(ob.findingCodes()).toContain(code);
     expect(ob.ledger).toEqual([]);
   });

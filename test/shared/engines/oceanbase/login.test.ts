@@ -18,7 +18,7 @@ function usePassword(ob: Model) {
 test("a refused login is not tried again as root with no password", async () => {
   const ob = await formedCluster();
   const tried = usePassword(ob);
-  await ob.tend(30);
+  await ob.runPassesFor(30);
 
   expect([ob.state(), [...tried]]).toEqual(["AccessDenied", ["hunter2"]]);
 });
@@ -26,7 +26,7 @@ test("a refused login is not tried again as root with no password", async () => 
 test("new servers that refuse the password are not bootstrapped, and the finding says why", async () => {
   const ob = freshPods();
   usePassword(ob);
-  await ob.tend(120);
+  await ob.runPassesFor(120);
 
   expect(ob.received("ALTER")).toEqual([]);
   expect(ob.message("NotFormed")).toContain("leave credentials out");
@@ -37,7 +37,7 @@ test("an empty server, which knows no password yet, is added through one that do
   for (const disk of ob.disks.values()) disk.rootPassword = "hunter2";
   const tried = usePassword(ob);
   ob.runPod("ob-3", { empty: true });
-  await ob.tend(120);
+  await ob.runPassesFor(120);
 
   expect([isReady(ob), [...tried]]).toEqual([true, ["hunter2"]]);
   expect(JSON.stringify(ob.entries)).not.toMatch(/AccessDenied|hunter2/);

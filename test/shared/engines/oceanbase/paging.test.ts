@@ -15,7 +15,7 @@ test("a restart of every server stops writes, and pages nobody", async () => {
   await ob.pass();
   expect(lastPlan(ob).writable).toBe(false);
 
-  await ob.tend(60);
+  await ob.runPassesFor(60);
   expect([isReady(ob), pagesEverRaised(ob)]).toEqual([true, []]);
 });
 
@@ -46,12 +46,12 @@ test.each<[string, (ob: Model) => unknown]>([
 test("a cluster that someone else forms afresh is one loss", async () => {
   const ob = await formedCluster();
   for (const name of names) ob.runPod(name, { empty: true, agent: false });
-  await ob.tend(60);
+  await ob.runPassesFor(60);
   expect(lossesIn(ob)).toEqual([]);
 
   const places = names.map((name, index) => ({ zone: `zone${index + 1}`, ip: ob.server(name).world.ip }));
   void ob.server("ob-1").observer.bootstrap(places, 600_000);
-  await ob.tend(120);
+  await ob.runPassesFor(120);
   expect(lossesIn(ob)).toMatchObject([{ severity: "critical" }]);
 });
 
@@ -59,7 +59,7 @@ test("a cluster whose servers are replaced one by one has lost nothing", async (
   const ob = await formedCluster();
   for (const name of names) {
     ob.runPod(name, { empty: true });
-    await ob.tend(120);
+    await ob.runPassesFor(120);
   }
 
   expect([isReady(ob), lossesIn(ob)]).toEqual([true, []]);
@@ -70,7 +70,7 @@ test("a status that is lost during the bootstrap pages nobody, though the second
   await ob.pass();
   await ob.elapse(5);
   ob.kubernetes.put(statefulClusters, { metadata: { name: "cache" }, status: null });
-  await ob.tend(120, 1);
+  await ob.runPassesFor(120, 1);
 
   expect([isReady(ob), pagesEverRaised(ob)]).toEqual([true, []]);
 });

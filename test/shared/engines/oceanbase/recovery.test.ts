@@ -21,10 +21,10 @@ describe("a restarted container", () => {
     ob.restartContainer("ob-2");
     const ready = () => ob.server("ob-2").cable("GET", "/api/ob/readiness", undefined).code === 200;
     ob.entries.length = 0;
-    await ob.tend(20);
+    await ob.runPassesFor(20);
     expect(ready()).toBe(false);
 
-    await ob.tend(40);
+    await ob.runPassesFor(40);
     expect(ready()).toBe(true);
     expect(isReady(ob)).toBe(true);
     const verbs = ob.entries
@@ -36,7 +36,7 @@ describe("a restarted container", () => {
   test("is started even when every other one restarted too", async () => {
     const ob = await formedCluster();
     for (const name of names) ob.restartContainer(name);
-    await ob.tend(60);
+    await ob.runPassesFor(60);
     expect(isReady(ob)).toBe(true);
     expect(ob.received("ALTER")).toEqual([]);
   });
@@ -47,7 +47,7 @@ describe("a restarted container", () => {
       if (kind === claims.kind) throw new KubernetesError(403, "forbidden");
     };
     ob.restartContainer("ob-2");
-    await ob.tend(60);
+    await ob.runPassesFor(60);
     expect(isReady(ob)).toBe(true);
   });
 
@@ -67,7 +67,7 @@ describe("a pod that came back empty at a new address", () => {
     const ob = await formedCluster();
     ob.runPod("ob-3", { empty: true });
     await ob.elapse(15);
-    await ob.tend(90, 1);
+    await ob.runPassesFor(90, 1);
 
     const [started, added, deleted] = ob.ledger;
     expect(ob.received("ALTER")).toEqual([add(4), remove(3)]);
@@ -80,14 +80,14 @@ describe("a pod that came back empty at a new address", () => {
   test("is replaced again if it is deleted during the recovery (ob-operator#482, #875)", async () => {
     const ob = await formedCluster();
     ob.runPod("ob-3", { empty: true });
-    await ob.tend(30);
+    await ob.runPassesFor(30);
     expect(ob.received("ALTER")).toEqual([add(4)]);
     ob.removePod("ob-3");
-    await ob.tend(60);
+    await ob.runPassesFor(60);
     expect(ob.received("ALTER")).toEqual([add(4)]);
 
     ob.runPod("other-3");
-    await ob.tend(90);
+    await ob.runPassesFor(90);
     expect(ob.received("ALTER")).toEqual([add(4), add(5), remove(3), remove(4)]);
     expect(isReady(ob)).toBe(true);
   });
@@ -96,7 +96,7 @@ describe("a pod that came back empty at a new address", () => {
     const ob = await formedCluster();
     ob.runPod("ob-3", { empty: true });
     terminateClaim(ob, "data-ob-3");
-    await ob.tend(90);
+    await ob.runPassesFor(90);
     expect(ob.received("ALTER")).toEqual([]);
   });
 
@@ -105,11 +105,11 @@ describe("a pod that came back empty at a new address", () => {
     ob.server("ob-3").observer.hold(true);
     ob.kubernetes.put(pods, { metadata: { name: "ob-3", deletionTimestamp: "2026-01-01T00:00:00Z" } });
     ob.runPod("other-3");
-    await ob.tend(90);
+    await ob.runPassesFor(90);
     expect(ob.received("ALTER")).toEqual([add(4)]);
 
     ob.removePod("ob-3");
-    await ob.tend(30);
+    await ob.runPassesFor(30);
     expect(isReady(ob)).toBe(true);
   });
 
@@ -117,11 +117,11 @@ describe("a pod that came back empty at a new address", () => {
     const ob = await formedCluster();
     ob.setNodeReady(false);
     ob.runPod("ob-3", { empty: true });
-    await ob.tend(90);
+    await ob.runPassesFor(90);
     expect(ob.received("ALTER")).toEqual([add(4)]);
 
     ob.edit({ approvedPlan: ob.status().concerns![0]!.pendingPlan!.id });
-    await ob.tend(30);
+    await ob.runPassesFor(30);
     expect(ob.received("ALTER")).toEqual([add(4), remove(3)]);
   });
 
@@ -132,7 +132,7 @@ describe("a pod that came back empty at a new address", () => {
       JSON.stringify(ob.entries.at(-1)).includes('"kind":"plan"') &&
       JSON.stringify(ob.entries.at(-1)).includes("delete-server");
     rewriteRows(ob, () => (planned() ? { status: "active" } : {}));
-    await ob.tend(90);
+    await ob.runPassesFor(90);
     expect(JSON.stringify(ob.entries)).toContain("the servers of zone zone3 changed");
     expect(ob.received("ALTER")).toEqual([add(4)]);
   });
@@ -142,9 +142,9 @@ describe("Reknit only reports", () => {
   test("a server with no pod, though another serves its zone", async () => {
     const ob = await formedCluster();
     ob.runPod("second-3");
-    await ob.tend(60);
+    await ob.runPassesFor(60);
     ob.removePod("ob-3");
-    await ob.tend(120);
+    await ob.runPassesFor(120);
     expect(ob.received("ALTER")).toEqual([add(4)]);
     expect(ob.message("ServerWithoutPod")).toContain("10.0.0.3:2882");
   });
@@ -167,7 +167,7 @@ describe("Reknit only reports", () => {
   test("a pod that kept its data at a new address, which the cluster refuses", async () => {
     const ob = await formedCluster();
     ob.runPod("ob-3");
-    await ob.tend(60);
+    await ob.runPassesFor(60);
     expect(ob.message("ActionFailed")).toContain("4179");
     expect(ob.received("DELETE")).toEqual([]);
   });
@@ -175,7 +175,7 @@ describe("Reknit only reports", () => {
   test("a pod that came back empty at its old address", async () => {
     const ob = await formedCluster();
     ob.runPod("ob-3", { empty: true, ip: "10.0.0.3" });
-    await ob.tend(60);
+    await ob.runPassesFor(60);
     expect(ob.findingCodes()).toEqual(["ServerBlankAtListedAddress"]);
     expect(ob.received("ALTER")).toEqual([]);
   });
@@ -183,7 +183,7 @@ describe("Reknit only reports", () => {
   test("a pod in a zone that the cluster lacks", async () => {
     const ob = await formedCluster();
     ob.runPod("ob-4");
-    await ob.tend(60);
+    await ob.runPassesFor(60);
     expect(ob.findingCodes()).toEqual(["ZoneNotInCluster"]);
     expect(ob.received("ALTER")).toEqual([]);
   });
@@ -202,7 +202,7 @@ describe("Reknit only reports", () => {
     const ob = await formedCluster();
     rewriteRows(ob, ({ zone }) => (zone === "zone1" ? {} : { status: "inactive" }));
     ob.runPod("ob-3", { empty: true });
-    await ob.tend(60);
+    await ob.runPassesFor(60);
     expect(ob.state()).toBe("QuorumLost");
     expect(ob.received("ALTER")).toEqual([]);
   });
@@ -211,7 +211,7 @@ describe("Reknit only reports", () => {
     const ob = await formedCluster();
     rewriteRows(ob, ({ svr_ip }, pod) => (pod === "ob-2" ? { svr_ip: svr_ip.replace("10.0", "10.9") } : {}));
     ob.runPod("ob-3", { empty: true });
-    await ob.tend(60);
+    await ob.runPassesFor(60);
     expect(ob.state()).toBe("TwoClusters");
     expect(ob.ledger).toEqual([]);
   });
@@ -220,7 +220,7 @@ describe("Reknit only reports", () => {
     const ob = await formedCluster();
     for (const disk of ob.disks.values()) disk.rootPassword = "unknown";
     forget(ob);
-    await ob.tend(30);
+    await ob.runPassesFor(30);
     expect(ob.findingCodes()).toContain("AccessDenied");
     expect(ob.ledger).toEqual([]);
   });
@@ -243,7 +243,7 @@ describe("a formed cluster that shows no tables", () => {
   test("waits for a person when it is wholly empty", async () => {
     const ob = await formedCluster();
     for (const name of names) ob.runPod(name, { empty: true });
-    await ob.tend(3600, 60);
+    await ob.runPassesFor(3600, 60);
     expect(ob.state()).toBe("FormedClusterBlank");
     expect(ob.received("ALTER")).toEqual([]);
   });
@@ -255,14 +255,14 @@ describe("a formed cluster that shows no tables", () => {
     await ob.pass();
     for (const name of names) ob.runPod(name, { empty: true });
     ob.edit({ mode: "heal" });
-    await ob.tend(120);
+    await ob.runPassesFor(120);
     expect(ob.received("ALTER")).toEqual([]);
   });
 
   test("is neither bootstrapped nor wiped when it has data and says 1049 without end (kubeblocks#6130)", async () => {
     const ob = await formedCluster();
     for (const name of names) ob.runPod(name);
-    await ob.tend(3600, 60);
+    await ob.runPassesFor(3600, 60);
     expect(ob.message("FormedClusterBlank")).toContain("No pod has the address 10.0.0.1 (zone1)");
     expect(ob.received("ALTER")).toEqual([]);
     expect(deletions(ob)).toEqual([]);
@@ -274,11 +274,11 @@ describe("a formed cluster that shows no tables", () => {
     await ob.elapse(60);
     for (const name of names) ob.runPod(name, { empty: true });
     forget(ob);
-    await ob.tend(120);
+    await ob.runPassesFor(120);
     expect(ob.received("ALTER")).toEqual([]);
 
     ob.edit({ approvedPlan: ob.status().concerns![0]!.pendingPlan!.id });
-    await ob.tend(120);
+    await ob.runPassesFor(120);
     expect([ob.received("BOOTSTRAP").length, isReady(ob)]).toEqual([1, true]);
   });
 
@@ -287,7 +287,7 @@ describe("a formed cluster that shows no tables", () => {
     for (const name of names) ob.runPod(name);
     forget(ob);
     const data = structuredClone(ob.disks);
-    await ob.tend(3600, 60);
+    await ob.runPassesFor(3600, 60);
     expect(ob.message("ServersNotEmpty")).toContain("error 4015");
     expect(ob.received("BOOTSTRAP")).toHaveLength(1);
     expect(ob.disks).toEqual(data);

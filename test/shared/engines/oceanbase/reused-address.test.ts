@@ -7,8 +7,8 @@ test("a server that stays blank at its old address asks for a person, once it ha
     ob.status().findings?.find(({ code }) => code === "ServerBlankAtListedAddress")?.severity;
   ob.runPod("ob-3", { ip: "10.0.0.3", empty: true });
 
-  await ob.tend(600, 60);
+  await ob.runPassesFor(600, 60);
   expect(severity()).toBe("warning");
-  await ob.tend(600, 60);
+  await ob.runPassesFor(600, 60);
   expect(severity()).toBe("critical");
 });

@@ -38,9 +38,9 @@ export async function act(site: RedisSite) {
     .map(({ verb, target }) => `${verb} ${target.name}`);
 }
 
-/** Lets servers and passes take turns for long enough to mend anything that can be. */
-export async function heal(site: RedisSite, turns = 8) {
-  for (let turn = 0; turn < turns; turn += 1) {
+/** Runs the servers and a pass alternately, for long enough to mend anything that can be. */
+export async function heal(site: RedisSite, rounds = 8) {
+  for (let round = 0; round < rounds; round += 1) {
     site.settle();
     site.advance(1000);
     await site.pass();

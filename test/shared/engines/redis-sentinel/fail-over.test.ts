@@ -293,9 +293,9 @@ describe("a page", () => {
       { info: { min_slaves_good_slaves: 2 }, config: { "min-replicas-to-write": "3" } },
       "min-replicas-to-write",
     ],
-  ] as const)("is sent for a master that refuses writes (%#)", async ([trouble, cause]) => {
+  ] as const)("is sent for a master that refuses writes (%#)", async ([fault, cause]) => {
     const site = await formed();
-    Object.assign(site.redis("redis-0"), trouble);
+    Object.assign(site.redis("redis-0"), fault);
 
     await act(site);
     site.advance(120_000);

@@ -31,17 +31,17 @@ const move = fc.record({
 });
 type Move = typeof move extends fc.Arbitrary<infer Value> ? Value : never;
 
-const trouble = fc.record({
+const faultyPass = fc.record({
   crashAt: fc.option(fc.nat(25), { freq: 2 }),
   /** By how many steps each of the pass's first reads lags. */
   lag: fc.option(fc.tuple(fc.nat(4), fc.nat(4), fc.nat(4)), { freq: 2 }),
   race: fc.option(fc.record({ at: fc.nat(12), move }), { freq: 4 }),
 });
-type Trouble = typeof trouble extends fc.Arbitrary<infer Value> ? Value : never;
+type FaultyPass = typeof faultyPass extends fc.Arbitrary<infer Value> ? Value : never;
 
 const step = fc.oneof(
   { weight: 3, arbitrary: move },
-  { weight: 2, arbitrary: trouble },
+  { weight: 2, arbitrary: faultyPass },
   fc.constantFrom("pass" as const, "wait" as const),
 );
 const policy = fc.record({
@@ -122,12 +122,12 @@ function referee(site: BlueGreen, { revisionHistoryLimit, deleteVolumes, graceHo
     };
   }
 
-  let verdict = { broken: {}, claims: [] as string[] };
+  let lastCheck = { broken: {}, claims: [] as string[] };
   const deleteObject = kubernetes.delete.bind(kubernetes);
   kubernetes.delete = async (resource, ref, options) => {
     await deleteObject(resource, ref, options);
-    const cascaded = verdict.claims.some((claim) => claim !== ref.name && !site.claims().includes(claim));
-    const broken = Object.entries({ ...verdict.broken, cascaded }).filter(([, is]) => is);
+    const cascaded = lastCheck.claims.some((claim) => claim !== ref.name && !site.claims().includes(claim));
+    const broken = Object.entries({ ...lastCheck.broken, cascaded }).filter(([, is]) => is);
     fouls.push(...broken.map(([rule]) => `${ref.name}: ${rule}`));
     deleted.push(resource.kind);
   };
@@ -139,13 +139,13 @@ function referee(site: BlueGreen, { revisionHistoryLimit, deleteVolumes, graceHo
     history,
     endEra: () => void (era += 1),
     beforeDelete: (kind: string, name: string) =>
-      void (verdict = { broken: foulsOfDeleting(kind, name), claims: site.claims() }),
+      void (lastCheck = { broken: foulsOfDeleting(kind, name), claims: site.claims() }),
     leakedClaims: () =>
       kubernetes.all(claims).filter((claim) => !isPinned(claim) && !isUsed(claim.metadata.name)),
   };
 }
 
-async function live(rules: Policy, steps: (Move | Trouble | "pass" | "wait")[]) {
+async function live(rules: Policy, steps: (Move | FaultyPass | "pass" | "wait")[]) {
   const { revisionHistoryLimit, deleteVolumes, graceHours } = rules;
   const site = blueGreen({ revisionHistoryLimit, deleteVolumes, gracePeriod: `${graceHours}h` });
   const { kubernetes } = site;
@@ -154,7 +154,7 @@ async function live(rules: Policy, steps: (Move | Trouble | "pass" | "wait")[]) 
   const past: unknown[][][] = [];
   const list = kubernetes.list.bind(kubernetes);
 
-  async function pass({ crashAt, lag, race }: Trouble = { crashAt: null, lag: null, race: null }) {
+  async function pass({ crashAt, lag, race }: FaultyPass = { crashAt: null, lag: null, race: null }) {
     let calls = 0;
     let reads = 0;
     kubernetes.list = async (resource, query) => {

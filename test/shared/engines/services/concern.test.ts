@@ -41,8 +41,8 @@ function site(selector: Selector = { matchLabels: labels }, clients: Partial<Wan
     const access = openAccess(kubernetes, { namespace: "shop", name: "one", uid: "u" });
     const bound = { name: "services", concern, spec: {}, memoryKey: "services" } as const;
     const { plan, context, snapshot } = await examine(bound, access, {}, Date.now);
-    const hands = { concern, context, kubernetes, remember: async () => undefined, now: () => 0 };
-    await apply(plan.repairs, { ...hands, confirmSpec: async () => undefined, deadline: Infinity });
+    const applyContext = { concern, context, kubernetes, remember: async () => undefined, now: () => 0 };
+    await apply(plan.repairs, { ...applyContext, confirmSpec: async () => undefined, deadline: Infinity });
     return { ...plan, snapshot, codes: plan.findings.map(({ code }) => code) };
   }
   const made = (name: string) => kubernetes.all(services).find(({ metadata }) => metadata.name === name);

@@ -128,10 +128,10 @@ metadata: { generateName: job- }
 
 test("puts an object with no namespace in the one given, or else in the only one named", async () => {
   const texts = [json(pod("a", { namespace: undefined })), json(pod("b"))];
-  const home = async (namespace?: string) =>
+  const namespaceOfPod = async (namespace?: string) =>
     (await (await fromTexts(texts, namespace)).kubernetes.get(pods, { name: "a" }))?.metadata.namespace;
 
-  expect([await home(), await home("other")]).toEqual(["shop", "other"]);
+  expect([await namespaceOfPod(), await namespaceOfPod("other")]).toEqual(["shop", "other"]);
 });
 
 test("keeps the newer of two copies, in either order", async () => {
