@@ -1,4 +1,5 @@
 import { digest } from "../base/digest.ts";
+import { sameJson } from "../base/json.ts";
 import { type Action, actionsOf, onlyRemembers, type Repair } from "../model/plan.ts";
 import type { PendingPlan } from "../model/status.ts";
 import { briefly, withoutMemorySteps } from "./summary.ts";
@@ -17,12 +18,15 @@ export function propose(repairs: Repair[], previous: PendingPlan | undefined, no
     repairs.map(({ id, process, risk, actions }) => [id, process, risk, actions.map(essence)]),
   );
   const since = previous?.fingerprint === fingerprint ? previous.since : now;
+  const shown = withoutMemorySteps(actionsOf({ repairs })).map(briefly);
+  // An older CRD drops the summaries. Putting them back would cost a write and a journal entry in every pass.
+  const pruned = shown.map((action) => ({ ...action, summary: undefined }));
   return {
     id: digest([fingerprint, since]),
     fingerprint,
     since,
     risks: repairs.flatMap(({ risk }) => risk ?? []),
-    actions: withoutMemorySteps(actionsOf({ repairs })).map(briefly),
+    actions: previous?.fingerprint === fingerprint && sameJson(previous.actions, pruned) ? pruned : shown,
   };
 }
 

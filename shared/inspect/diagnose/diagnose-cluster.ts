@@ -17,6 +17,7 @@ import { failedCheckPlan, invalidSpecFinding } from "../../reconcile/explain.ts"
 import { guard } from "../../reconcile/guard.ts";
 import { lossFindings, withAcknowledged, withLosses } from "../../reconcile/losses.ts";
 import { concernIn, worstFirst } from "../../reconcile/status.ts";
+import { withoutMemorySteps } from "../../reconcile/summary.ts";
 import { type ConcernState, type Diagnosis, hasSomethingToReport, isFault } from "./diagnosis.ts";
 
 const examineWithinMs = seconds(60);
@@ -106,8 +107,9 @@ async function check(bound: BoundConcern, context: CheckContext): Promise<Result
     losses: plan.losses ?? [],
     findings: [...plan.findings, ...unwritable(plan)].map((finding) => ({ ...finding, concern: name })),
     actions: plan.repairs.flatMap(({ id, risk, actions }) =>
-      actions
-        .filter((action) => !onlyRemembers(action))
+      withoutMemorySteps(actions)
+        // A risk is shown even if its repair only remembers a choice, since a person must approve that.
+        .filter((action) => risk !== undefined || !onlyRemembers(action))
         .map((action) => ({ ...action, concern: name, risk, heldBy: causes.get(id) })),
     ),
   };

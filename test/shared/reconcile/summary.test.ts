@@ -1,10 +1,11 @@
 import { expect, test } from "vitest";
 import { remember } from "../../../shared/engine-kit/actions.ts";
+import { diagnoseCluster } from "../../../shared/inspect/diagnose/diagnose-cluster.ts";
 import { stepsOf } from "../../../shared/inspect/timeline/timeline.ts";
 import { coreEvents } from "../../../shared/kubernetes/resources.ts";
 import { propose } from "../../../shared/reconcile/approval.ts";
 import { describeAction } from "../../../shared/reconcile/summary.ts";
-import { broken, command, repair, scriptedSite } from "./scripted.ts";
+import { broken, command, engineSpec, repair, scriptedSite } from "./scripted.ts";
 
 const intent = remember({ namespace: "shop", name: "cache", uid: "uid-1" }, { intent: 1 }, "Record it.");
 const promotion = "promote cache-0 to master";
@@ -66,4 +67,39 @@ test("an approval's id does not depend on a summary", () => {
     propose([repair("clone", { actions: [{ ...command("clone"), ...more }] })], undefined, "2026-01-01").id;
 
   expect(idWith({ summary: "clone it" })).toBe(idWith({}));
+});
+
+test("under a CRD that drops summaries, a waiting plan is stored and journalled once, and can be approved", async () => {
+  const site = promotingSite("approve");
+  const replaceStatus = site.kubernetes.replaceStatus.bind(site.kubernetes);
+  let writes = 0;
+  site.kubernetes.replaceStatus = (resource, ref, status) => {
+    writes += 1;
+    const pruned = JSON.stringify(status).replaceAll(`,"summary":"${promotion}"`, "");
+    return replaceStatus(resource, ref, JSON.parse(pruned));
+  };
+  await site.pass();
+  const [plan, before] = [site.pendingPlan(), [writes, site.entries.length]];
+
+  site.advance(60_000);
+  await site.pass();
+
+  expect(plan?.actions).toEqual([command("promote")]);
+  expect([writes, site.entries.length]).toEqual(before);
+  site.edit({ approvedPlan: plan?.id });
+  await site.pass();
+  expect(site.ran).toEqual(["promote"]);
+});
+
+test.each([
+  [undefined, []],
+  ["The other side's writes are lost.", [{ risk: "The other side's writes are lost.", heldBy: "approval" }]],
+])("diagnose shows a repair that only remembers something if it has a risk: %s", async (risk, shown) => {
+  const site = scriptedSite();
+  site.plans(broken(repair("choose", { actions: [intent], risk })));
+  const spec = { mode: "heal", ...engineSpec };
+
+  const { actions } = await diagnoseCluster({ ...site.key, uid: "uid-1", spec, status: {} }, site);
+
+  expect(actions).toMatchObject(shown);
 });
