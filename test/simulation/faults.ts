@@ -20,7 +20,7 @@ const kinds = [
 /** The faults that every world gets. They strike at Reknit and its StatefulCluster, and leave the database alone. */
 export function commonFaults({ site }: World, stage: Stage) {
   const { dice } = stage;
-  let handsOffSince = Infinity;
+  let forbiddenSince = Infinity;
   /** When the pause began for which `reknit pause` last returned. */
   let returnedFor: number | undefined;
   let reads: { kind: string; status: number } | undefined;
@@ -29,16 +29,16 @@ export function commonFaults({ site }: World, stage: Stage) {
   let failing: { odds: number; verbs: Map<string, boolean> } | undefined;
 
   const forbid = (change: object, back: object) => () => {
-    if (handsOffSince !== Infinity) return undefined;
+    if (forbiddenSince !== Infinity) return undefined;
     site.edit(change);
-    const since = (handsOffSince = Date.now());
+    const since = (forbiddenSince = Date.now());
     if ("paused" in change)
       void untilPauseHolds(site.kubernetes.all(statefulClusters)[0]!, site.kubernetes, since).then(
         () => (returnedFor = since),
       );
     stage.later(60_000, "Reknit may act again", () => {
       site.edit(back);
-      handsOffSince = Infinity;
+      forbiddenSince = Infinity;
     });
     return site.key.name;
   };
@@ -81,9 +81,9 @@ export function commonFaults({ site }: World, stage: Stage) {
   return {
     faults,
     /** Since when the spec has forbidden acting. */
-    handsOffSince: () => handsOffSince,
-    pauseHasReturned: () => returnedFor === handsOffSince,
-    hinders: () => handsOffSince !== Infinity || reads !== undefined || failing !== undefined,
+    forbiddenSince: () => forbiddenSince,
+    pauseHasReturned: () => returnedFor === forbiddenSince,
+    hinders: () => forbiddenSince !== Infinity || reads !== undefined || failing !== undefined,
     // Each of these throws while its fault stands.
     beforeRead(kind: string) {
       if (reads && [kind, "all"].includes(reads.kind))

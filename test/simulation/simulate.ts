@@ -23,9 +23,9 @@ const worlds = {
 };
 
 /** Long enough to wait out an OceanBase bootstrap whose outcome was lost, or the breaker. */
-const patienceMs = 20 * 60_000;
+const settleWithinMs = 20 * 60_000;
 /** A finding counts once a pass after the last fault has made it, and it has then stood this long. */
-const standingMs = 40_000;
+const findingCountsAfterMs = 40_000;
 
 /** One cluster's life: a storm of faults, then calm. The same seed gives the same trace. */
 export async function simulate(seed: number) {
@@ -43,7 +43,7 @@ export async function simulate(seed: number) {
     world.check?.();
     checkOutage();
     pages.check();
-    if (site.now() - epoch > 4 * patienceMs) stage.foul("whole or asking", "the run does not end");
+    if (site.now() - epoch > 4 * settleWithinMs) stage.foul("whole or asking", "the run does not end");
     return !ending && !stage.broken;
   }
   // A model that throws fails this seed by name, and the other seeds still run.
@@ -88,7 +88,7 @@ async function live(world: World, stage: Stage, isPageUndecided: () => boolean) 
     if (dice.chance(0.15)) tick();
   };
 
-  const keepTicking = (): void => void stage.turn(1000, tick).then(keepTicking);
+  const keepTicking = (): void => void stage.afterActions(1000, tick).then(keepTicking);
   keepTicking();
   startReknit(world, stage, common, writes);
   if (world.startsWhole && (await settle(world, stage, writes)) !== "whole")
@@ -96,7 +96,7 @@ async function live(world: World, stage: Stage, isPageUndecided: () => boolean) 
 
   stage.stormy = true;
   for (let left = dice.span(2, 10); left > 0; left -= 1)
-    await stage.turn(dice.span(20, 20_000), () => strike(faults));
+    await stage.afterActions(dice.span(20, 20_000), () => strike(faults));
   do await sleep(dice.span(500, 10_000));
   while (stage.unfinished > 0);
   stage.stormy = false;
@@ -116,20 +116,20 @@ const isWholeAndReady = (world: World) =>
 async function settle(world: World, stage: Stage, writes: WriteWatch) {
   const began = Date.now();
   let askingSince = Infinity;
-  while (Date.now() - began < patienceMs) {
+  while (Date.now() - began < settleWithinMs) {
     await sleep(2000);
     if (isWholeAndReady(world) && writes.hadItsLook()) return "whole";
     const { findings = [] } = world.site.status();
     const asking = stage.lastLook > began && findings.find(({ severity }) => severity === "critical");
     askingSince = asking ? Math.min(askingSince, Date.now()) : Infinity;
-    if (asking && Date.now() - askingSince > standingMs) return `asks for a person: ${asking.code}`;
+    if (asking && Date.now() - askingSince > findingCountsAfterMs) return `asks for a person: ${asking.code}`;
   }
   for (const { severity, code, message } of world.site.status().findings ?? [])
     stage.note("status", `${severity} ${code}: ${message}`);
   const state = world.isWhole() ? "whole, but not Ready" : "not whole";
   stage.foul(
     "whole or asking",
-    `${patienceMs / 60_000} minutes on, it is ${state}, and no finding is critical`,
+    `${settleWithinMs / 60_000} minutes on, it is ${state}, and no finding is critical`,
   );
   return "stuck";
 }

@@ -47,7 +47,7 @@ export type Invariant =
   | "broken means told"
   | "no false page"
   | "nothing in use is deleted"
-  | "hands off"
+  | "no action when forbidden"
   | "one pass at a time"
   | "whole or asking"
   | "the models hold";
@@ -105,7 +105,7 @@ export function newStage(dice: Dice, sparesReknit = false) {
     },
 
     /** No program can guard the moment between its last check and its command, so the world spares that moment. */
-    async turn(ms: number, move: () => void) {
+    async afterActions(ms: number, move: () => void) {
       await sleep(ms);
       while (stage.acting.size > 0) await sleep(50);
       move();
@@ -113,7 +113,7 @@ export function newStage(dice: Dice, sparesReknit = false) {
     /** Ends a fault, in up to `mostMs`. */
     later(mostMs: number, what: string, move: () => void) {
       stage.unfinished += 1;
-      void stage.turn(dice.span(mostMs / 30, mostMs), () => {
+      void stage.afterActions(dice.span(mostMs / 30, mostMs), () => {
         stage.unfinished -= 1;
         stage.note("world", what);
         move();

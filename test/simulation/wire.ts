@@ -5,7 +5,7 @@ import { leaseMs } from "../../shared/model/limits.ts";
 import { sleep } from "./clock.ts";
 import type { Stage } from "./stage.ts";
 
-/** The odds of each trouble, for a call or an event. A seed has about half of them. */
+/** The odds of each glitch, for a call or an event. A seed has about half of them. */
 const odds = {
   "function killed": 0.004,
   "function stalled past its lease": 0.002,
@@ -17,10 +17,10 @@ const odds = {
   "event doubled": 0.2,
   "event late": 0.3,
 };
-type Trouble = keyof typeof odds;
-const troubles = Object.keys(odds) as Trouble[];
+type Glitch = keyof typeof odds;
+const glitches = Object.keys(odds) as Glitch[];
 /** These can leave Reknit with no running pass, and no event to start one. */
-const keepAway = new Set<Trouble>([
+const keepAway = new Set<Glitch>([
   "function killed",
   "function stalled past its lease",
   "call failed",
@@ -29,13 +29,13 @@ const keepAway = new Set<Trouble>([
 ]);
 
 export function weatherOf(stage: Stage) {
-  const chosen = new Set(troubles.filter(() => !stage.sparesReknit && stage.dice.chance(0.5)));
-  return (trouble: Trouble, where: string, times = 1) => {
-    if (!stage.stormy || !chosen.has(trouble) || !stage.dice.chance(odds[trouble] * times)) return false;
-    stage.note("trouble", `${trouble}: ${where}`);
-    stage.count(trouble);
+  const chosen = new Set(glitches.filter(() => !stage.sparesReknit && stage.dice.chance(0.5)));
+  return (glitch: Glitch, where: string, times = 1) => {
+    if (!stage.stormy || !chosen.has(glitch) || !stage.dice.chance(odds[glitch] * times)) return false;
+    stage.note("glitch", `${glitch}: ${where}`);
+    stage.count(glitch);
     stage.hinderedAt = Date.now();
-    if (keepAway.has(trouble)) stage.keptAwaySince = Date.now();
+    if (keepAway.has(glitch)) stage.keptAwaySince = Date.now();
     return true;
   };
 }

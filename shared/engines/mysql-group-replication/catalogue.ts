@@ -99,7 +99,7 @@ export const finding = defineFindings({
     "If this lasts, check the network, or run STOP GROUP_REPLICATION on it.",
   ),
   MemberDiverged: critical(
-    "A member's data differs from the group's, so it must stay out. If it was only unseen when the group went on, this pages only if it lasts.",
+    "A member's data differs from the group's, so it must stay out. If Reknit cannot tell yet whether it does, this pages only if it lasts.",
     replaceData,
   ),
   MemberNotBlank: critical("A member has tables but no GTIDs, so they are not the group's.", replaceData),
