@@ -54,7 +54,8 @@ export function startReknit(world: World, stage: Stage, common: CommonFaults, wr
 
   function judgeAction({ wire, began, leaseEnds }: Pass, what: string) {
     stage.note(wire.name, `> ${what}`);
-    if (common.forbiddenSince() < began) stage.foul("no action when forbidden", `${what}, while paused or in observe mode`);
+    if (common.forbiddenSince() < began)
+      stage.foul("no action when forbidden", `${what}, while paused or in observe mode`);
     if (common.pauseHasReturned() && Date.now() > robbed + leaseMs)
       stage.foul("no action when forbidden", `${what}, after reknit pause has returned`);
     if (Date.now() > leaseEnds) stage.foul("one pass at a time", `${what}, after its lease had ended`);

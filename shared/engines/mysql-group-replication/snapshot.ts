@@ -87,7 +87,7 @@ const forkSchema = copySchema.extend({
   cause: z.enum(["errant", "split", "left-behind"]),
   agreed: z.string(),
   extra: z.string().optional(),
-  /** `agreed` is only what was last seen committed, so the group may have `extra` too. */
+  /** Reknit did not see what the group started with, so the group may have `extra` too. */
   unproven: z.boolean().optional(),
 });
 export type Fork = z.infer<typeof forkSchema>;

@@ -56,7 +56,10 @@ function offerToKeep(chosen: string, situation: Situation): PlanPart {
   };
   const reason = `The data of ${kept.join(", ")} is kept.`;
   const losers = members.filter((member) => !kept.includes(member.pod) && isInGroup(member));
-  const actions = [remember(cluster, next, reason), ...losers.map((loser) => command("stop", loser, reason))];
+  const actions = [
+    { ...remember(cluster, next, reason), summary: `keep the data of ${kept.join(", ")}` },
+    ...losers.map((loser) => command("stop", loser, reason)),
+  ];
   const risk = `Only the data of ${kept.join(", ")} is kept. Writes that only ${namesOf(forks)} took will be lost, and each of those is stopped whenever it is found in a group.`;
   return { repairs: [{ id: `keep-data-of/${chosen}`, actions, risk }] };
 }
@@ -98,7 +101,7 @@ export function keepOutIfDiverged(
 
 function divergedFinding({ pod, target, cloneError }: Member, { cause, extra, unproven }: Fork): Finding {
   if (unproven && extra) {
-    const message = `The group was started again without pod ${pod} while Reknit was not looking, so Reknit cannot tell whether it has that pod's last transactions (${abridge(extra)}). If you know that it was started from the most complete member, run START GROUP_REPLICATION on ${pod}. If not, save what you need from it, then replace its data with a clone or an empty volume.`;
+    const message = `The group was started again without pod ${pod}, and Reknit did not see from which data. So it cannot tell whether the group has all of that pod's transactions. If you know that it was started from the most complete member, run START GROUP_REPLICATION on ${pod}. If not, save what you need from it, then replace its data with a clone or an empty volume.`;
     return finding("MemberDiverged", message, { target, ...onlyIfItLasts });
   }
   const evidence =

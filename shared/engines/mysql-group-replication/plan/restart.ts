@@ -1,4 +1,4 @@
-import { formatGtids, parseGtids, subtract, union } from "../gtid-set.ts";
+import { formatGtids, parseGtids, subtract } from "../gtid-set.ts";
 import { isInGroup } from "../server.ts";
 import type { Fork, Memory } from "../snapshot.ts";
 import { type LiveGroup, onlineIn } from "./groups.ts";
@@ -26,17 +26,23 @@ export function afterRestart(
   const [before, now] = [past.formed?.groupId, group && groupIdOf(group)];
   if (!group || !before || !now || before === now || past.split) return { leftBehind: [] };
 
-  const committed = parseGtids(past.committed?.gtids ?? "");
-  const founders = group.view.flatMap(({ uuid }) => past.heldOutside?.[uuid] ?? []);
-  const unproven = founders.length === 0 || undefined;
-  const agreed = unproven ? committed : union(...founders.map(parseGtids));
+  // With no record of a possible founder, or with records that differ, nothing is known to be shared.
+  const [start, ...others] = new Set(possibleFounders(group, past).map((uuid) => past.heldOutside?.[uuid]));
+  const unproven = start === undefined || others.length > 0 || undefined;
+  const agreed = (!unproven && start) || "";
   const leftBehind = [...members.filter((member) => !group.members.includes(member)), ...absent].map(
-    (outsider): Fork => ({
-      ...copyOf(outsider),
-      cause: "left-behind",
-      agreed: formatGtids(agreed),
-      unproven,
-    }),
+    (outsider): Fork => ({ ...copyOf(outsider), cause: "left-behind", agreed, unproven }),
   );
-  return { leftBehind, lost: formatGtids(subtract(committed, agreed)) || undefined };
+  const lost = formatGtids(subtract(parseGtids(past.committed?.gtids ?? ""), parseGtids(agreed)));
+  return { leftBehind, lost: (!unproven && lost) || undefined };
+}
+
+/** By UUID. The member that bootstraps a group is its first primary. */
+function possibleFounders({ view, members }: LiveGroup, { intent }: Memory): string[] {
+  const chosen = members.find(({ process }) => intent?.command === "bootstrap" && process === intent.process);
+  if (chosen) return [chosen.uuid];
+  const secondaries = members.filter(({ primary }) => !primary).map(({ uuid }) => uuid);
+  return view
+    .filter(({ uuid, state }) => state !== "RECOVERING" && !secondaries.includes(uuid))
+    .map(({ uuid }) => uuid);
 }

@@ -174,8 +174,8 @@ function isSideBranch(view: View, server: Redis, holders: Redis[]): boolean {
 /** After a restart of all pods from append-only files, the others' files are copies of the last master's. */
 function lastMastersFile(view: View, holders: Redis[]): Redis | undefined {
   if (holders.some((holder) => hasSynced(holder) || isOfLineage(view, holder))) return undefined;
-  return holders.find(
-    (holder) =>
-      holder.name === view.memory.master?.pod && holder.upstream?.promotable && loadedWithoutHistory(holder),
-  );
+  const own = holders.find(({ name }) => name === view.memory.master?.pod);
+  if (!own?.upstream?.promotable || !loadedWithoutHistory(own)) return undefined;
+  // A snapshot with a higher offset shows that the master changed while Reknit was not looking.
+  return holders.every(({ appendOnly, offset }) => appendOnly || offset <= own.offset) ? own : undefined;
 }

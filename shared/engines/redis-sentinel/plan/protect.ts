@@ -11,6 +11,7 @@ import {
   covers,
   hasSynced,
   holdsData,
+  isGivenUp,
   isKept,
   isOfLineage,
   isUnwritten,
@@ -115,7 +116,8 @@ export function awaitsOthers(view: View, master: Redis): boolean {
 
 /** The cluster as it will be once they are cut off, which is what the rest of the plan starts from. */
 export function afterFencing(view: View, stale: Redis[]): View {
-  if (stale.length === 0) return view;
+  const writtenLate = view.replicas.filter((replica) => wasWrittenBeforeFence(view, replica));
+  if (stale.length + writtenLate.length === 0) return view;
   const upstream = { host: "127.0.0.1", port: portOf(view.spec, "redis"), linked: false, promotable: true };
   const known = view.redis.known.map((server) => {
     if (stale.includes(server)) return { ...server, upstream };
@@ -123,10 +125,19 @@ export function afterFencing(view: View, stale: Redis[]): View {
       ? { ...server, upstream: { ...server.upstream, linked: false, downSeconds: 0 } }
       : server;
   });
-  const written = stale.filter((master) => master.keys > 0 && !isUnwritten(master));
+  const written = [...stale.filter((master) => master.keys > 0 && !isUnwritten(master)), ...writtenLate];
   const others = (view.memory.kept ?? []).filter(({ pod }) => !named(written, pod));
   const kept = unlessEmpty([...others, ...written.map((master) => keptOf(view, master))]);
   return { ...view, redis: { ...view.redis, known }, ...byRole(known), memory: { ...view.memory, kept } };
+}
+
+/** A restarted master can take a write between the snapshot that found it empty and its fence. */
+function wasWrittenBeforeFence(view: View, server: Redis): boolean {
+  const { intent, data } = view.memory;
+  if (!intent || !data || server.runId === data.master.runId || server.runId === intent.target.runId)
+    return false;
+  const isSettled = hasSynced(server) || isKept(view, server) || isGivenUp(view, server);
+  return server.keys > 0 && Boolean(server.writes) && !isSettled;
 }
 
 export function fenceMasters(view: View, stale: Redis[]): PlanPart {

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { all, healthySite, type Site, writes } from "./site.ts";
 
 // A group that someone else starts from a stale member gives the numbers that it lacks to other writes. By their GTIDs,
@@ -71,4 +71,50 @@ test("rejoins the others to a group that was started from the most complete memb
 
   expect(await site.pagesIn(30)).toEqual([]);
   expect(site.db.groups()).toEqual([all]);
+});
+
+describe("when the members were not all seen before the start", () => {
+  /** `stale` lacks ten commits that the others have, and every server has stopped. */
+  async function outage(stale: string, unseen?: string) {
+    const site = await healthySite();
+    const ahead = all.filter((pod) => pod !== stale);
+    site.db.restart(stale);
+    site.db.commit(writes("11-20"), ...ahead);
+    site.db.kill(...ahead);
+    site.edit({ paused: true });
+    if (unseen) site.db.at(unseen).answers = false;
+    await site.run(2);
+    if (unseen) site.db.at(unseen).answers = true;
+    site.edit({ paused: false });
+    return site;
+  }
+
+  function start({ db }: Site, ...members: string[]) {
+    db.regroup(members);
+    db.commit(writes("1-50"), ...members);
+  }
+
+  test("joins nobody to a group whose founder it did not see", async () => {
+    const site = await outage("db-0", "db-0");
+    start(site, "db-0");
+
+    expect(await site.pagesIn(140, 5)).toContain("MemberDiverged");
+    expect(site.sent("join")).toEqual([]);
+  });
+
+  test("reports no loss for a stale member that has joined a founder that it did not see", async () => {
+    const site = await outage("db-1", "db-0");
+    start(site, "db-0", "db-1");
+
+    expect(await site.pagesIn(30, 5)).toEqual([]);
+  });
+
+  test("reports the loss when a member that was ahead has joined a stale primary by itself", async () => {
+    const site = await outage("db-0");
+    site.db.singlePrimary = "db-0";
+    start(site, "db-0", "db-1");
+
+    expect(await site.pagesIn(30, 5)).toEqual(expect.arrayContaining(["DataLost", "MemberDiverged"]));
+    expect(site.sent("join")).toEqual([]);
+  });
 });

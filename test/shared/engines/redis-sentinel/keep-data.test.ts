@@ -443,3 +443,33 @@ test("points no server at an address from a list of pods that came so late that 
 
   expect(site.commands).toEqual([]);
 });
+
+test("finishes a failover although the empty master took a write just before it was fenced, and keeps that write", async () => {
+  const site = await formed();
+  site.restart("redis-0", standalone);
+  site.kubernetes.before = ({ kind }) => {
+    if (kind !== "Node") return;
+    site.kubernetes.before = undefined;
+    site.write("redis-0", "stray");
+  };
+
+  await site.pass();
+  await heal(site, 3);
+
+  const [master] = site.masters();
+  expect(sentinelNames.map((name) => site.group(name).master)).toEqual(Array(3).fill(site.endpoint(master!)));
+  expect([dataOn(site, master!), dataOn(site, "redis-0")]).toEqual([keys, ["stray"]]);
+});
+
+test("does not prefer the last master's snapshot to one that got further, after failovers that it missed", async () => {
+  const site = await formed({ volumes: true });
+  const old = { ...snapshotOf(site, "redis-0").replica, replid: site.network.newId() };
+  const newer = { data: new Set(later), offset: old.offset + 100 };
+  site.start("redis-0", old);
+  site.start("redis-1", { ...newer, replid: old.replid });
+  site.start("redis-2", { ...newer, replid: site.network.newId() });
+
+  await site.pass();
+
+  expect([site.masters(), state(site)]).toEqual([[], "NoSafeSuccessor"]);
+});
