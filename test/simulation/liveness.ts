@@ -24,8 +24,8 @@ export function watchOutages(world: World, stage: Stage) {
     if (world.takesWrites?.() ?? true) return void (outage = undefined);
     if (!outage) return void (outage = { since: now, countedMs: 0 });
 
-    // An earlier fault's page may end before Reknit has had a look at this one.
-    const knows = outage.wasPaged || stage.lastLook > outage.since;
+    // An earlier fault's page may end before the servers have noticed this one, and Reknit has had a look.
+    const knows = outage.wasPaged || stage.lastLook > outage.since + sampleMs;
     if (hasEnded(pageBefore) && knows)
       stage.foul("broken means told", `the page ${pageBefore} resolves while writes fail`);
     outage.wasPaged ||= Boolean(stage.page && !pageBefore);

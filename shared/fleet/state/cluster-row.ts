@@ -2,6 +2,7 @@ import { isFault } from "../../inspect/diagnose/diagnosis.ts";
 import { type LastReport, lastReportOf } from "../../inspect/diagnose/last-report.ts";
 import type { StatefulCluster } from "../../kubernetes/resources.ts";
 import type { ClusterKey } from "../../model/names.ts";
+import type { ConcernStatus } from "../../model/status.ts";
 import { readyCondition } from "../../reconcile/status.ts";
 import type { ClusterRow, Health } from "./rows.ts";
 
@@ -31,7 +32,7 @@ export function checkedRow(before: ClusterRow | undefined, check: Check): Cluste
     uid,
     health: healthOf(report, readyCondition(cluster.status)?.status === "False"),
     severity: report.findings[0]?.severity,
-    unwritableSince: concerns.find((concern) => concern.unwritableSince)?.unwritableSince,
+    unwritableSince: outageSince(concerns, before),
     conditions,
     members: report.members.slice(0, most.members),
     findings: report.findings.slice(0, most.findings),
@@ -40,6 +41,12 @@ export function checkedRow(before: ClusterRow | undefined, check: Check): Cluste
     checkedAt: now,
     staleAt,
   };
+}
+
+/** An outage may have begun while passes failed. Those left no trace in the status, so only the row knows of them. */
+function outageSince(concerns: ConcernStatus[], before: ClusterRow | undefined): string | undefined {
+  const seen = concerns.find((concern) => concern.unwritableSince)?.unwritableSince;
+  return seen && [seen, before?.unwritableSince, before?.failure?.time].filter(Boolean).toSorted()[0];
 }
 
 /** What was wrong stays: a pass that failed has not shown that anything got better. */

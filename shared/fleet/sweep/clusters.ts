@@ -15,9 +15,15 @@ import { pageIfBehind } from "./site-behind.ts";
 const calmMs = 60_000;
 const atOnce = { concurrency: 8, stopOnError: false };
 
+interface DueAlert {
+  kind: Topic["kind"];
+  fault: Fault;
+}
+
 /**
  * Wakes the clusters that are stale, keeps the alerts that no pass can raise or resolve, and forgets removed clusters.
- * It lists only those that are not healthy. Those of an unreachable site, in `unseen`, are left to their site's alert.
+ * It lists only those that are not healthy. Those of an unreachable site, in `unseen`, are left to their site's alert,
+ * unless they were known to take no writes.
  */
 export async function sweepClusters(sweep: Sweep, unseen: Set<string>): Promise<void> {
   const now = new Date(sweep.now()).toISOString();
@@ -35,8 +41,10 @@ export async function sweepClusters(sweep: Sweep, unseen: Set<string>): Promise<
   while (!sweep.isOver()) {
     const page = await sweep.fleet.rankedClusters({ after, before, limit: pageSize });
     const rows = page.filter(isSeen);
-    const stuck = rows.filter((row) => isWatched(row, sweep) && alertFor(row, now, sweep));
-    await pMap(stuck, (row) => raiseAlert(row, now, sweep), atOnce);
+    const dueFor = (row: ClusterRow): DueAlert | undefined =>
+      outageAlert(row, sweep) ?? (isSeen(row) ? alertFor(row, now, sweep) : undefined);
+    const due = page.filter((row) => isWatched(row, sweep) && !sweep.standsBy?.(row.site) && dueFor(row));
+    await pMap(due, (row) => raiseAlert(row, dueFor, sweep), atOnce);
     // A fresh row of an unknown site may be of one that was added since this sweep began.
     const orphans = page.filter(({ site, staleAt }) => !sweep.sites.has(site) && staleAt <= now);
     const unwatched = [...orphans, ...rows.filter((row) => !isWatched(row, sweep))];
@@ -54,23 +62,29 @@ export async function sweepClusters(sweep: Sweep, unseen: Set<string>): Promise<
 }
 
 /** A cluster with a critical fault has its page already, and a person is already looking after a paused one. */
-function alertFor(
-  row: ClusterRow,
-  now: string,
-  sweep: Sweep,
-): { kind: Topic["kind"]; fault: Fault } | undefined {
+function alertFor(row: ClusterRow, now: string, sweep: Sweep): DueAlert | undefined {
   if (isSettled(row) || row.findings.some(isCriticalFault)) return undefined;
-  const fault = row.failure ? uncheckedFault(row, row.failure, sweep) : stuckFault(row, now, sweep);
+  const fault = row.failure ? uncheckedFault(row.failure, sweep) : stuckFault(row, now, sweep);
   return fault && { kind: row.failure ? "NeedsAttention" : "ClusterStuck", fault };
+}
+
+/** An outage pages on time even if passes fail now, or failed when it began. */
+function outageAlert(
+  { unwritableSince: since, summary, findings }: ClusterRow,
+  sweep: Sweep,
+): DueAlert | undefined {
+  if (since === undefined || findings.some(isCriticalFault)) return undefined;
+  if (!isDue(Date.parse(since), pageAfterMs, sweep)) return undefined;
+  const message = `Reknit has not seen that a client can write since ${since}. ${summary}`;
+  return { kind: "NeedsAttention", fault: { code: "WritesDown", message, since } };
 }
 
 /** A pass pages from the cluster's status. If it cannot read or write that, the sweep must page in its place. */
 function uncheckedFault(
-  { unwritableSince }: ClusterRow,
   { time, message }: NonNullable<ClusterRow["failure"]>,
   sweep: Sweep,
 ): Fault | undefined {
-  if (!isDue(Date.parse(unwritableSince ?? time), pageAfterMs, sweep)) return undefined;
+  if (!isDue(Date.parse(time), pageAfterMs, sweep)) return undefined;
   return { code: "CheckFailed", message: `Reknit cannot check or heal it: ${message}`, since: time };
 }
 
@@ -87,11 +101,15 @@ function isSettled({ ready, failure, paused, state }: ClusterRow): boolean {
   return Boolean(paused) || (!failure && (ready || state === "NothingToCheck"));
 }
 
-async function raiseAlert({ site, namespace, name }: ClusterKey, now: string, sweep: Sweep): Promise<void> {
+async function raiseAlert(
+  { site, namespace, name }: ClusterKey,
+  dueFor: (row: ClusterRow) => DueAlert | undefined,
+  sweep: Sweep,
+): Promise<void> {
   if (sweep.isOver()) return;
   // The row is read again, since the list may not yet show a pass that healed it.
   const row = await sweep.fleet.cluster({ site, namespace, name });
-  const alert = row && alertFor(row, now, sweep);
+  const alert = row && dueFor(row);
   if (alert) await sweep.alerts.set({ kind: alert.kind, site, namespace, name }, alert.fault);
 }
 

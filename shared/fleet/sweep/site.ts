@@ -1,8 +1,6 @@
 import { milliseconds } from "../../base/duration.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { ClusterKey } from "../../model/names.ts";
-import { pageAfterMs } from "../../model/plan.ts";
-import { isCriticalFault } from "../../reconcile/losses.ts";
 import { idOf } from "../alerts/alert.ts";
 import {
   down,
@@ -75,14 +73,7 @@ async function onUnreachable(
 
   const since = await recordSilence({ site, state: "unreachable", since: downSince ?? sweep.now() }, sweep);
   const isBeingInstalled = !heardAt && addedAt !== undefined && sweep.now() - Date.parse(addedAt) < installMs;
-  if (isBeingInstalled) return;
-  // No pass can page for a cluster that had stopped taking writes before its site went down.
-  const needsPage = ({ unwritableSince, findings }: ClusterRow): boolean =>
-    unwritableSince !== undefined &&
-    !findings.some(isCriticalFault) &&
-    isDue(Date.parse(unwritableSince), pageAfterMs, sweep);
-  const hasLasted = isDue(since, milliseconds(sweep.config.unreachableAfter), sweep);
-  if (!hasLasted && !(await someCluster(site, needsPage, sweep))) return;
+  if (isBeingInstalled || !isDue(since, milliseconds(sweep.config.unreachableAfter), sweep)) return;
   const message = `Reknit cannot list this site's StatefulClusters, so it heals nothing there: ${cause}`;
   const fault = { code: "SiteUnreachable", message, since: new Date(since).toISOString() };
   await sweep.alerts.set({ kind: "SiteUnreachable", site }, fault);

@@ -146,7 +146,16 @@ function byMasters(view: View): State {
   }
   const master = rivals[0] ?? emptyMaster(view);
   if (!master) return withoutMaster(view);
+  const doubt = doubtAboutEmpty(view, master);
+  if (doubt) return doubt;
   return master === chosen ? withMaster(view, master) : withUnchosenMaster(view, master);
+}
+
+/** With no memory of the cluster, a master that has restarted empty looks like a new one. A silent pod may have the data. */
+function doubtAboutEmpty(view: View, master: Redis): State | undefined {
+  const { unknown } = view.redis;
+  if (master.keys > 0 || view.memory.master || unknown.length === 0) return undefined;
+  return { kind: "master-unknown", evidence: `the state of ${namesOf(unknown)} is unknown` };
 }
 
 /** Every fresh Redis calls itself a master, so an empty one counts only with other evidence. */

@@ -306,8 +306,10 @@ function wasIdle(former: Counts, server: Redis): boolean {
 
 /** Sentinel may demote it, or its pod may end, before Reknit can see how far it had gone on by itself. */
 function unseenLossOnReplaced(view: View, former: Data["formerMaster"], master: Redis): Loss | undefined {
-  if (!former || former.wasIdle || master.keys === 0) return undefined;
+  if (!former || former.wasIdle) return undefined;
   const server = named(view.redis.known, former.pod);
+  // An empty cluster had nothing to lose, unless its former master still runs and shows that it was written to.
+  if (master.keys === 0 && server?.runId !== former.runId) return undefined;
   if (!former.mayHaveRunOn) return server && overwrittenFileLoss(view, server, master, former.replid);
   if (server?.runId === former.runId) {
     // It goes on from where it was, with no full sync, only if it took nothing more.

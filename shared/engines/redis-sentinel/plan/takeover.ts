@@ -8,11 +8,11 @@ import type { Command } from "../commands.ts";
 import type { Memory } from "../snapshot.ts";
 import { formerMasters, missingWithClaims } from "./absent.ts";
 import type { Takeover } from "./classify.ts";
-import { copyId, isGivenUp, isKept, wouldLoseData } from "./copies.ts";
+import { copyId, hasSynced, isGivenUp, isKept, wouldLoseData } from "./copies.ts";
 import { winningEpoch } from "./election.ts";
 import { lossOfEverything } from "./losses.ts";
 import { hasGroupToKeep, memoryOf, monitor, processOf, replicate, toRedis, unlessEmpty } from "./steps.ts";
-import { follows, hasKeys, named, type Redis, type View } from "./view.ts";
+import { follows, hasKeys, named, type Redis, type Sentinel, type View } from "./view.ts";
 
 /** The steps of a failover, or of forming a cluster. classify.ts has already chosen the new master. */
 export function planTakeover(view: View, takeover: Takeover): Plan<Memory> {
@@ -57,7 +57,10 @@ function takeOver(view: View, takeover: Takeover): Repair {
         .filter((follower) => !follows(view, follower, target))
         .map((follower) => replicate(view, follower, target)),
       ...view.sentinels.known.map((sentinel) =>
-        monitor(view, sentinel, target, { epoch: hasGroupToKeep(sentinel) ? epoch : undefined }),
+        monitor(view, sentinel, target, {
+          epoch: hasGroupToKeep(sentinel) ? epoch : undefined,
+          replicas: mayBeElected(view, takeover, sentinel),
+        }),
       ),
       remember(cluster, settled, `Record that ${target.name} is the master.`),
     ],
@@ -125,4 +128,10 @@ function explainTakeover(view: View, { cause, target: { name }, provisional }: T
       return finding("SentinelsDisagree", message);
     }
   }
+}
+
+/** A sentinel that names a replica may have promoted it just after Reknit read it, so that one is read again. */
+function mayBeElected(view: View, { cause }: Takeover, { group }: Sentinel): Redis[] {
+  if (cause !== "regroup" || !group) return [];
+  return view.replicas.filter((replica) => hasSynced(replica) && view.redisAt(group.master) === replica.name);
 }

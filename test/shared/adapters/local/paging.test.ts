@@ -120,3 +120,18 @@ test.each([429, 503])(
     expect(await pages()).toHaveLength(1);
   },
 );
+
+test("an outage that began while passes failed pages within three minutes of that, though they work again", async () => {
+  const { site, pages } = await running();
+  site.kubernetes.before = (call) =>
+    call.kind === "StatefulCluster" && call.verb === "get" ? refusal(429) : undefined;
+  site.plans({ ...broken(), writable: false });
+  await wait(46 + 100);
+  site.kubernetes.before = undefined;
+  await wait(15);
+  expect(await pages()).toEqual([]);
+
+  await wait(15);
+
+  expect(await pages()).toEqual([expect.stringMatching(/^WritesDown/)]);
+});

@@ -1,7 +1,7 @@
 import { describe, expect, test, vi } from "vitest";
-import { pods } from "../../../../shared/kubernetes/resources.ts";
-import { redisNames, type RedisSite, sentinelNames } from "../../../models/redis-site.ts";
-import { follow, sync } from "../../../models/redis.ts";
+import { pods, statefulClusters } from "../../../../shared/kubernetes/resources.ts";
+import { redisNames, type RedisSite, redisSite, sentinelNames } from "../../../models/redis-site.ts";
+import { follow, promote, sync } from "../../../models/redis.ts";
 import {
   act,
   approve,
@@ -472,4 +472,42 @@ test("does not prefer the last master's snapshot to one that got further, after 
   await site.pass();
 
   expect([site.masters(), state(site)]).toEqual([[], "NoSafeSuccessor"]);
+});
+
+test("does not undo an election that ended between its reads of the servers and of the sentinels", async () => {
+  const site = await formed();
+  for (const name of sentinelNames)
+    Object.assign(site.group(name), { master: site.endpoint("redis-1"), epoch: 1 });
+  site.kubernetes.before = ({ verb }) => {
+    if (verb === "status") promote(site.redis("redis-1"), site.network);
+  };
+
+  await site.pass();
+
+  expect(site.commands.filter((command) => command.startsWith("sentinel"))).toEqual([]);
+});
+
+test("sends no client to an empty master that it has never seen, while a replica is silent", async () => {
+  const site = await formed();
+  site.restart("redis-0", standalone);
+  site.restart("redis-2");
+  site.hosts.get("redis-1")!.fault = new Error("connection reset");
+  site.sentinel(sentinelNames[0]!).group = undefined;
+  site.kubernetes.put(statefulClusters, { metadata: { name: "cache" }, status: null });
+
+  await site.pass();
+
+  expect([state(site), site.commands]).toEqual(["MasterUnknown", []]);
+});
+
+test("reports the first write of an empty cluster, if a master took it after Sentinel had replaced it", async () => {
+  const site = redisSite();
+  await heal(site);
+  site.network.failOver(site.group(sentinelNames[0]!));
+  site.write("redis-0", "late");
+  follow(site.redis("redis-0"), site.endpoint("redis-1"), site.network);
+
+  await heal(site, 2);
+
+  expect(finding(site, "WritesLost")).toBeDefined();
 });

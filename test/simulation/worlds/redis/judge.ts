@@ -38,7 +38,9 @@ function crown(truth: Truth, stage: Stage, heir: RedisProcess) {
   if (heir === master) return;
   const running = redisesOf(site);
   const runs = master && !master.upstream && (running.includes(master) || cutOff.has(master));
-  const reigns = runs && !escapedFence(truth, stage, master);
+  // Sentinel's choice is out of reach, and the master that it replaced has never stopped being one.
+  const goesBack = master && cutOff.has(master) && !heir.upstream && truth.followed.has(heir);
+  const reigns = runs && !goesBack && !escapedFence(truth, stage, master);
   const followed = site.network.replicasOf(heir).length > 0 || truth.followed.has(heir);
   // A chart's script may have made a master, and given it replicas, with no help from Reknit.
   if (reigns && master.data.size > 0 && !(followed && truth.boots === "like a chart"))
