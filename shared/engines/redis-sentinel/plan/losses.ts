@@ -53,7 +53,14 @@ export function followData(view: View, master: Redis): { data: Data; losses: Los
     formerMaster: isFormerBack ? undefined : former,
     wentBack: ((wentBack || last?.wentBack) && !inSync) || undefined,
   };
-  return { data, losses: [loss, unseenLossOnReplaced(view, former, master)].flatMap((lost) => lost ?? []) };
+  // Only one former master is remembered, so this is the last chance to speak of the one before.
+  const formers = [...new Map([last?.formerMaster, former].map((each) => [each?.runId, each])).values()];
+  return {
+    data,
+    losses: [loss, ...formers.map((each) => unseenLossOnReplaced(view, each, master))].flatMap(
+      (lost) => lost ?? [],
+    ),
+  };
 }
 
 type Figures = Pick<Data, "offset" | "keys" | "changes" | "seenAt">;

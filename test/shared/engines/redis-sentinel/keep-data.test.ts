@@ -511,3 +511,19 @@ test("reports the first write of an empty cluster, if a master took it after Sen
 
   expect(finding(site, "WritesLost")).toBeDefined();
 });
+
+test("reports a replaced master's writes though it was silent until the next master had gone too", async () => {
+  const site = await formed();
+  site.network.failOver(site.group(sentinelNames[0]!));
+  site.write("redis-0", "late");
+  site.hosts.get("redis-0")!.fault = new Error("connection reset");
+  await heal(site, 2);
+  site.stop("redis-1");
+  site.start("redis-0");
+
+  await heal(site, 3);
+
+  expect(site.status().losses?.map(({ message }) => message)).toContainEqual(
+    expect.stringContaining("replaced redis-0"),
+  );
+});
