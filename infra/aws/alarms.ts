@@ -1,19 +1,11 @@
 import type { FunctionName } from "../../shared/model/event.ts";
 import { visibilityMs } from "../../shared/model/limits.ts";
-import { attribute, logicalId, resource, type Resources, type Text } from "./cloudformation.ts";
+import { attribute, logicalId, type PropertiesOf, resource, type Resources } from "./cloudformation.ts";
 import { deadLettersId, queueId } from "./queues.ts";
 import type { Settings } from "./settings.ts";
 
 /** It fires when the metric is above `Threshold` for `EvaluationPeriods` minutes. */
-interface Alarm {
-  AlarmDescription: string;
-  Namespace: string;
-  MetricName: string;
-  Dimensions: { Name: string; Value: Text }[];
-  Statistic: "Sum" | "Maximum";
-  Threshold?: number;
-  EvaluationPeriods?: number;
-}
+type Alarm = Partial<PropertiesOf<"AWS::CloudWatch::Alarm">>;
 
 /** It is not encrypted: CloudWatch cannot publish to a topic under SNS's own key. */
 export function alarmTopic({ stack, alarmEmail }: Settings): Resources {
@@ -63,7 +55,7 @@ export function queueAlarms(name: FunctionName, stack: string, mappingId: string
   };
 }
 
-function sqsMetric(MetricName: string, id: string): Omit<Alarm, "AlarmDescription"> {
+function sqsMetric(MetricName: string, id: string): Alarm {
   const Dimensions = [{ Name: "QueueName", Value: attribute(id, "QueueName") }];
   return { Namespace: "AWS/SQS", MetricName, Dimensions, Statistic: "Maximum" };
 }

@@ -3,6 +3,7 @@ import { maxReceives, visibilityMs } from "../../shared/model/limits.ts";
 import {
   attribute,
   logicalId,
+  type PropertiesOf,
   resource,
   type Resource,
   type Resources,
@@ -41,6 +42,6 @@ export function queuesOf(name: FunctionName, stack: string): Resources {
 }
 
 /** With SQS's own key, a sender needs no KMS permission, even from another account. */
-export function queue(properties: object): Resource {
+export function queue(properties: PropertiesOf<"AWS::SQS::Queue">): Resource {
   return resource("AWS::SQS::Queue", { ...properties, SqsManagedSseEnabled: true });
 }
