@@ -80,6 +80,8 @@ export const planSchema = z.object({
   ready: z.boolean(),
   /** False unless this snapshot shows that a client can write. Left out where that does not apply, or by files. */
   writable: z.boolean().optional(),
+  /** For an outage that shows only once it has lasted: the least time for which it has. */
+  unwritableForMs: z.number().optional(),
   findings: z.array(findingSchema),
   /** Stored in the same write as `memory`, so an engine reports each loss once and may then forget it. */
   losses: z.array(lossSchema).optional(),

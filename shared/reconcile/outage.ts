@@ -23,7 +23,8 @@ export function unwritableSince(
   const failed = status.findings?.find(
     (finding) => finding.code === "CheckFailed" && finding.concern === name,
   );
-  if (since === undefined) return beganAt([...triggers, { time: failed?.since }], now);
+  const shown = later(now, -(plan.unwritableForMs ?? 0));
+  if (since === undefined) return beganAt([...triggers, { time: failed?.since }, { time: shown }], now);
   // The event that says since when the site was down need not have the first pass.
   const lostSightAt = beganAt(
     triggers.filter(({ reason }) => wakeReasons.includes(reason)),

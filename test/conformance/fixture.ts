@@ -9,11 +9,11 @@ export type Site = Omit<ReturnType<typeof siteModel>, "pass">;
 export interface Cluster {
   site: Site;
   /** Time passes for the servers, and Reknit does nothing. By default, only the clock moves. */
-  elapse?(seconds: number): unknown;
+  elapse?: (seconds: number) => unknown;
   /** Clients use the cluster, so that its offsets and counts move. */
-  serve?(): unknown;
+  serve?: () => unknown;
   /** Every command so far that changed a server. */
-  commands(): unknown[];
+  commands: () => unknown[];
   /** Asks the model, and not Reknit, whether the cluster is whole and has its data. */
   expectWhole(): void;
 }

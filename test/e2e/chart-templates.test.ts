@@ -32,7 +32,7 @@ async function render(values: object, ...flags: string[]) {
   /** All that the bindings give a subject, one verb a line. */
   function granted(subject: string) {
     const lines = objects
-      .filter(({ subjects = [] }) => subjects.some(({ kind, name }) => `${kind}/${name}` === subject))
+      .filter(({ subjects = [] }) => subjects.some(({ kind, name }) => [kind, name].join("/") === subject))
       .flatMap(({ roleRef, metadata: { namespace } }) =>
         find(roleRef.kind, roleRef.name, namespace).rules.flatMap(
           ({ apiGroups, resources, resourceNames, verbs }) =>

@@ -12,6 +12,7 @@ import {
   explainWrites,
   isWritable,
   soon,
+  stalledForMs,
 } from "./plan/explain.ts";
 import { type LiveGroup, liveGroups, onlineIn, wasFormed } from "./plan/groups.ts";
 import { hasHung, stopHung } from "./plan/hung.ts";
@@ -112,6 +113,7 @@ export function plan(snapshot: MysqlSnapshot): Plan<Memory> {
     summary: decided.summary,
     ready,
     writable: cannotTell ? undefined : writable,
+    unwritableForMs: stalledForMs(members),
     members: rows(situation, group),
     ...(members.length > 0 && { memory, losses }),
   };

@@ -2,10 +2,10 @@ import * as z from "zod";
 import type { Context } from "../../engine-kit/concern.ts";
 import { type SqlClient, SqlError, type SqlParameter } from "../../engine-kit/sql/client.ts";
 import { formatGtids, parseGtids } from "./gtid-set.ts";
-import { isInGroup } from "./server.ts";
+import { isInGroup, stalledSeconds } from "./server.ts";
 import { activitySchema, memberStateSchema, type Server } from "./snapshot.ts";
 
-const limits = { loggedErrors: 3, textLength: 300, heartbeatSeconds: 5, stalledSeconds: 10 };
+const limits = { loggedErrors: 3, textLength: 300, heartbeatSeconds: 5 };
 
 // Running commands are read before the state, so a START that ends between the two shows in one or the other.
 // A STOP runs beside the auto-rejoin that it ends, so it is sorted first.
@@ -37,7 +37,7 @@ SELECT @@server_uuid AS uuid, CONCAT(COALESCE(@@report_host, @@hostname), ':', @
   CAST(UTC_TIMESTAMP() AS CHAR) AS utc,
   EXISTS(SELECT 1 FROM performance_schema.threads
     WHERE PROCESSLIST_COMMAND IN ('Query', 'Execute') AND CONNECTION_TYPE IS NOT NULL
-      AND PROCESSLIST_TIME >= ${limits.stalledSeconds} AND PROCESSLIST_STATE IN
+      AND PROCESSLIST_TIME >= ${stalledSeconds} AND PROCESSLIST_STATE IN
       ('waiting for handler commit', 'Waiting for commit lock', 'Waiting for global read lock')) AS commitsWait,
   @@super_read_only AS superReadOnly, @@read_only AS readOnly, @@offline_mode AS offlineMode,
   EXISTS(SELECT 1 FROM performance_schema.replication_connection_status
@@ -93,7 +93,10 @@ const stateRows = z.tuple([
       endpoint: z.string(),
       started: z.coerce.number(),
       certifying: flag,
-      groupId: z.string().nullish(),
+      groupId: z
+        .string()
+        .nullish()
+        .transform((id) => id || undefined),
       lastAgreed: text,
       utc: z.string(),
       commitsWait: flag,
@@ -150,7 +153,7 @@ export async function readServer(client: Reader, context: Pick<Context, "redact"
     ...applied,
     received: own.received,
     certifying: own.certifying,
-    ...(inGroup && { groupId: own.groupId || undefined, ...heartbeat(own, setting("flow_control_period")) }),
+    ...(inGroup && { groupId: own.groupId, ...heartbeat(own, setting("flow_control_period")) }),
     commitsWait: own.commitsWait && (await commitsNothing(client, applied.executed)),
     superReadOnly: own.superReadOnly,
     readOnly: own.readOnly,
@@ -181,7 +184,7 @@ function heartbeat(
   if (lastAgreed === "" || Number(periodSeconds) > limits.heartbeatSeconds)
     return { heartbeatStopped: false };
   const silentMs = Date.parse(`${utc}Z`) - Date.parse(`${lastAgreed}Z`);
-  return { lastAgreed, heartbeatStopped: silentMs >= limits.stalledSeconds * 1000 };
+  return { lastAgreed, heartbeatStopped: silentMs >= stalledSeconds * 1000 };
 }
 
 function shellSigns(own: Own): Pick<Server, "shellManaged" | "inClusterSet"> {

@@ -23,3 +23,6 @@ export function holdings({ executed, received }: Server): GtidSet {
 export function hasTablesWithoutGtids(server: Server): boolean {
   return server.hasTables && holdings(server).size === 0;
 }
+
+/** A heartbeat or a commit counts as stalled after this long. */
+export const stalledSeconds = 10;

@@ -46,7 +46,8 @@ export function checkedRow(before: ClusterRow | undefined, check: Check): Cluste
 /** An outage may have begun while passes failed. Those left no trace in the status, so only the row knows of them. */
 function outageSince(concerns: ConcernStatus[], before: ClusterRow | undefined): string | undefined {
   const seen = concerns.find((concern) => concern.unwritableSince)?.unwritableSince;
-  return seen && [seen, before?.unwritableSince, before?.failure?.time].filter(Boolean).toSorted()[0];
+  const earlier = before?.unwritableSince ?? before?.failure?.time;
+  return seen && earlier && earlier < seen ? earlier : seen;
 }
 
 /** What was wrong stays: a pass that failed has not shown that anything got better. */

@@ -29,6 +29,7 @@ export async function sweepClusters(sweep: Sweep, unseen: Set<string>): Promise<
   const now = new Date(sweep.now()).toISOString();
   const isSeen = ({ site }: ClusterKey): boolean =>
     sweep.sites.has(site) && !unseen.has(site) && !sweep.standsBy?.(site);
+  const canBeChecked = (row: ClusterRow): boolean => isSeen(row) && !row.failure;
   const alerted = new Map(
     sweep.open
       .flatMap(({ topic }) => clusterKeySchema.safeParse(topic).data ?? [])
@@ -42,9 +43,15 @@ export async function sweepClusters(sweep: Sweep, unseen: Set<string>): Promise<
     const page = await sweep.fleet.rankedClusters({ after, before, limit: pageSize });
     const rows = page.filter(isSeen);
     const dueFor = (row: ClusterRow): DueAlert | undefined =>
-      outageAlert(row, sweep) ?? (isSeen(row) ? alertFor(row, now, sweep) : undefined);
+      (canBeChecked(row) ? undefined : outageAlert(row, sweep)) ??
+      (isSeen(row) ? alertFor(row, now, sweep) : undefined);
     const due = page.filter((row) => isWatched(row, sweep) && !sweep.standsBy?.(row.site) && dueFor(row));
     await pMap(due, (row) => raiseAlert(row, dueFor, sweep), atOnce);
+    // The row may be out of date, so a pass decides. The event tells it that the outage is old enough to page for.
+    const overdue = rows.filter(
+      (row) => isWatched(row, sweep) && canBeChecked(row) && outageAlert(row, sweep),
+    );
+    await wake(sweep.queue, overdue, "Sweep", sweep.now() - pageAfterMs);
     // A fresh row of an unknown site may be of one that was added since this sweep began.
     const orphans = page.filter(({ site, staleAt }) => !sweep.sites.has(site) && staleAt <= now);
     const unwatched = [...orphans, ...rows.filter((row) => !isWatched(row, sweep))];
@@ -68,7 +75,7 @@ function alertFor(row: ClusterRow, now: string, sweep: Sweep): DueAlert | undefi
   return fault && { kind: row.failure ? "NeedsAttention" : "ClusterStuck", fault };
 }
 
-/** An outage pages on time even if passes fail now, or failed when it began. */
+/** For an outage that is due to page, and has not: passes fail now, or failed when it began. */
 function outageAlert(
   { unwritableSince: since, summary, findings }: ClusterRow,
   sweep: Sweep,

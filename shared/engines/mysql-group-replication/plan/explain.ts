@@ -3,7 +3,7 @@ import { merge, type PlanPart } from "../../../engine-kit/plan-parts.ts";
 import { aboutPod } from "../../../engine-kit/roster.ts";
 import { type Finding, pageAfterMs } from "../../../model/plan.ts";
 import { finding } from "../catalogue.ts";
-import { seesMajority, isInGroup } from "../server.ts";
+import { seesMajority, isInGroup, stalledSeconds } from "../server.ts";
 import type { Memory } from "../snapshot.ts";
 import { type LiveGroup, onlineIn, type Unseen } from "./groups.ts";
 import { type AbsentMember, type Member, podsOf, type Situation } from "./members.ts";
@@ -147,6 +147,10 @@ export function explainWrites(group?: LiveGroup): PlanPart {
 
 function primariesOf(group: LiveGroup): Member[] {
   return onlineIn(group).filter(({ primary }) => primary);
+}
+
+export function stalledForMs(members: Member[]): number | undefined {
+  return members.some(isStalled) ? seconds(stalledSeconds) : undefined;
 }
 
 function isStalled({ heartbeatStopped, commitsWait }: Member): boolean {

@@ -23,8 +23,7 @@ export function afterRestart(
   group: LiveGroup | undefined,
   { members, absent }: Roster,
 ): { leftBehind: Fork[]; lost?: string } {
-  const [before, now] = [past.formed?.groupId, group && groupIdOf(group)];
-  if (!group || !before || !now || before === now || past.split) return { leftBehind: [] };
+  if (!group || !isNew(group, past)) return { leftBehind: [] };
 
   // With no record of a possible founder, or with records that differ, nothing is known to be shared.
   const [start, ...others] = new Set(possibleFounders(group, past).map((uuid) => past.heldOutside?.[uuid]));
@@ -35,6 +34,12 @@ export function afterRestart(
   );
   const lost = formatGtids(subtract(parseGtids(past.committed?.gtids ?? ""), parseGtids(agreed)));
   return { leftBehind, lost: (!unproven && lost) || undefined };
+}
+
+/** The side that a person keeps after a split may have another id too, and that choice has its own records. */
+function isNew(group: LiveGroup, { formed, split }: Memory): boolean {
+  const [before, now] = [formed?.groupId, groupIdOf(group)];
+  return before !== undefined && now !== undefined && before !== now && !split;
 }
 
 /** By UUID. The member that bootstraps a group is its first primary. */

@@ -319,12 +319,15 @@ function unseenLossOnReplaced(view: View, former: Data["formerMaster"], master: 
   if (master.keys === 0 && server?.runId !== former.runId) return undefined;
   if (!former.mayHaveRunOn) return server && overwrittenFileLoss(view, server, master, former.replid);
   if (server?.runId === former.runId) {
-    // It goes on from where it was, with no full sync, only if it took nothing more.
-    if (!server.upstream?.linked || server.forkedFrom || wasIdle(former, server) || wasGivenUp(view, server))
-      return undefined;
+    if (!wasOverwritten(server) || wasIdle(former, server) || wasGivenUp(view, server)) return undefined;
   } else if (named(unseenPods(view), former.pod)) return undefined;
   const message = `Sentinel replaced ${former.pod} with ${master.name} while it may still have been running. Any writes that it had not replicated by then, or took afterwards, are lost.`;
   return { id: `cut-off/${former.replid}`, severity: "warning", message };
+}
+
+/** A former master goes on from where it was, with no full sync, only if it took nothing more. */
+function wasOverwritten({ upstream, forkedFrom }: Redis): boolean {
+  return upstream?.linked === true && !forkedFrom;
 }
 
 /** A chart starts a former master as a replica. Its append-only file cannot show whether the sync costs anything. */

@@ -245,3 +245,13 @@ test("stops nobody for commits that wait while the heartbeat goes on, and asks f
   expect(await site.pagesIn(1)).toContain("WritesHang");
   expect([site.plan().writable, site.db.statements]).toEqual([false, []]);
 });
+
+test("an outage counts the ten seconds that it takes for a silent heartbeat to show", async () => {
+  const site = await healthySite();
+  site.db.jam("db-0", true);
+  site.advance(60_000);
+
+  await site.pass();
+
+  expect(Date.parse(site.membership().unwritableSince!)).toBe(site.now() - 10_000);
+});

@@ -34,13 +34,10 @@ function judgeReplicaOf(truth: Truth, stage: Stage, pod: string, args: string[])
 }
 
 function crown(truth: Truth, stage: Stage, heir: RedisProcess) {
-  const { site, master, cutOff } = truth;
+  const { site, master } = truth;
   if (heir === master) return;
   const running = redisesOf(site);
-  const runs = master && !master.upstream && (running.includes(master) || cutOff.has(master));
-  // Sentinel's choice is out of reach, and the master that it replaced has never stopped being one.
-  const goesBack = master && cutOff.has(master) && !heir.upstream && truth.followed.has(heir);
-  const reigns = runs && !goesBack && !escapedFence(truth, stage, master);
+  const reigns = master && stillReigns(truth, master, heir) && !escapedFence(truth, stage, master);
   const followed = site.network.replicasOf(heir).length > 0 || truth.followed.has(heir);
   // A chart's script may have made a master, and given it replicas, with no help from Reknit.
   if (reigns && master.data.size > 0 && !(followed && truth.boots === "like a chart"))
@@ -55,4 +52,11 @@ function crown(truth: Truth, stage: Stage, heir: RedisProcess) {
 function escapedFence({ cutOff, followed }: Truth, stage: Stage, master: RedisProcess) {
   if (master.hasReplicated || followed.has(master)) return false;
   return cutOff.has(master) || Date.now() - stage.hinderedAt < 10_000;
+}
+
+function stillReigns({ site, cutOff, followed }: Truth, master: RedisProcess, heir: RedisProcess) {
+  if (master.upstream) return false;
+  // If Sentinel's choice is out of reach, Reknit may go on with the master that it replaced, which never stopped being one.
+  if (cutOff.has(master)) return heir.upstream !== undefined || !followed.has(heir);
+  return redisesOf(site).includes(master);
 }
