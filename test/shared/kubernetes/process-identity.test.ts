@@ -5,7 +5,7 @@ import { hasEnded, processIdentity } from "../../../shared/kubernetes/process-id
 
 const onLinux = test.runIf(process.platform === "linux");
 const identityOf = (pid: number | string | undefined) =>
-  processIdentity().replace(/_\d+_(\w+)$/, `_${pid}_$1`);
+  processIdentity().replace(/_\d+_([^_]+)$/, `_${pid}_$1`);
 
 onLinux(
   "a process has ended once it is killed, but not while it is frozen, nor if it ran elsewhere",
