@@ -148,7 +148,7 @@ test("keeps out the members that were ahead of the one that someone starts the g
   await group.whileNobodyWrites(async () => {
     await group.edit({ paused: true });
     await ask(lab, stale, "STOP GROUP_REPLICATION");
-    await ask(lab, primary!, "INSERT INTO shop.orders VALUES (-2, 'ahead')");
+    await ask(lab, primary!, "INSERT INTO shop.orders VALUES (-20, 'ahead')");
     for (const pod of [other, primary!]) await ask(lab, pod, "STOP GROUP_REPLICATION");
     await lab.until(
       "Reknit has seen the outage",
@@ -160,7 +160,7 @@ test("keeps out the members that were ahead of the one that someone starts the g
       stale,
       "SET GLOBAL group_replication_bootstrap_group = ON; START GROUP_REPLICATION; SET GLOBAL group_replication_bootstrap_group = OFF",
     );
-    for (const id of [-3, -4, -5, -6, -7])
+    for (const id of [-21, -22, -23, -24, -25])
       await lab.until("the new group takes a write", () =>
         ask(lab, stale, `INSERT INTO shop.orders VALUES (${id}, 'new')`),
       );
@@ -171,5 +171,5 @@ test("keeps out the members that were ahead of the one that someone starts the g
   });
 
   expect([await group.sent("join"), await viewFrom(lab, primary!)]).toEqual([[], []]);
-  expect(await askColumn(lab, primary!, "SELECT pod FROM shop.orders WHERE id = -2")).toEqual(["ahead"]);
+  expect(await askColumn(lab, primary!, "SELECT pod FROM shop.orders WHERE id = -20")).toEqual(["ahead"]);
 });
