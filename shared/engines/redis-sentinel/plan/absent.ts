@@ -5,7 +5,7 @@ import { isLive, isTerminating, wantedPodNames } from "../../../kubernetes/pod-s
 import { type Address, formatAddress, isPlaceholder } from "../address.ts";
 import { containerHasStopped, containerIdOf, containerRuns } from "../containers.ts";
 import { portOf } from "../spec.ts";
-import { followedAddresses, type InPod, named, type Redis, type View } from "./view.ts";
+import { followedAddresses, type InPod, named, type Redis, type Replica, type View } from "./view.ts";
 
 // What can be known of the Redis servers that gave no answer: whether they still run, and whether they hold data.
 
@@ -51,7 +51,7 @@ export function fateOfOldMaster(view: View): OldMaster {
   const [silent] = silentPods(view);
   if (silent) return { kind: "may-run", evidence: `the state of ${silent.name} is unknown` };
   const fed = view.replicas.find(
-    ({ upstream }) => upstream.linked && !named(view.redis.known, view.redisAt(upstream)),
+    (replica) => isFed(view, replica) && !named(view.redis.known, view.redisAt(replica.upstream)),
   );
   if (fed)
     return { kind: "may-run", evidence: `${fed.name} still replicates from ${formatAddress(fed.upstream)}` };
@@ -135,4 +135,11 @@ export function missingPodsAwaitMaster(view: View): boolean {
     statefulSets.every(({ spec }) => spec.podManagementPolicy !== "Parallel") &&
     view.redis.known.some(isStuck)
   );
+}
+
+/** A replica that is cut off takes a minute to notice. If one with no link has got further, this one receives nothing either. */
+function isFed({ replicas }: View, { upstream, replid, offset }: Replica): boolean {
+  const isFurther = (other: Replica): boolean =>
+    !other.upstream.linked && other.replid === replid && other.offset > offset;
+  return upstream.linked && !replicas.some(isFurther);
 }

@@ -5,7 +5,7 @@ import { merge, type PlanPart } from "../../../engine-kit/plan-parts.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
 import { isFinished } from "../../../kubernetes/pod-state.ts";
 import type { Action, Finding, Loss, Plan, Repair } from "../../../model/plan.ts";
-import { formatAddress } from "../address.ts";
+import { formatAddress, isPlaceholder } from "../address.ts";
 import { finding } from "../catalogue.ts";
 import type { Contact, Memory } from "../snapshot.ts";
 import {
@@ -15,6 +15,7 @@ import {
   hasSynced,
   isGivenUp,
   isKept,
+  isOfLineage,
   keptOf,
   riskOfEmptyMaster,
   wouldLoseData,
@@ -172,7 +173,12 @@ function seemsAhead(view: View, server: Redis, master: Redis): boolean {
   const bytes = bytesAhead(view, server, master);
   if (bytes !== undefined || hasSynced(server) || server.appendOnly) return Boolean(bytes);
   // Its snapshot is of a history that Reknit never saw. Offsets go on growing through a failover, so they still compare.
-  return master.forkedFrom !== undefined && server.offset >= master.forkedFrom.offset;
+  const watchedFrom = view.memory.data?.ancestors.at(-1) ?? master.forkedFrom;
+  return (
+    watchedFrom !== undefined &&
+    !isOfLineage(view, server) &&
+    server.offset >= Math.max(watchedFrom.offset, 1)
+  );
 }
 
 function attachOthers(view: View, master: Redis): PlanPart & { memory: Memory } {
@@ -218,7 +224,8 @@ function keepApart(view: View, master: Redis, diverged: Redis[]): Repair[] {
   const apart = diverged.filter((server) => server.upstream ?? !hasSynced(server));
   return [
     ...apart
-      .filter((server) => follows(view, server, master))
+      // Whatever starts at an old address may follow the master, and pass its data on.
+      .filter(({ upstream }) => upstream && !isPlaceholder(upstream))
       .map((server) => fence(server, `A sync with ${master.name} would discard writes that only it holds.`)),
     ...view.watchers.flatMap((watcher) => {
       const listed = apart.filter(({ name }) => watcher.group.replicas.map(view.redisAt).includes(name));

@@ -165,3 +165,34 @@ test("reports a replaced master's writes though it was silent until the next mas
     expect.stringContaining("replaced redis-0"),
   );
 });
+
+describe("a master that ends while one replica is cut off from it, and has yet to notice", () => {
+  async function laggingReplica() {
+    const site = await formed();
+    site.write("redis-0", "later");
+    sync(site.redis("redis-2"), site.network);
+    site.stop("redis-0");
+    return site;
+  }
+
+  test("is replaced at once by the replica that is ahead", async () => {
+    const site = await laggingReplica();
+    site.redis("redis-1").linked = true;
+
+    await site.pass();
+
+    expect(site.masters()).toEqual(["redis-2"]);
+  });
+
+  test("if Sentinel elects the other, the copy that is ahead no longer follows the old master's address", async () => {
+    const site = await laggingReplica();
+    promote(site.redis("redis-1"), site.network);
+    for (const name of sentinelNames)
+      Object.assign(site.group(name), { master: site.endpoint("redis-1"), epoch: 1 });
+    site.redis("redis-2").linkLostAt = site.now() - 5000;
+
+    await site.pass();
+
+    expect([site.redis("redis-2").upstream, dataOn(site, "redis-2")]).toEqual(["127.0.0.1:6379", later]);
+  });
+});

@@ -129,7 +129,7 @@ describe("a replica", () => {
     const site = await formed();
     site.start("redis-2", { data: new Set(["other"]), upstream: "10.9.9.9:6379", linkLostAt: site.now() });
 
-    expect(await act(site)).toEqual([]);
+    expect([await act(site), await act(site)]).toEqual([["fence redis-2"], []]);
     expect(site.findingCodes()).toEqual(expect.arrayContaining(["ReplicaDiverged", "ApprovalNeeded"]));
     approve(site);
     expect(await act(site)).toEqual(["replicate redis-2"]);

@@ -149,6 +149,7 @@ describe("a promotion", () => {
 
   test("does not happen while a replica still hears from a master whose pod was force-deleted", async () => {
     const site = await leaderless();
+    site.write("redis-1", "last");
     site.redis("redis-1").linked = true;
 
     expect([await act(site), state(site)]).toEqual([[], "MasterUnknown"]);
