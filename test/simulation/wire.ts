@@ -35,7 +35,9 @@ export function weatherOf(stage: Stage) {
     stage.note("glitch", `${glitch}: ${where}`);
     stage.count(glitch);
     stage.hinderedAt = Date.now();
-    if (keepAway.has(glitch)) stage.keptAwaySince = Date.now();
+    // A message whose call to the lock fails waits for the queue to deliver it again.
+    if (keepAway.has(glitch) || (glitch === "write timed out but succeeded" && where.endsWith("lock raise")))
+      stage.keptAwaySince = Date.now();
     return true;
   };
 }

@@ -98,7 +98,9 @@ function isFenceHeldBack({ uptimeSeconds }: Redis): boolean {
 function withObservationsRemembered(view: View): View {
   const memory = { ...view.memory, foreignSeenAt: foreignSeenAt(view) };
   if (view.masters.length > 0) return { ...view, memory };
-  const ended = memory.master?.ended ?? (fateOfOldMaster(view).kind === "gone" || undefined);
+  // The nodes are read last. After the wait for a silent sentinel, they do not show that it ended before it was replaced.
+  const isGone = view.sentinels.unknown.length === 0 && fateOfOldMaster(view).kind === "gone";
+  const ended = memory.master?.ended ?? (isGone || undefined);
   const master = memory.master && { ...memory.master, ended };
   return { ...view, memory: { ...memory, master, data: dataOnReplicas(view) } };
 }

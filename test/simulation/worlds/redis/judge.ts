@@ -54,8 +54,11 @@ function escapedFence({ cutOff, followed }: Truth, stage: Stage, master: RedisPr
   return cutOff.has(master) || Date.now() - stage.hinderedAt < 10_000;
 }
 
-function stillReigns({ site, cutOff, followed }: Truth, master: RedisProcess, heir: RedisProcess) {
+function stillReigns({ site, cutOff, followed, boots }: Truth, master: RedisProcess, heir: RedisProcess) {
   if (master.upstream) return false;
+  const isNewer = (other: RedisProcess) => !other.hasReplicated && other.startedAt > master.startedAt;
+  // A chart's script has made another master since this one was cut off.
+  if (cutOff.has(master) && boots === "like a chart" && [...followed].some(isNewer)) return false;
   // If Sentinel's choice is out of reach, Reknit may go on with the master that it replaced, which never stopped being one.
   if (cutOff.has(master)) return heir.upstream !== undefined || !followed.has(heir);
   return redisesOf(site).includes(master);
