@@ -1,11 +1,11 @@
-import { elapsed, later, minutes, seconds } from "../base/duration.ts";
+import { elapsed, later, minutes } from "../base/duration.ts";
+import { backOffMs } from "../engine-kit/timers.ts";
 import type { Outcome } from "../model/journal.ts";
 import { pageAfterMs, type Plan, type Repair } from "../model/plan.ts";
 import type { Failure } from "../model/status.ts";
 
 /** Most failures pass at once, so the first few are retried by the very next pass. */
 const promptRetries = 2;
-const growth = 1.5;
 const longestWaitMs = { writesDown: minutes(1), otherwise: minutes(5) };
 const mostFailures = 50;
 
@@ -84,7 +84,7 @@ function retryTime(failure: Omit<Failure, "retryAt">, { writable }: Plan): strin
   const longest = writable === false ? longestWaitMs.writesDown : longestWaitMs.otherwise;
   // One try falls at the moment that decides the page.
   const untilPage = keepsFailing(failure) ? Infinity : pageAfterMs - elapsed(since, at);
-  return later(at, Math.round(Math.min(seconds(growth ** (count - 1)), longest, untilPage)));
+  return later(at, Math.min(backOffMs(count, longest), untilPage));
 }
 
 function orNone(failures: Failure[]): Failure[] | undefined {

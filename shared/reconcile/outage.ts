@@ -57,11 +57,7 @@ export function writesDown(
   if (elapsed(since, now) < pageAfterMs && !pageWouldEnd && !hasPaged) return [];
 
   const why = findings.filter((finding) => obstacles.has(finding.code)).slice(0, 2);
-  const message = [
-    `Reknit has not seen that a client can write since ${since}.`,
-    down.summary,
-    ...why.map((finding) => finding.message),
-  ].join(" ");
+  const message = [describeOutage(since, down.summary), ...why.map((finding) => finding.message)].join(" ");
   return [{ ...coreFinding(code, message), since }];
 }
 
@@ -79,4 +75,8 @@ export function pageDueMs(status: ClusterStatus, found: Finding[], now: string):
   });
   const waits = [...clocks.map((since) => pageAfterMs - elapsed(since, now)), ...warnings];
   return soonest(waits.filter((wait) => wait > 0 && wait <= pageAfterMs));
+}
+
+export function describeOutage(since: string, summary: string): string {
+  return `Reknit has not seen that a client can write since ${since}. ${summary}`;
 }

@@ -3,6 +3,7 @@ import { elapsed, milliseconds } from "../../base/duration.ts";
 import { type ClusterKey, clusterKeySchema, formatKey } from "../../model/names.ts";
 import { pageAfterMs } from "../../model/plan.ts";
 import { isCriticalFault, lossIdOf } from "../../reconcile/losses.ts";
+import { describeOutage } from "../../reconcile/outage.ts";
 import { type Fault, idOf, isAbout, type Topic } from "../alerts/alert.ts";
 import { watches } from "../sites/site.ts";
 import { wake } from "../sites/wake.ts";
@@ -82,7 +83,7 @@ function outageAlert(
 ): DueAlert | undefined {
   if (since === undefined || findings.some(isCriticalFault)) return undefined;
   if (!isDue(Date.parse(since), pageAfterMs, sweep)) return undefined;
-  const message = `Reknit has not seen that a client can write since ${since}. ${summary}`;
+  const message = describeOutage(since, summary);
   return { kind: "NeedsAttention", fault: { code: "WritesDown", message, since } };
 }
 
