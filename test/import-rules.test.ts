@@ -22,7 +22,7 @@ const forbidden = [
 const allowed = [
   ["cli/run.ts", "../shared/base/log.ts"],
   ["shared/adapters/aws/lock.ts", "../../runtime/lock.ts"],
-  ["shared/engines/redis-sentinel/driver.ts", "ioredis"],
+  ["shared/engine-kit/redis/driver.ts", "ioredis"],
   ["shared/engines/cassandra/engine.ts", "../services/concern.ts"],
   ["shared/engines/cassandra/plan.ts", "../../model/plan.ts"],
 ];

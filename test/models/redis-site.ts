@@ -1,5 +1,5 @@
 import { ConnectionRefused, WrongPassword } from "../../shared/base/errors.ts";
-import type { DialRedis } from "../../shared/engines/redis-sentinel/client.ts";
+import type { DialRedis } from "../../shared/engine-kit/redis/client.ts";
 import { redisSentinelEngine } from "../../shared/engines/redis-sentinel/engine.ts";
 import { deployments, nodes, pods, statefulSets } from "../../shared/kubernetes/resources.ts";
 import {

@@ -1,4 +1,4 @@
-import type { Reply } from "../../shared/engines/redis-sentinel/client.ts";
+import type { Reply } from "../../shared/engine-kit/redis/client.ts";
 import type { RedisProcess, SentinelProcess } from "./redis.ts";
 
 const ok = { value: "OK" };

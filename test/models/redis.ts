@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import type { Reply } from "../../shared/engines/redis-sentinel/client.ts";
+import type { Reply } from "../../shared/engine-kit/redis/client.ts";
 import { sentinelSettings, upkeepReply } from "./redis-upkeep.ts";
 
 /** "host:port". */

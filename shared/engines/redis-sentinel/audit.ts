@@ -1,9 +1,9 @@
 import type { Audit } from "../../engine-kit/audit/contract.ts";
+import type { DialRedis } from "../../engine-kit/redis/client.ts";
 import { risk } from "./audit/catalogue.ts";
 import { charts } from "./audit/charts.ts";
 import { judgeLayout, judgeServers, serverCodes } from "./audit/checks.ts";
 import { readSettings, type Settings } from "./audit/settings.ts";
-import type { DialRedis } from "./client.ts";
 import { serversOf } from "./servers.ts";
 import type { Memory, Seen } from "./snapshot.ts";
 import type { RedisSpec } from "./spec.ts";

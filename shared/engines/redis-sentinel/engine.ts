@@ -1,11 +1,11 @@
 import { defineEngine, type Engine } from "../../engine-kit/engine.ts";
+import type { DialRedis } from "../../engine-kit/redis/client.ts";
+import { dialRedis } from "../../engine-kit/redis/dial.ts";
 import { allow } from "../../kubernetes/permissions.ts";
 import { statefulClusters } from "../../kubernetes/resources.ts";
 import { auditOver } from "./audit.ts";
 import { actions, finding } from "./catalogue.ts";
-import type { DialRedis } from "./client.ts";
 import { commandSchema } from "./commands.ts";
-import { dialRedis } from "./dial.ts";
 import { observe } from "./observe.ts";
 import { plan } from "./plan.ts";
 import { run } from "./run.ts";

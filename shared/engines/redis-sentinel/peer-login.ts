@@ -1,7 +1,7 @@
 // How a Redis logs in to its master, and a sentinel to the other sentinels.
 
 import * as z from "zod";
-import type { Reply } from "./client.ts";
+import type { Reply } from "../../engine-kit/redis/client.ts";
 import type { Part } from "./spec.ts";
 
 const settings = {

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Reply } from "./client.ts";
+import type { Reply } from "../../engine-kit/redis/client.ts";
 import type { Refusal } from "./snapshot.ts";
 
 // Redis decides in processCommand whether to refuse a write. This makes the same checks in the same order, from INFO

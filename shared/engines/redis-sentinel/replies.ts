@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { AccessDenied } from "../../base/errors.ts";
+import type { Reply } from "../../engine-kit/redis/client.ts";
 import type { Address } from "./address.ts";
-import type { Reply } from "./client.ts";
 import { refusalInfoSchema, whyWritesFail } from "./refusals.ts";
 import type { Contact, Monitored, RedisState, SentinelState } from "./snapshot.ts";
 import { writeInfoSchema, writesOf } from "./write-count.ts";

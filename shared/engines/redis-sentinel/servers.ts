@@ -1,5 +1,5 @@
 import type { Context } from "../../engine-kit/concern.ts";
-import type { DialRedis, RedisClient, Reply } from "./client.ts";
+import type { DialRedis, RedisClient, Reply } from "../../engine-kit/redis/client.ts";
 import { peerLoginQuestions, peerPasswordIn } from "./peer-login.ts";
 import { parseRedis, parseSentinel, redisQuestions, sentinelQuestions } from "./replies.ts";
 import type { Memory, RedisState, SentinelState } from "./snapshot.ts";

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import type { DialRedis } from "../../../shared/engines/redis-sentinel/client.ts";
-import { dialRedis } from "../../../shared/engines/redis-sentinel/dial.ts";
+import type { DialRedis } from "../../../shared/engine-kit/redis/client.ts";
+import { dialRedis } from "../../../shared/engine-kit/redis/dial.ts";
 import { redisSentinelEngine } from "../../../shared/engines/redis-sentinel/engine.ts";
 import type { Kubernetes } from "../../../shared/kubernetes/api.ts";
 import { statefulClusters } from "../../../shared/kubernetes/resources.ts";

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import type { Reply } from "../../../shared/engines/redis-sentinel/client.ts";
+import type { Reply } from "../../../shared/engine-kit/redis/client.ts";
 import {
   parseRedis,
   parseSentinel,

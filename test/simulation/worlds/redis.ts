@@ -1,4 +1,4 @@
-import type { DialRedis } from "../../../shared/engines/redis-sentinel/client.ts";
+import type { DialRedis } from "../../../shared/engine-kit/redis/client.ts";
 import { redisSentinelEngine } from "../../../shared/engines/redis-sentinel/engine.ts";
 import { redisSite } from "../../models/redis-site.ts";
 import type { RedisProcess } from "../../models/redis.ts";

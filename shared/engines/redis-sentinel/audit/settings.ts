@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import * as z from "zod";
 import type { ServerSettings } from "../../../engine-kit/audit/contract.ts";
 import { orUnknown } from "../../../engine-kit/read-group.ts";
-import type { Reply } from "../client.ts";
+import type { Reply } from "../../../engine-kit/redis/client.ts";
 import type { RedisContext, Servers } from "../servers.ts";
 
 /** What only the audit needs of a Redis. Whatever the server would not tell is left out. */

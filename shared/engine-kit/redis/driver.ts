@@ -1,9 +1,9 @@
 import type { Socket } from "node:net";
 import { AbstractConnector, Redis } from "ioredis";
 import { AccessDenied, ServerFull, WrongPassword } from "../../base/errors.ts";
-import type { Context, Credentials } from "../../engine-kit/concern.ts";
-import { lossOf } from "../../engine-kit/connection-loss.ts";
-import { overTls } from "../../engine-kit/tls.ts";
+import type { Context, Credentials } from "../concern.ts";
+import { lossOf } from "../connection-loss.ts";
+import { overTls } from "../tls.ts";
 import type { RedisClient, RedisTarget, Reply } from "./client.ts";
 
 export function connect(context: Context, target: RedisTarget): Promise<RedisClient> {

@@ -1,5 +1,5 @@
-import type { Context } from "../../engine-kit/concern.ts";
 import type { PodGroup } from "../../model/pod-group.ts";
+import type { Context } from "../concern.ts";
 
 /** A server's own refusal is a reply. Only a broken connection rejects. */
 export type Reply = { value: unknown } | { error: string };
