@@ -3,8 +3,9 @@ import { Command, Option } from "commander";
 import * as z from "zod";
 import { parseCount, parsedBy } from "../../cli/flags/parsers.ts";
 import { redisImage } from "../lab/images/catalog.ts";
-import { memberImage } from "../lab/mysql/image.ts";
+import { engineNames } from "./engines.ts";
 import { runInLab } from "./in-lab.ts";
+import { makers } from "./makers.ts";
 import { runRestarts } from "./restarts.ts";
 import { type Options, runChaos } from "./run.ts";
 import { faultKinds } from "./schedule.ts";
@@ -27,7 +28,9 @@ chaos
       .argParser(parsedBy(wholeNumber))
       .default(randomInt(1_000_000), "a random one"),
   )
-  .addOption(new Option("--engine <name>", "only this engine").choices(["redis", "mysql"]))
+  .addOption(
+    new Option("--engine <name>", "this engine, in place of Redis Sentinel and MySQL").choices(engineNames),
+  )
   .option("--nodes", "give each cluster three nodes, and stop, cut off and drain those too")
   .addOption(new Option("--only <kinds...>", "only these kinds of fault").choices(faultKinds))
   .addOption(new Option("--without <kinds...>", "leave out these kinds of fault").choices(faultKinds))
@@ -38,8 +41,11 @@ chaos
   )
   .option("--restart-as-master", "let a blank Redis start as the master if the sentinels still name it")
   .action((options: Options) => {
-    const images = { redis: [redisImage], mysql: [memberImage], both: [redisImage, memberImage] };
-    return runInLab(images[options.engine ?? "both"], () => runChaos(options));
+    const engines = options.engine ? [options.engine] : (["redis", "mysql"] as const);
+    return runInLab(
+      engines.map((engine) => makers[engine].image),
+      () => runChaos(options),
+    );
   });
 
 chaos

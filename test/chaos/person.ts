@@ -1,13 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { statefulClusters } from "../../shared/kubernetes/resources.ts";
 import { acknowledgement, unacknowledgedLosses } from "../../shared/reconcile/losses.ts";
+import { profiles } from "./engines.ts";
 import type { Loss } from "./judge/losses.ts";
 import { look, statusOf } from "./recovery.ts";
 import type { Subject } from "./subject.ts";
 
 const betweenLooksMs = 700;
-/** How long one step is given to work before the next mend by hand. */
-const stepMs = { redis: 30_000, mysql: 150_000 };
 const mostMends = 3;
 /** How long after the cluster is whole a loss may still be reported. */
 const reportMs = 8000;
@@ -16,7 +15,7 @@ const reportMs = 8000;
 export async function attend(subject: Subject, say: (text: string) => void) {
   const losses: Loss[] = [];
   const approved = new Set<string>();
-  const waitMs = stepMs[subject.engine];
+  const waitMs = profiles[subject.engine].stepMs;
   let [mends, mendAt] = [0, 0];
   for (let amiss = await look(subject); amiss !== undefined; amiss = await look(subject)) {
     const plan = await waitingPlan(subject);

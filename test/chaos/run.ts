@@ -1,42 +1,36 @@
 import { writeFile } from "node:fs/promises";
 import { type LabNodes, startNodes } from "../lab/nodes/nodes.ts";
+import { type Engine, engineNames } from "./engines.ts";
 import { platformOf } from "./faults/platform.ts";
 import { followJournal } from "./journal.ts";
 import { countsOf, emptyTally, failuresOf, type Side, tableOf, type Tally } from "./judge/tally.ts";
 import { type Entrant, runLane } from "./lane.ts";
-import { mysqlSubject } from "./mysql/subject.ts";
-import { chartLayout } from "./redis/chart.ts";
-import { defaultTimings, shortTimings } from "./redis/layouts.ts";
-import { redisSubject } from "./redis/subject.ts";
-import { type Choice, type Engine, isNodeFault, schedule } from "./schedule.ts";
+import { makers, type RedisOptions, timingsOf } from "./makers.ts";
+import { type Choice, isNodeFault, schedule } from "./schedule.ts";
 import { type Session, withSession } from "./session.ts";
 
-export interface Options extends Choice {
+export interface Options extends Choice, RedisOptions {
   faults: number;
   seed: number;
   lanes: number;
-  defaultTimings?: boolean;
-  restartAsMaster?: boolean;
 }
 
-const sidesOf: Record<Engine, Side[]> = { redis: ["redis", "redis-twin"], mysql: ["mysql"] };
+const sidesOf = (engine: Engine): Side[] => (engine === "redis" ? [engine, "redis-twin"] : [engine]);
 
-/** Runs both engines' rounds side by side, under one Reknit. Gives whether the run passed. */
+/** Runs the engines' rounds side by side, under one Reknit. Gives whether the run passed. */
 export async function runChaos(options: Options) {
   const rounds = schedule(options.seed, options.faults, options);
-  const timings = options.defaultTimings ? defaultTimings : shortTimings;
-  const layout = chartLayout(timings, options.restartAsMaster ?? false);
   // Long enough for Sentinel to fail over, and then to demote an old master.
-  const twinTimeoutMs = 2 * timings.downAfterMs + 55_000;
+  const twinTimeoutMs = 2 * timingsOf(options).downAfterMs + 55_000;
 
-  const lanes = (["redis", "mysql"] as const).flatMap((engine) => {
+  const lanes = engineNames.flatMap((engine) => {
     const queue = rounds[engine].map((faults, index) => ({
       title: `${engine} round ${index + 1} of ${rounds[engine].length}`,
       faults,
     }));
     return Array.from({ length: Math.min(options.lanes, queue.length) }, (_, index) => ({
       queue,
-      tallies: sidesOf[engine].map((side) => emptyTally(side, `${side}-${index + 1}`)),
+      tallies: sidesOf(engine).map((side) => emptyTally(side, `${side}-${index + 1}`)),
     }));
   });
   const tallies = lanes.flatMap((lane) => lane.tallies);
@@ -57,9 +51,15 @@ export async function runChaos(options: Options) {
     // A pod waits for its own node, so that every round starts with one server on each.
     const place = (workloads: object[]) =>
       nodes?.spread(workloads, { antiAffinity: "required" }) ?? workloads;
-    if (side === "mysql") return { tally, nodes, subject: mysqlSubject(lab, name, place) };
-    const placed = { ...layout, workloads: (image: string) => place(layout.workloads(image)) };
-    const subject = redisSubject(lab, { name, managed: side === "redis", layout: placed, evidence });
+    const managed = side !== "redis-twin";
+    const subject = makers[managed ? side : "redis"].subject({
+      ...options,
+      lab,
+      name,
+      managed,
+      place,
+      evidence,
+    });
     return { tally, nodes, subject };
   }
 

@@ -1,15 +1,19 @@
 import { type Dice, diceFor } from "../simulation/dice.ts";
+import {
+  type Engine,
+  engineNames,
+  platformKinds,
+  podKinds,
+  profiles,
+  sentinels,
+  servers,
+} from "./engines.ts";
 
-export type Engine = "redis" | "mysql";
-
-const servers = ["leader", "follower-1", "follower-2"] as const;
-const sentinels = ["sentinel-1", "sentinel-2", "sentinel-3"] as const;
 /** A pod's part when a round begins, so that a fault means the same in a cluster and in its twin. */
 export type Role = (typeof servers | typeof sentinels)[number];
 
-const platformKinds = ["kill-reknit", "kill-reknit-mid-heal", "restart-api-server"] as const;
 type PlatformKind = (typeof platformKinds)[number];
-type PodKind = "delete" | "evict" | "overfill" | "crash" | "freeze" | "partition" | "isolate" | "cut-link";
+type PodKind = (typeof podKinds)[number] | "overfill";
 const nodeKinds = ["stop-node", "lose-node", "cut-off-node", "drain-node"] as const;
 type NodeKind = (typeof nodeKinds)[number];
 
@@ -33,29 +37,8 @@ export interface Choice {
   without?: Fault["kind"][];
 }
 
-const podKinds: PodKind[] = ["delete", "evict", "crash", "freeze", "partition", "isolate", "cut-link"];
-
 export const faultKinds = [...podKinds, "overfill", ...nodeKinds, ...platformKinds];
 
-/** Dealt like cards, so that 30 faults are enough to show every kind. */
-const decks: Record<Engine, Fault["kind"][]> = {
-  redis: [
-    ...podKinds,
-    "delete",
-    "delete",
-    "overfill",
-    "overfill",
-    "evict",
-    "crash",
-    "freeze",
-    "partition",
-    ...platformKinds,
-  ],
-  mysql: [...podKinds, "delete", "crash", "partition", "kill-reknit-mid-heal"],
-};
-
-/** On both sides of the time in which each database gives up on a member: 3 s for Sentinel, 5 s for MySQL. */
-const durationsMs: Record<Engine, [number, number]> = { redis: [2000, 10_000], mysql: [3000, 14_000] };
 /** On both sides of the 15 s in which the lab's Kubernetes notices a silent node. */
 const nodeDurationsMs = [5000, 35_000] as const;
 const mysqlShare = 0.36;
@@ -68,17 +51,21 @@ export function isNodeFault(fault: Fault): fault is NodeFault {
   return isNodeKind(fault.kind);
 }
 
-/** For each engine, rounds of faults that overlap. There are exactly `count` in all. */
-export function schedule(seed: number, count: number, choice: Choice = {}): Record<Engine, Fault[][]> {
-  const onMysql = { both: Math.round(count * mysqlShare), mysql: count, redis: 0 }[choice.engine ?? "both"];
-  return {
-    redis: roundsOf("redis", count - onMysql, diceFor(2 * seed), choice),
-    mysql: roundsOf("mysql", onMysql, diceFor(2 * seed + 1), choice),
-  };
+/** For each engine, rounds of faults that overlap. There are exactly `count` in all. With no engine chosen, Redis and MySQL share them. */
+export function schedule(seed: number, count: number, choice: Choice = {}) {
+  const onMysql = Math.round(count * mysqlShare);
+  const counts: Partial<Record<Engine, number>> = choice.engine
+    ? { [choice.engine]: count }
+    : { redis: count - onMysql, mysql: onMysql };
+  const rounds = engineNames.map((engine, index) => [
+    engine,
+    roundsOf(engine, counts[engine] ?? 0, diceFor(2 * seed + index), choice),
+  ]);
+  return Object.fromEntries(rounds) as Record<Engine, Fault[][]>;
 }
 
 function deal(engine: Engine, count: number, dice: Dice, { nodes, only, without = [] }: Choice) {
-  const deck = [...decks[engine], ...(nodes || only ? nodeKinds : [])].filter(
+  const deck = [...profiles[engine].deck, ...(nodes || only ? nodeKinds : [])].filter(
     (kind) => (only?.includes(kind) ?? true) && !without.includes(kind),
   );
   if (deck.length === 0 && count > 0) throw new Error(`--only and --without leave no fault for ${engine}.`);
@@ -107,7 +94,12 @@ function roundsOf(engine: Engine, count: number, dice: Dice, choice: Choice) {
     round.push(
       isNodeKind(kind)
         ? { kind, afterMs, forMs: dice.span(...nodeDurationsMs), target: aimAtNode(round, dice) }
-        : { kind, afterMs, forMs: dice.span(...durationsMs[engine]), ...aim(engine, kind, round, dice) },
+        : {
+            kind,
+            afterMs,
+            forMs: dice.span(...profiles[engine].durationsMs),
+            ...aim(engine, kind, round, dice),
+          },
     );
     room -= 1;
   }
@@ -122,8 +114,7 @@ function aimAtNode(round: Fault[], dice: Dice) {
 
 /** No pod is hit twice in a round, since the first fault may take it away. */
 function aim(engine: Engine, kind: PodKind, round: Fault[], dice: Dice) {
-  const roles: Role[] =
-    engine === "redis" ? ["leader", "leader", ...servers, ...sentinels] : ["leader", ...servers];
+  const roles: Role[] = profiles[engine].targets;
   const taken = round.filter(isPodFault).map(({ target }) => target);
   const candidates: readonly Role[] = kind === "overfill" ? sentinels : roles;
   const target = dice.pick(candidates.filter((role) => !taken.includes(role)));

@@ -1,9 +1,10 @@
 import { statefulClusters } from "../../shared/kubernetes/resources.ts";
 import type { PodSummary } from "../lab/sandbox/pods.ts";
 import type { Sandbox } from "../lab/sandbox/sandbox.ts";
+import type { Engine } from "./engines.ts";
 import type { Loss } from "./judge/losses.ts";
 import type { Span } from "./judge/outages.ts";
-import type { Engine, Role } from "./schedule.ts";
+import type { Role } from "./schedule.ts";
 
 export type Cast = Partial<Record<Role, PodSummary>>;
 

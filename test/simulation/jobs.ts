@@ -2,13 +2,14 @@ import { fork } from "node:child_process";
 import { mkdir, mkdtemp, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { build, type Plugin } from "esbuild";
+import type { Play } from "./rota.ts";
 import { type Rule, takeOut } from "./rules.ts";
 import type { simulate } from "./simulate.ts";
 
 export const root = join(import.meta.dirname, "../..");
 export type Run = Awaited<ReturnType<typeof simulate>> & { cpuMs: number };
 /** Runs one seed at a time, in a process of its own. */
-export type Job = (seed: number, traced?: boolean) => Promise<Run>;
+export type Job = (play: Play, traced?: boolean) => Promise<Run>;
 
 /** A seed's garbage dies young, so a large nursery saves most of the collections. */
 const nodeFlags = ["--min-semi-space-size=64", "--max-semi-space-size=64", "--stack-trace-limit=0"];
@@ -47,14 +48,14 @@ export async function withJobs<Result>(
 
 function startJob(file: string) {
   const child = fork(file, { execArgv: nodeFlags });
-  const run: Job = (seed, traced = false) =>
+  const run: Job = (play, traced = false) =>
     new Promise((resolve, reject) => {
-      const onExit = () => reject(new Error(`Seed ${seed} ended its process.`));
+      const onExit = () => reject(new Error(`Seed ${play.seed} ended its process.`));
       child.once("exit", onExit).once("message", (answer) => {
         child.off("exit", onExit);
         resolve(answer as Run);
       });
-      child.send({ seed, traced });
+      child.send({ play, traced });
     });
   return { child, run };
 }

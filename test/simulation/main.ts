@@ -1,6 +1,6 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import { type Job, withJobs } from "./jobs.ts";
-import { worldNames, worldOf } from "./rota.ts";
+import { playOf, type WorldName, worldNames } from "./rota.ts";
 import { rules } from "./rules.ts";
 import { newSummary, replayCommand } from "./summary.ts";
 
@@ -15,7 +15,7 @@ const options = new Command("npm run simulate --")
   .option("--seeds <count>", "how many seeds to run, or to try for each rule", atLeast(1), 5000)
   .option("--from <seed>", "the first seed", atLeast(0), 0)
   .option("--jobs <count>", "how many processes share the seeds", atLeast(1), 1)
-  .addOption(new Option("--world <names...>", "skip the seeds of other worlds").choices(worldNames))
+  .addOption(new Option("--world <name>", "play every seed in this world").choices(worldNames))
   .option("--trace", "print what happened, step by step")
   .option("--tally", "print how often each fault and action came up")
   .addOption(new Option("--without <rule>", "take out one safety rule").choices(Object.keys(rules)))
@@ -25,33 +25,33 @@ const options = new Command("npm run simulate --")
     seeds: number;
     from: number;
     jobs: number;
-    world?: string[];
+    world?: WorldName;
     trace?: true;
     tally?: true;
     without?: string;
     eachRule?: true;
   }>();
 
-function* seedsOf(worlds?: string[]) {
-  for (let seed = options.from; seed < options.from + options.seeds; seed += 1)
-    if (!worlds || worlds.includes(worldOf(seed))) yield seed;
+function* playsOf(world?: WorldName) {
+  for (let seed = options.from; seed < options.from + options.seeds; seed += 1) yield playOf(seed, world);
 }
 
 async function runSeeds() {
   const summary = newSummary(options.without);
   const { totals } = summary;
-  const seeds = seedsOf(options.world);
+  const plays = playsOf(options.world);
   async function work(job: Job) {
-    for (const seed of seeds) {
-      const run = await job(seed, options.trace);
-      summary.add(seed, run);
+    for (const play of plays) {
+      const run = await job(play, options.trace);
+      summary.add(play, run);
       if (options.trace) console.log(run.trace.join("\n"));
-      else if (run.broken) console.error(`Seed ${seed} breaks "${run.broken.invariant}": ${run.broken.how}`);
+      else if (run.broken)
+        console.error(`Seed ${play.seed} breaks "${run.broken.invariant}": ${run.broken.how}`);
       if (totals.ran % 2000 === 0) console.error(`${totals.ran} seeds have run, and ${totals.failed} failed`);
     }
   }
   // A run that is cut short still tells what it found.
-  process.on("SIGINT", () => seeds.return());
+  process.on("SIGINT", () => plays.return());
   await withJobs(options.jobs, rules[options.without ?? ""], (jobs) => Promise.all(jobs.map(work))).finally(
     () => console.log(summary.text(options.tally)),
   );
@@ -61,11 +61,11 @@ async function runSeeds() {
 /** A seed counts only if it passes with the rule in place. */
 async function catches(name: string, weakened: Job, intact: Job) {
   const rule = rules[name]!;
-  for (const seed of [rule.seed, ...seedsOf([rule.world])]) {
-    const { broken } = await weakened(seed);
-    if (!broken || (await intact(seed)).broken) continue;
+  for (const play of [playOf(rule.seed, rule.world), ...playsOf(rule.world)]) {
+    const { broken } = await weakened(play);
+    if (!broken || (await intact(play)).broken) continue;
     console.log(
-      `caught  ${name}, by "${broken.invariant}": ${broken.how}\n          ${replayCommand(seed, name)}`,
+      `caught  ${name}, by "${broken.invariant}": ${broken.how}\n          ${replayCommand(play, name)}`,
     );
     return true;
   }
@@ -75,7 +75,7 @@ async function catches(name: string, weakened: Job, intact: Job) {
 
 async function runEachRule() {
   const names = (options.without ? [options.without] : Object.keys(rules)).filter(
-    (name) => !options.world || options.world.includes(rules[name]!.world),
+    (name) => !options.world || options.world === rules[name]!.world,
   );
   const left = names.values();
   let caught = 0;

@@ -1,4 +1,4 @@
-/** By a seed's last digit. The engines that can choose a master get the most. */
+/** By a seed's last digit, unless a world is asked for. The engines that can choose a master get the most. */
 const rota = [
   "redis",
   "mysql",
@@ -14,6 +14,13 @@ const rota = [
 
 export type WorldName = (typeof rota)[number];
 export const worldNames = [...new Set(rota)];
-/** In these seeds, which are Redis's, faults strike only the database. Reknit then has no excuse for losing a race. */
+
+/** One run of the simulation. */
+export interface Play {
+  world: WorldName;
+  seed: number;
+}
+
+/** In these seeds, faults strike only the database. Reknit then has no excuse for losing a race. */
 export const sparesReknit = (seed: number) => seed % rota.length === 9;
-export const worldOf = (seed: number) => rota[seed % rota.length]!;
+export const playOf = (seed: number, world = rota[seed % rota.length]!): Play => ({ world, seed });

@@ -5,7 +5,7 @@ import { watchWrites, type WriteWatch } from "./durability.ts";
 import { commonFaults } from "./faults.ts";
 import { watchOutages, watchPages } from "./liveness.ts";
 import { startReknit } from "./reknit.ts";
-import { sparesReknit, worldOf } from "./rota.ts";
+import { type Play, sparesReknit } from "./rota.ts";
 import { newStage, type Stage, type World } from "./stage.ts";
 import { cassandraWorld } from "./worlds/cassandra.ts";
 import { mysqlWorld } from "./worlds/mysql.ts";
@@ -28,10 +28,10 @@ const settleWithinMs = 20 * 60_000;
 const findingCountsAfterMs = 40_000;
 
 /** One cluster's life: a storm of faults, then calm. The same seed gives the same trace. */
-export async function simulate(seed: number) {
+export async function simulate({ world: name, seed }: Play) {
   const stage = newStage(diceFor(seed), sparesReknit(seed));
   resetClock(stage.dice);
-  const world = worlds[worldOf(seed)](stage);
+  const world = worlds[name](stage);
   const { site } = world;
   site.kubernetes.sharesReads = true;
   let ending: string | undefined;

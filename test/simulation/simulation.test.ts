@@ -31,7 +31,7 @@ test("a seed gives the same trace in another process, whatever ran before it", a
 }, 600_000);
 
 test("a failing seed prints the command that reproduces it", async () => {
-  const { stdout, exitCode } = await simulate("--seeds 30 --world cassandra --without lock-excludes");
+  const { stdout, exitCode } = await simulate("--from 3 --seeds 3 --world cassandra --without lock-excludes");
   const [, verdict, flags] =
     /breaks "(one pass at a time)".*\n +seeds? 3.*\n +npm run simulate -- (.*)/.exec(stdout) ?? [];
   expect([verdict, exitCode]).toEqual(["one pass at a time", 1]);

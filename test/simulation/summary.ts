@@ -1,10 +1,10 @@
 import type { Run } from "./jobs.ts";
-import { worldOf } from "./rota.ts";
+import type { Play } from "./rota.ts";
 
 const seedsShown = 5;
 
-export const replayCommand = (seed: number, rule?: string) =>
-  `npm run simulate -- --from ${seed} --seeds 1 --trace${rule ? ` --without ${rule}` : ""}`;
+export const replayCommand = ({ world, seed }: Play, rule?: string) =>
+  `npm run simulate -- --world ${world} --from ${seed} --seeds 1 --trace${rule ? ` --without ${rule}` : ""}`;
 
 /** Failures that differ only in their figures, and so in their pods, are of one kind. */
 const kindOf = (how: string) => how.replaceAll(/\d+/g, "N").replaceAll(/ and N more/g, "");
@@ -18,20 +18,20 @@ const table = (counts: Counts) =>
 export function newSummary(rule?: string) {
   const endings = new Map<string, number>();
   const happened = new Map<string, number>();
-  const failures = new Map<string, { seed: number; how: string }[]>();
+  const failures = new Map<string, (Play & { how: string })[]>();
   const totals = { ran: 0, failed: 0, cpuMs: 0 };
 
-  function add(seed: number, { broken, ending, tally, cpuMs }: Run) {
-    const outcome = `${worldOf(seed)}: ${broken ? "FAILED" : ending}`;
+  function add(play: Play, { broken, ending, tally, cpuMs }: Run) {
+    const outcome = `${play.world}: ${broken ? "FAILED" : ending}`;
     count(endings, outcome);
     totals.ran += 1;
     for (const [what, times] of tally) count(happened, what, times);
     totals.cpuMs += cpuMs;
     if (!broken) return;
     totals.failed += 1;
-    const how = `${worldOf(seed)} breaks "${broken.invariant}": ${broken.how}`;
+    const how = `${play.world} breaks "${broken.invariant}": ${broken.how}`;
     const alike = failures.get(kindOf(how)) ?? [];
-    alike.push({ seed, how });
+    alike.push({ ...play, how });
     failures.set(kindOf(how), alike);
   }
 
@@ -39,8 +39,8 @@ export function newSummary(rule?: string) {
     const alike = failures.get(kind)!.toSorted((a, b) => a.seed - b.seed);
     const shown = alike.slice(0, seedsShown).map(({ seed }) => seed);
     const more = alike.length > seedsShown ? ` and ${alike.length - seedsShown} more` : "";
-    const { seed, how } = alike[0]!;
-    return `${how}\n  ${alike.length > 1 ? "seeds" : "seed"} ${shown.join(", ")}${more}\n  ${replayCommand(seed, rule)}`;
+    const { how, ...play } = alike[0]!;
+    return `${how}\n  ${alike.length > 1 ? "seeds" : "seed"} ${shown.join(", ")}${more}\n  ${replayCommand(play, rule)}`;
   }
 
   function text(withTally = false) {

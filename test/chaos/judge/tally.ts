@@ -1,8 +1,9 @@
+import type { Engine } from "../engines.ts";
 import type { Page } from "./alerting.ts";
 import type { Loss } from "./losses.ts";
 import type { Span } from "./outages.ts";
 
-export type Side = "redis" | "redis-twin" | "mysql";
+export type Side = Engine | "redis-twin";
 /** How a round left a cluster. `unwatched` is the twin's way of staying broken, and `unjudged` means that the run ended first. */
 export type Ending = "whole" | "alerted" | "silent" | "unwatched" | "unjudged";
 
