@@ -25,7 +25,7 @@ const noTests = folders(["test"], "Source never imports tests.");
 const noEntries = folders(["cli", "functions", "infra", "test"], "Entries import shared, never the reverse.");
 const noOtherEngine = [
   folders(engines, "No engine imports another."),
-  { regex: "/registry\\.ts$", message: "No engine imports another." },
+  { regex: "/(registry|all)\\.ts$", message: "No engine imports another." },
 ];
 const noDriverPackage = {
   regex: "^(ioredis|mysql2|cassandra-driver)(/|$)",

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
-import { engines, rolesOf } from "../shared/engines/registry.ts";
+import { engines, rolesOf } from "../shared/engines/all.ts";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 

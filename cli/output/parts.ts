@@ -1,5 +1,6 @@
 import { age } from "../../shared/base/duration.ts";
-import { adviceFor } from "../../shared/inspect/catalogue.ts";
+import { engineNamed } from "../../shared/engines/all.ts";
+import { adviceFor } from "../../shared/inspect/advice.ts";
 import { type Diagnosis, isFault } from "../../shared/inspect/diagnose/diagnosis.ts";
 import type { Action, Finding, Member } from "../../shared/model/plan.ts";
 import type { PendingPlan } from "../../shared/model/status.ts";
@@ -60,7 +61,7 @@ export function findingList(
       { text: code, style: "bold" },
       { text: lasted ? `  for ${lasted}` : "", style: "dim" },
     ];
-    const advice = adviceFor(finding, engine);
+    const advice = adviceFor(finding, engineNamed(engine));
     return [
       line(screen, title, [indent, label]),
       line(screen, [message], under),

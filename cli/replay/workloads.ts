@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { Engine, WatchedPods } from "../../shared/engine-kit/engine.ts";
-import { rolesOf } from "../../shared/engines/registry.ts";
+import { rolesOf } from "../../shared/engines/all.ts";
 import { Classifier, type Hint } from "../../shared/forwarder/classifier/classifier.ts";
 import { type Metadata, metadataSchema } from "../../shared/kubernetes/objects.ts";
 

@@ -1,3 +1,4 @@
+import { engineNamed } from "../../shared/engines/all.ts";
 import { lastReportOf } from "../../shared/inspect/diagnose/last-report.ts";
 import { movableIn } from "../../shared/inspect/diagnose/movable.ts";
 import type { StatefulCluster } from "../../shared/kubernetes/resources.ts";
@@ -48,7 +49,7 @@ export async function consents(
   { screen, show, confirm }: Prompt,
 ): Promise<boolean> {
   const report = lastReportOf(cluster);
-  const movable = movableIn(report);
+  const movable = movableIn(report, engineNamed(report.engine));
   if (!movable)
     throw new Error(`${report.namespace}/${report.name} has no master or primary that Reknit can move.`);
   if (yes) return true;

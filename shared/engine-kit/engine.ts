@@ -30,6 +30,12 @@ export interface Revision {
   forgotten?: boolean;
 }
 
+/** The roles in a plan's `members` that are drawn apart from the rest: those that lead, and those that only watch. */
+export interface Roles {
+  leaders?: string[];
+  monitors?: string[];
+}
+
 interface Declarations<Spec> {
   /** The database's name, as people write it. */
   title: string;
@@ -46,8 +52,7 @@ interface Declarations<Spec> {
   admission?: AdmissionRule[];
   /** The layouts that `reknit discover` recognises. They load on first use, so no function pays for them. */
   discovery?: () => Promise<{ layouts: Layout[] }>;
-  /** The roles in its plans' `members` that are drawn apart from the rest: those that lead, and those that only watch. */
-  roles?: { leaders?: string[]; monitors?: string[] };
+  roles?: Roles;
   /**
    * Why retention must not delete this revision, as a sentence; nothing if it may. It is pure, and
    * judges from what `membership` has just observed and from its memory. If it cannot tell, it says so.

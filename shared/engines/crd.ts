@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { statusSchema } from "../model/status.ts";
-import { specSchema } from "./stateful-cluster.ts";
+import { specSchema } from "./all.ts";
 
 const ready = '.status.conditions[?(@.type=="Ready")]';
 

@@ -1,5 +1,5 @@
 import { allow, type Permission } from "../kubernetes/permissions.ts";
-import { engines } from "./registry.ts";
+import { engines } from "./all.ts";
 
 const follow = ["list", "watch"];
 

@@ -1,20 +1,27 @@
 import type { Engine } from "../engine-kit/engine.ts";
-import { cassandra } from "./cassandra/engine.ts";
-import { emqx } from "./emqx/engine.ts";
-import { mysqlGroupReplication } from "./mysql-group-replication/engine.ts";
-import { oceanbase } from "./oceanbase/engine.ts";
-import { redisSentinel } from "./redis-sentinel/engine.ts";
 
-/** Each key is the engine's field in a StatefulCluster's spec. */
-export const engines = {
-  redisSentinel,
-  mysqlGroupReplication,
-  oceanbase,
-  cassandra,
-  emqx,
-} satisfies Record<string, Engine>;
+/**
+ * Each key is the engine's field in a StatefulCluster's spec. Never import an engine in another way: a function loads
+ * one only when it meets a cluster of that engine.
+ */
+export const registry = {
+  redisSentinel: async () => (await import("./redis-sentinel/engine.ts")).redisSentinel,
+  mysqlGroupReplication: async () =>
+    (await import("./mysql-group-replication/engine.ts")).mysqlGroupReplication,
+  oceanbase: async () => (await import("./oceanbase/engine.ts")).oceanbase,
+  cassandra: async () => (await import("./cassandra/engine.ts")).cassandra,
+  emqx: async () => (await import("./emqx/engine.ts")).emqx,
+} satisfies Record<string, () => Promise<Engine>>;
 
-/** The roles that any engine gives to such members. A role's word has the same meaning in every engine. */
-export function rolesOf(kind: "leaders" | "monitors"): string[] {
-  return Object.values(engines).flatMap(({ roles }) => roles?.[kind] ?? []);
+export type Engines = { [Name in keyof typeof registry]: Awaited<ReturnType<(typeof registry)[Name]>> };
+
+/** An `import()` asks the module loader each time, and every pass comes here. */
+const loaded = new Map<string, Engine>();
+
+/** Undefined for a name that this release does not know, as in a row that a later one wrote. */
+export async function loadEngine(name: string | undefined): Promise<Engine | undefined> {
+  if (name === undefined || !Object.hasOwn(registry, name)) return undefined;
+  const engine = loaded.get(name) ?? (await registry[name as keyof Engines]());
+  loaded.set(name, engine);
+  return engine;
 }

@@ -1,47 +1,70 @@
 import * as z from "zod";
 import { toDotPath } from "zod/v4/core";
-import { commonRisk } from "../engine-kit/audit/catalogue.ts";
+import { isCollection } from "../base/json.ts";
 import type { Engine } from "../engine-kit/engine.ts";
 import { policySchema } from "../model/policy.ts";
-import { engines } from "./registry.ts";
+import { type Engines, loadEngine, registry } from "./registry.ts";
 import { retentionSpecSchema } from "./retention/spec.ts";
 
-type EngineSpecs = { [Name in keyof typeof engines]: z.ZodOptional<(typeof engines)[Name]["spec"]> };
+type EngineSpecs = { [Name in keyof Engines]: z.ZodOptional<Engines[Name]["spec"]> };
+type OtherFields = {
+  retention: z.ZodOptional<typeof retentionSpecSchema>;
+  acceptedRisks: z.ZodOptional<z.ZodArray<z.ZodType<string>>>;
+};
+type SpecSchema = z.ZodObject<typeof policySchema.shape & EngineSpecs & OtherFields, z.core.$strict>;
+export type ClusterSpec = z.infer<SpecSchema>;
 
-const known: Record<string, Engine> = engines;
-const engineNames = Object.keys(known);
-const engineSpecs = Object.fromEntries(
-  Object.entries(known).map(([name, engine]) => [name, engine.spec.optional()]),
-) as EngineSpecs;
+/** The schema of a spec that may name one of these engines. */
+export function specSchemaOf(engines: Record<string, Engine>, riskCode: z.ZodType<string>): SpecSchema {
+  const names = Object.keys(registry);
+  const oneEngine = `name at most one engine of ${names.join(", ")}`;
+  const engineSpecs = Object.fromEntries(
+    Object.entries(engines).map(([name, engine]) => [name, engine.spec.optional()]),
+  ) as EngineSpecs;
+  return policySchema
+    .extend({
+      ...engineSpecs,
+      retention: retentionSpecSchema.optional(),
+      acceptedRisks: z
+        .array(riskCode)
+        .max(100)
+        .describe("The codes of the risks that a person has accepted. Those are no longer listed.")
+        .optional(),
+    })
+    .refine((spec: Record<string, unknown>) => names.filter((name) => spec[name]).length <= 1, oneEngine)
+    .meta({
+      description: "The database cluster to look after, and how freely Reknit may act.",
+      "x-kubernetes-validations": [
+        {
+          rule: `[${names.map((name) => `has(self.${name})`).join(", ")}].filter(x, x).size() <= 1`,
+          message: oneEngine,
+        },
+      ],
+    });
+}
 
-const oneEngine = `name at most one engine of ${engineNames.join(", ")}`;
+export interface LoadedFor {
+  engines: Record<string, Engine>;
+  schema: SpecSchema;
+}
 
-const riskCatalogues = [commonRisk, ...Object.values(known).map(({ audit }) => audit?.risks)];
-export const riskCodes = [
-  ...new Set(riskCatalogues.flatMap((risks) => Object.keys(risks?.entries ?? {}))),
-].toSorted();
-const acceptedRisksSchema = z
-  .array(z.enum(riskCodes))
-  .max(100)
-  .describe("The codes of the risks that a person has accepted. Those are no longer listed.");
+/** By the names of the engines. Making a schema costs more than a pass's other work on the spec. */
+const loadedByNames = new Map<string, LoadedFor>();
 
-export const specSchema = policySchema
-  .extend({
-    ...engineSpecs,
-    retention: retentionSpecSchema.optional(),
-    acceptedRisks: acceptedRisksSchema.optional(),
-  })
-  .refine((spec: Record<string, unknown>) => engineNames.filter((name) => spec[name]).length <= 1, oneEngine)
-  .meta({
-    description: "The database cluster to look after, and how freely Reknit may act.",
-    "x-kubernetes-validations": [
-      {
-        rule: `[${engineNames.map((name) => `has(self.${name})`).join(", ")}].filter(x, x).size() <= 1`,
-        message: oneEngine,
-      },
-    ],
-  });
-export type ClusterSpec = z.infer<typeof specSchema>;
+/**
+ * Loads only the engine that a spec names, and gives the schema to check that spec with. It takes any code as an accepted
+ * risk: the API server has checked those against every engine's, and one that is unknown accepts nothing.
+ */
+export async function loadFor(unchecked: unknown): Promise<LoadedFor> {
+  const names = Object.keys(registry).filter((name) => isCollection(unchecked) && name in unchecked);
+  const known = loadedByNames.get(names.join());
+  if (known) return known;
+  const loading = names.map(async (name) => [name, await loadEngine(name)]);
+  const engines = Object.fromEntries(await Promise.all(loading)) as Record<string, Engine>;
+  const loaded = { engines, schema: specSchemaOf(engines, z.string()) };
+  loadedByNames.set(names.join(), loaded);
+  return loaded;
+}
 
 export interface ChosenEngine {
   name: string;
@@ -49,12 +72,9 @@ export interface ChosenEngine {
   spec: unknown;
 }
 
-export function engineOf(
-  spec: ClusterSpec,
-  available: Record<string, Engine> = known,
-): ChosenEngine | undefined {
+export function engineOf(spec: ClusterSpec, engines: Record<string, Engine>): ChosenEngine | undefined {
   const fields: Record<string, unknown> = spec;
-  return Object.entries(available)
+  return Object.entries(engines)
     .map(([name, engine]) => ({ name, engine, spec: fields[name] }))
     .find((chosen) => chosen.spec !== undefined);
 }

@@ -16,7 +16,7 @@ export interface BoundConcern {
   audit?: Audit;
 }
 
-export function concernsOf(clusterSpec: ClusterSpec, engines?: Record<string, Engine>): BoundConcern[] {
+export function concernsOf(clusterSpec: ClusterSpec, engines: Record<string, Engine>): BoundConcern[] {
   const bound: BoundConcern[] = [];
   const chosen = engineOf(clusterSpec, engines);
   if (chosen) {

@@ -3,7 +3,7 @@ import { messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import { within } from "../base/within.ts";
 import type { Engine } from "../engine-kit/engine.ts";
-import { type ClusterSpec, specSchema } from "../engines/stateful-cluster.ts";
+import { type ClusterSpec, loadFor } from "../engines/stateful-cluster.ts";
 import type { Kubernetes } from "../kubernetes/api.ts";
 import { type StatefulCluster, statefulClusters } from "../kubernetes/resources.ts";
 import { heading, type Journal, journalTimeoutMs, type Trigger } from "../model/journal.ts";
@@ -90,6 +90,7 @@ export interface FinishedPass extends PassRequest {
 }
 
 interface Pass extends PassRequest, PassDependencies {
+  engines: Record<string, Engine>;
   read: StatefulCluster;
   ref: ClusterRef;
   store: StatusStore;
@@ -109,9 +110,19 @@ export async function runPass(request: PassRequest, dependencies: PassDependenci
 
   const ref = { namespace, name, uid: read.metadata.uid };
   const store = statusStore(kubernetes, namespace, read);
-  const pass = { ...request, ...dependencies, read, ref, store, began };
+  const unchecked = specInForce(read);
+  const { schema, engines } = await loadFor(unchecked);
+  const pass = {
+    ...request,
+    ...dependencies,
+    engines: dependencies.engines ?? engines,
+    read,
+    ref,
+    store,
+    began,
+  };
   const { generation } = read.metadata;
-  const spec = specSchema.safeParse(specInForce(read));
+  const spec = schema.safeParse(unchecked);
   if (!spec.success) {
     const invalid = invalidSpecFinding(spec.error);
     return report(pass, [], (status, now) => invalidSpecStatus(status, invalid, { generation, now }));

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { engines, rolesOf } from "../../shared/engines/registry.ts";
+import { engines, rolesOf } from "../../shared/engines/all.ts";
 import { cassandra } from "./engines/cassandra.ts";
 import { emqx } from "./engines/emqx.ts";
 import { mysqlGroupReplication } from "./engines/mysql-group-replication.ts";

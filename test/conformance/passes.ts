@@ -1,6 +1,6 @@
 import { silent } from "../../shared/base/log.ts";
 import type { Engine } from "../../shared/engine-kit/engine.ts";
-import { engines } from "../../shared/engines/registry.ts";
+import { engines } from "../../shared/engines/all.ts";
 import { concernNameSchema } from "../../shared/model/plan.ts";
 import { runPass } from "../../shared/reconcile/pass.ts";
 import type { Call } from "../models/kubernetes.ts";

@@ -1,9 +1,8 @@
 import { describe, expect, test } from "vitest";
 import type { Engine } from "../../shared/engine-kit/engine.ts";
 import { commonFinding } from "../../shared/engine-kit/findings.ts";
+import { engines, specSchema } from "../../shared/engines/all.ts";
 import { permissions } from "../../shared/engines/permissions.ts";
-import { engines } from "../../shared/engines/registry.ts";
-import { specSchema } from "../../shared/engines/stateful-cluster.ts";
 import type { Permission } from "../../shared/kubernetes/permissions.ts";
 import { coreEvents, pods, secrets } from "../../shared/kubernetes/resources.ts";
 import { actionsOf, pageAfterMs } from "../../shared/model/plan.ts";
@@ -156,7 +155,7 @@ function plansOf({ entries }: Cluster["site"]) {
   const plans = entries.filter((entry) => entry.kind === "plan");
   expect(plans).not.toEqual([]);
   return plans.map((entry) => {
-    const concerns = concernsOf(specSchema.parse(entry.snapshot.spec));
+    const concerns = concernsOf(specSchema.parse(entry.snapshot.spec), engines);
     return { ...entry, bound: concerns.find(({ name }) => name === entry.concern)! };
   });
 }

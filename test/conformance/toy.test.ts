@@ -9,14 +9,15 @@ import { replayer } from "../../shared/inspect/replay/replayer.ts";
 import { parseSetting } from "../../shared/inspect/replay/settings.ts";
 import { pods, statefulClusters } from "../../shared/kubernetes/resources.ts";
 import { conformance } from "./suite.ts";
+import { toy } from "./toy/engine.ts";
 import { fixture, toyCluster } from "./toy/fixture.ts";
 
 // This stands for the line in registry.ts, and is all that Reknit is told of the toy engine. It runs before the imports,
 // since the spec's schema is made as they load. The resets keep the toy from other test files that share this process.
 await vi.hoisted(async () => {
   vi.resetModules();
-  const { engines } = await import("../../shared/engines/registry.ts");
-  Object.assign(engines, { toy: (await import("./toy/engine.ts")).toy });
+  const { registry } = await import("../../shared/engines/registry.ts");
+  Object.assign(registry, { toy: async () => (await import("./toy/engine.ts")).toy });
 });
 afterAll(() => void vi.resetModules());
 
@@ -77,7 +78,7 @@ test("discovery finds it", async () => {
 
 test("the picture sets its captain apart from the crew", async () => {
   const { site } = await toyCluster();
-  const { boxes } = wideTopology(site.status().concerns![0]!.members!);
+  const { boxes } = wideTopology(site.status().concerns![0]!.members!, toy.roles!);
   const columns = groupBy(boxes, ({ x }) => String(x)).values();
 
   expect([...columns].map((column) => column.map(({ member }) => member.name))).toEqual([

@@ -2,9 +2,8 @@ import type { Command } from "commander";
 import * as z from "zod";
 import { subcommands } from "../../cli/subcommands.ts";
 import { valuesSchema } from "../../infra/chart/generate/values.ts";
-import { engines } from "../../shared/engines/registry.ts";
+import { engines, specSchema } from "../../shared/engines/all.ts";
 import { memorySchema as retentionMemory } from "../../shared/engines/retention/snapshot.ts";
-import { specSchema } from "../../shared/engines/stateful-cluster.ts";
 import { statusSchema } from "../../shared/model/status.ts";
 import { emptyFleet } from "../functions/api/pages/example-fleet.ts";
 

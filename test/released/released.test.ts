@@ -3,7 +3,7 @@ import { PutItemCommand } from "@aws-sdk/client-dynamodb";
 import { describe, expect, test } from "vitest";
 import { dynamoFleet } from "../../shared/adapters/aws/fleet.ts";
 import { fileRecords } from "../../shared/adapters/local/records.ts";
-import { specSchema } from "../../shared/engines/stateful-cluster.ts";
+import { engines, specSchema } from "../../shared/engines/all.ts";
 import { parseAlerts } from "../../shared/fleet/alerts/config-file.ts";
 import { alertSchema } from "../../shared/fleet/alerts/episodes.ts";
 import { readDump } from "../../shared/inspect/files/dump.ts";
@@ -55,7 +55,7 @@ describe.each(readdirSync("test/released/fixtures"))("what %s left", (release) =
       expect(parseEntry(stored, { file })).toMatchObject(stored);
       if (stored.kind !== "plan") continue;
       const spec = specSchema.parse(stored.snapshot.spec);
-      const { seen, memory } = concernsOf(spec).find(({ name }) => name === stored.concern)!.concern;
+      const { seen, memory } = concernsOf(spec, engines).find(({ name }) => name === stored.concern)!.concern;
       const { now: _now, cluster: _cluster, ...snapshot } = stored.snapshot;
       expect({ spec, seen: seen.parse(snapshot.seen), memory: memory.parse(snapshot.memory) }).toMatchObject(
         snapshot,
@@ -67,7 +67,7 @@ describe.each(readdirSync("test/released/fixtures"))("what %s left", (release) =
     for (const stored of samples("clusters")) {
       const { spec: given, status } = await openCluster(stored);
       const spec = specSchema.parse(given);
-      const memories = concernsOf(spec).map(({ concern, memoryKey }) => [
+      const memories = concernsOf(spec, engines).map(({ concern, memoryKey }) => [
         memoryKey,
         concern.memory.parse(status.memory?.[memoryKey] ?? {}),
       ]);

@@ -1,9 +1,10 @@
 import { html } from "hono/html";
+import type { Engine } from "../../../shared/engine-kit/engine.ts";
 import { formatBytes } from "../../../shared/engines/retention/plan/storage.ts";
 import { hasRole } from "../../../shared/fleet/access/token.ts";
 import type { Page } from "../../../shared/fleet/state/lists.ts";
 import type { ClusterView } from "../../../shared/fleet/state/views.ts";
-import { adviceFor } from "../../../shared/inspect/catalogue.ts";
+import { adviceFor } from "../../../shared/inspect/advice.ts";
 import { isFault } from "../../../shared/inspect/diagnose/diagnosis.ts";
 import { type Html, severityTones } from "../../../shared/inspect/timeline/html.ts";
 import type { Step } from "../../../shared/inspect/timeline/step.ts";
@@ -25,12 +26,14 @@ import { clusterPath, sitePath, withQuery } from "./paths.ts";
 
 interface Story {
   cluster: ClusterView;
+  engine: Engine | undefined;
   /** Undefined if the journal could not be read. */
   history: Page<Step> | undefined;
   cursor: string | undefined;
 }
 
-export function clusterScreen({ cluster, history, cursor }: Story, visit: Visit): Screen {
+export function clusterScreen(story: Story, visit: Visit): Screen {
+  const { cluster, engine, history, cursor } = story;
   const { name, health, members, pendingPlans, heals } = cluster;
   const path = clusterPath(cluster);
   // The plan's own card says it better.
@@ -48,11 +51,11 @@ export function clusterScreen({ cluster, history, cursor }: Story, visit: Visit)
             findings.length > 0 &&
             card(
               "Findings",
-              findings.map((each) => finding(each, cluster, visit)),
+              findings.map((each) => finding(each, story, visit)),
             )
           }
-          ${members.length > 0 && card("Members", membersPicture(members))} ${switchoverCard(cluster, visit)}
-          ${risksCard(cluster)}
+          ${members.length > 0 && card("Members", membersPicture(members, engine?.roles))}
+          ${switchoverCard(cluster, engine, visit)} ${risksCard(cluster)}
         </div>
         <div class="side">
           ${card("Time to heal", healChart(heals))} ${storage(cluster.figures)}
@@ -116,10 +119,10 @@ function caveats(
   ];
 }
 
-function finding(stored: StoredFinding, cluster: ClusterView, visit: Visit): Html {
+function finding(stored: StoredFinding, { cluster, engine }: Story, visit: Visit): Html {
   const { severity, code, message, since } = stored;
   const loss = lossIdOf(stored);
-  const advice = adviceFor(stored, cluster.engine);
+  const advice = adviceFor(stored, engine);
   return html`<div class="tl-row">
       <span class="tl-tag tl-${severityTones[severity]}">${severity}</span>
       <p>

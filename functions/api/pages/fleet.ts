@@ -1,5 +1,5 @@
 import { html } from "hono/html";
-import { engines } from "../../../shared/engines/registry.ts";
+import { registry } from "../../../shared/engines/registry.ts";
 import { mostExamined, type Page } from "../../../shared/fleet/state/lists.ts";
 import { type ClusterView, isUnhealthy, type SiteView } from "../../../shared/fleet/state/views.ts";
 import type { Html } from "../../../shared/inspect/timeline/html.ts";
@@ -77,7 +77,7 @@ function filters(query: ClusterQuery, sites: Page<SiteView>): Html {
             pattern="[a-z0-9\\-]*"
           />`
     }
-    ${choice("Engine", Object.keys(engines), engine)}
+    ${choice("Engine", Object.keys(registry), engine)}
     ${Object.entries({ health, namespace }).map(([name, value]) => value && html`<input type="hidden" name="${name}" value="${value}" />`)}
     <button>Filter</button>
     ${isFiltered(query) && html`<a class="button" href="/">Clear</a>`}

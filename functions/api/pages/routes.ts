@@ -1,6 +1,7 @@
 import type { Context, Hono } from "hono";
 import type * as z from "zod";
 import { messageOf } from "../../../shared/base/errors.ts";
+import { loadEngine } from "../../../shared/engines/registry.ts";
 import { callerAt } from "../../../shared/fleet/access/token.ts";
 import type { ClusterKey } from "../../../shared/model/names.ts";
 import type { ApiDependencies } from "../dependencies.ts";
@@ -48,7 +49,7 @@ export function addPages(app: Hono<ApiEnv>, dependencies: Pick<ApiDependencies, 
         c.var.service.history(c.req.param(), { limit: entriesShown, cursor }).catch(unreadJournal),
       ]);
       return {
-        ...clusterScreen({ cluster: view, history, cursor }, visit),
+        ...clusterScreen({ cluster: view, engine: await loadEngine(view.engine), history, cursor }, visit),
         said: confirmationOf(c.req.query("did") ?? "", history?.items ?? []),
       };
     }),

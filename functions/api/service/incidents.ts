@@ -5,7 +5,7 @@ import type { Group } from "../../../shared/fleet/incidents/group.ts";
 import { type Incident, incidentIdSchema, timeOfId } from "../../../shared/fleet/incidents/incident.ts";
 import { incidentAt, listIncidents } from "../../../shared/fleet/incidents/read.ts";
 import type { Page } from "../../../shared/fleet/state/lists.ts";
-import { viewOfCluster } from "../../../shared/fleet/state/views.ts";
+import { rowAsOf } from "../../../shared/fleet/state/views.ts";
 import { type ClusterKey, clusterKeySchema } from "../../../shared/model/names.ts";
 import type { ApiDependencies } from "../dependencies.ts";
 import { badInput, Problem } from "../problem.ts";
@@ -28,7 +28,7 @@ export function incidentReads(dependencies: ApiDependencies, caller: Caller): In
     if (group.endedAt !== undefined) return describeIncident(group, now);
     // The journal is as quiet for a cluster that cannot be seen, or is gone, as for one that has not changed.
     const row = await fleet.cluster(clusterKeySchema.parse(group.first));
-    const isSeen = row && !viewOfCluster(row, now).stale;
+    const isSeen = row && !rowAsOf(row, now).stale;
     return describeIncident(group, now, isSeen ? undefined : (row?.checkedAt ?? group.first.time));
   }
 

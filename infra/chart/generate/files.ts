@@ -1,10 +1,9 @@
 import * as z from "zod";
 import { storeParts } from "../../../shared/adapters/local/store/secrets.ts";
 import type { AdmissionRule } from "../../../shared/engine-kit/engine.ts";
+import { engines, specSchema } from "../../../shared/engines/all.ts";
 import { statefulClusterCrd } from "../../../shared/engines/crd.ts";
 import { permissions } from "../../../shared/engines/permissions.ts";
-import { engines } from "../../../shared/engines/registry.ts";
-import { specSchema } from "../../../shared/engines/stateful-cluster.ts";
 import {
   leasePermissions,
   namespaceLeasePermissions,

@@ -1,5 +1,6 @@
 import pMap from "p-map";
 import { everything, siteRank } from "../../fleet/state/rank.ts";
+import type { ClusterRow } from "../../fleet/state/rows.ts";
 import type { FleetStore, NameQuery, RankQuery } from "../../fleet/state/store.ts";
 import { bytesOf, keyOf, partitionOf, sitesPartition } from "./fleet/keys.ts";
 import { byName, inFleetIndex, inIndex, take } from "./fleet/queries.ts";
@@ -16,7 +17,10 @@ const unrenewedDays = 30;
 const sitesAtOnce = 16;
 
 export function dynamoFleet(table: Table): FleetStore {
-  async function get<Row>(key: Item, unpack: (bytes: Uint8Array) => Row): Promise<Row | undefined> {
+  async function get<Row>(
+    key: Item,
+    unpack: (bytes: Uint8Array) => Row | Promise<Row>,
+  ): Promise<Row | undefined> {
     const item = await getItem(table, key);
     return item && unpack(bytesOf(item));
   }
@@ -31,10 +35,9 @@ export function dynamoFleet(table: Table): FleetStore {
     removeCluster: (key) => removeCluster(table, key),
     async rankedClusters(range, site) {
       const items = site === undefined ? inFleetIndex(table, range) : ranked(partitionOf(site), range);
-      return (await items).map(bytesOf).map(unpackCluster);
+      return clustersIn(await items);
     },
-    clustersByName: async (query, sites) =>
-      (await acrossSites(table, query, sites)).map(bytesOf).map(unpackCluster),
+    clustersByName: async (query, sites) => clustersIn(await acrossSites(table, query, sites)),
     totals: (now, sites) => readTotals(table, now, sites),
     tidy: (now, isOver) => tidyFleet(table, now, isOver),
 
@@ -56,6 +59,10 @@ export function dynamoFleet(table: Table): FleetStore {
     rankedSites: async (range) => (await ranked(sitesPartition, range)).map(bytesOf).map(unpackSite),
     sitesByName: async (query) => (await byName(table, sitesPartition, query)).map(bytesOf).map(unpackSite),
   };
+}
+
+function clustersIn(items: Item[]): Promise<ClusterRow[]> {
+  return Promise.all(items.map(bytesOf).map(unpackCluster));
 }
 
 /** Each site's rows are a partition in the order of their names. The tallies say which sites will fill the page. */

@@ -1,7 +1,8 @@
 import { deflateSync, inflateSync } from "node:zlib";
 import * as z from "zod";
 import { digest } from "../../base/digest.ts";
-import { riskCodes } from "../../engines/stateful-cluster.ts";
+import { commonRisk } from "../../engine-kit/audit/catalogue.ts";
+import { loadEngine } from "../../engines/registry.ts";
 import { type ClusterRow, clusterRowSchema, type SiteRow, siteRowSchema } from "../../fleet/state/rows.ts";
 
 // Renewing a row costs five write units for each kilobyte: one for the row, and two for each index, where its entry
@@ -27,16 +28,18 @@ const packedHealSchema = z
 function shortCode(code: string): string {
   return digest(code).slice(0, 3);
 }
-const packedRisksSchema = z.string().transform((text) =>
-  text.split(",").flatMap((packed) => {
-    const code = riskCodes.find((known) => packed.startsWith(shortCode(known)));
+
+async function unpackRisks(text: string, engine: string | undefined): Promise<ClusterRow["risks"]> {
+  const codes = Object.keys({ ...commonRisk.entries, ...(await loadEngine(engine))?.audit?.risks?.entries });
+  return text.split(",").flatMap((packed) => {
+    const code = codes.find((known) => packed.startsWith(shortCode(known)));
     return code ? [{ code, ...(packed.length > 3 && { value: packed.slice(3) }) }] : [];
-  }),
-);
+  });
+}
 
 const packedClusterSchema = clusterRowSchema.extend({
   heals: z.array(packedHealSchema),
-  risks: packedRisksSchema.optional(),
+  risks: z.string().optional(),
 });
 
 export function packRow(row: object): Uint8Array {
@@ -57,8 +60,9 @@ export function packCluster(row: ClusterRow): Uint8Array {
   return packRow({ ...row, heals, risks });
 }
 
-export function unpackCluster(bytes: Uint8Array): ClusterRow {
-  return packedClusterSchema.parse(unpack(bytes));
+export async function unpackCluster(bytes: Uint8Array): Promise<ClusterRow> {
+  const { risks, ...row } = packedClusterSchema.parse(unpack(bytes));
+  return risks === undefined ? row : { ...row, risks: await unpackRisks(risks, row.engine) };
 }
 
 export function unpackSite(bytes: Uint8Array): SiteRow {

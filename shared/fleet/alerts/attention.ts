@@ -1,4 +1,5 @@
-import { adviceFor } from "../../inspect/catalogue.ts";
+import { loadEngine } from "../../engines/registry.ts";
+import { adviceFor } from "../../inspect/advice.ts";
 import { lastReportOf } from "../../inspect/diagnose/last-report.ts";
 import type { StatefulCluster } from "../../kubernetes/resources.ts";
 import type { ClusterKey } from "../../model/names.ts";
@@ -26,7 +27,8 @@ export function alerting(
 export async function alertOnPass(alerts: Alerts, { key, result }: FinishedPass): Promise<void> {
   if (!result) return;
   const topic = { kind: "NeedsAttention", ...key } as const;
-  const [before, fault] = [faultIn(result.statusBefore), faultIn(result.cluster?.status, result.cluster)];
+  const before = await faultIn(result.statusBefore);
+  const fault = await faultIn(result.cluster?.status, result.cluster);
   if (before && !fault) await alerts.inherit(topic, before);
   if (fault || isSurelyOver(result)) await alerts.set(topic, fault);
   if (!result.cluster || result.healedAfterMs !== undefined)
@@ -76,12 +78,15 @@ function isSurelyOver({ cluster, statusBefore }: PassResult): boolean {
   return personAnswered || readyCondition(cluster.status)?.status === "True";
 }
 
-function faultIn(status: ClusterStatus | undefined, cluster?: StatefulCluster): Fault | undefined {
+async function faultIn(
+  status: ClusterStatus | undefined,
+  cluster?: StatefulCluster,
+): Promise<Fault | undefined> {
   const needed = status?.conditions?.find(({ type }) => type === "NeedsAttention");
   const worst = status?.findings?.find(isCriticalFault);
   if (!needed || !worst) return undefined;
   // While a loss stands, the condition's time is that of the loss.
   const since = lossesIn(status).size > 0 ? worst.since : needed.lastTransitionTime;
-  const advice = cluster && adviceFor(worst, lastReportOf(cluster).engine);
+  const advice = cluster && adviceFor(worst, await loadEngine(lastReportOf(cluster).engine));
   return { code: worst.code, message: worst.message, advice, since };
 }

@@ -88,7 +88,7 @@ export async function listClusters(store: FleetStore, query: ClusterQuery): Prom
   for (const each of rows.slice(0, examined)) {
     if (items.size === limit || bytes >= pageBytes) break;
     last = each;
-    const view = viewOfCluster(each.row, now);
+    const view = await viewOfCluster(each.row, now);
     if (matches && !matches(view)) continue;
     items.set(formatKey(view), view);
     bytes += JSON.stringify(view).length;

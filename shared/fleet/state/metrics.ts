@@ -2,7 +2,7 @@ import { isFault } from "../../inspect/diagnose/diagnosis.ts";
 import { everything } from "./rank.ts";
 import { type ClusterRow, healthSchema } from "./rows.ts";
 import type { FleetStore } from "./store.ts";
-import { type ClusterView, viewOfCluster } from "./views.ts";
+import { type CurrentRow, rowAsOf } from "./views.ts";
 
 /** Findings are the only labels that come and go, so this is what bounds a cluster's series. */
 const mostCodes = 10;
@@ -13,7 +13,7 @@ type Sample = [value: number | boolean | undefined, labels?: Record<string, stri
 interface ClusterGauge {
   help: string;
   labels?: string[];
-  samples(cluster: ClusterView): Sample[];
+  samples(cluster: CurrentRow): Sample[];
 }
 
 const gauges = {
@@ -94,7 +94,7 @@ export function everyRow(fleet: FleetStore, sites?: string[], limit = Infinity):
  */
 export function clusterMetrics(rows: ClusterRow[], now: string): string {
   const clusters = rows.map((row) => ({
-    view: viewOfCluster(row, now),
+    view: rowAsOf(row, now),
     // As on Reknit's alerts in Alertmanager. There, `cluster` usually means the Kubernetes cluster.
     key: formatLabels({ site: row.site, namespace: row.namespace, statefulcluster: row.name }),
   }));

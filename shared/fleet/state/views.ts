@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { risksInWords } from "../../inspect/catalogue.ts";
+import { loadEngine } from "../../engines/registry.ts";
+import { risksInWords } from "../../inspect/advice.ts";
 import { clusterRiskSchema } from "../../model/risk.ts";
 import { type ClusterRow, clusterRowSchema, type SiteRow, siteRowSchema } from "./rows.ts";
 
@@ -13,17 +14,22 @@ export const clusterViewSchema = clusterRowSchema
   })
   .meta({ id: "Cluster" });
 export type ClusterView = z.infer<typeof clusterViewSchema>;
+export type CurrentRow = ClusterRow & Pick<ClusterView, "stale">;
 
 export const siteViewSchema = siteRowSchema
   .extend({ state: z.enum(["failing", "never-heard", "silent", "empty", "ok"]) })
   .meta({ id: "Site" });
 export type SiteView = z.infer<typeof siteViewSchema>;
 
+export async function viewOfCluster(row: ClusterRow, now: string): Promise<ClusterView> {
+  const engine = row.risks && (await loadEngine(row.engine));
+  return { ...rowAsOf(row, now), risks: risksInWords(row, engine) };
+}
+
 /** A stale cluster that was healthy shows as unknown. One that was broken still shows as broken. */
-export function viewOfCluster(row: ClusterRow, now: string): ClusterView {
-  const risks = risksInWords(row);
+export function rowAsOf(row: ClusterRow, now: string): CurrentRow {
   const failure = row.siteFailure ?? row.failure;
-  if (!failure && now < row.staleAt) return { ...row, risks, stale: false };
+  if (!failure && now < row.staleAt) return { ...row, stale: false };
   const unknown = whyUnknown(row);
   return {
     ...row,
@@ -31,7 +37,6 @@ export function viewOfCluster(row: ClusterRow, now: string): ClusterView {
       ...unknown,
       since: failure?.time ?? row.staleAt,
     }),
-    risks,
     stale: true,
     ready: false,
     writable: row.writable ? undefined : row.writable,

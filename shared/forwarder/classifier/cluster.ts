@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { Engine, WatchedPods } from "../../engine-kit/engine.ts";
+import { engines as registered } from "../../engines/all.ts";
 import { retentionSpecSchema } from "../../engines/retention/spec.ts";
 import { type ClusterSpec, engineOf } from "../../engines/stateful-cluster.ts";
 import { metadataSchema } from "../../kubernetes/objects.ts";
@@ -28,7 +29,7 @@ export interface ClusterFacts extends ClusterName {
 
 const clusterSchema = z.object({ metadata: metadataSchema, spec: z.looseObject({}).catch({}) });
 
-export function readCluster(object: unknown, engines?: Record<string, Engine>): ClusterFacts {
+export function readCluster(object: unknown, engines: Record<string, Engine> = registered): ClusterFacts {
   const { metadata, spec } = clusterSchema.parse(object);
   return {
     kind: "StatefulCluster",
@@ -41,7 +42,7 @@ export function readCluster(object: unknown, engines?: Record<string, Engine>): 
 }
 
 /** A part of the spec that does not parse selects nothing. It is for the pass to report. */
-function selectorsOf(spec: Record<string, unknown>, engines?: Record<string, Engine>): RoleSelector[] {
+function selectorsOf(spec: Record<string, unknown>, engines: Record<string, Engine>): RoleSelector[] {
   const chosen = engineOf(spec as ClusterSpec, engines);
   const engineSpec = chosen?.engine.spec.safeParse(chosen.spec);
   const pods = chosen && engineSpec?.success ? chosen.engine.pods(engineSpec.data) : [];

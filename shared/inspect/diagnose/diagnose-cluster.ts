@@ -4,7 +4,8 @@ import { messageOf, NotInFiles } from "../../base/errors.ts";
 import { within } from "../../base/within.ts";
 import type { Engine } from "../../engine-kit/engine.ts";
 import { notReady } from "../../engine-kit/plan-parts.ts";
-import { type ClusterSpec, engineOf, specSchema } from "../../engines/stateful-cluster.ts";
+import { engines, specSchema } from "../../engines/all.ts";
+import { type ClusterSpec, engineOf } from "../../engines/stateful-cluster.ts";
 import type { Kubernetes } from "../../kubernetes/api.ts";
 import type { ClusterRef } from "../../model/names.ts";
 import { type Finding, type Loss, onlyRemembers, type Plan } from "../../model/plan.ts";
@@ -58,9 +59,9 @@ export async function diagnoseCluster(
   try {
     const context = { access, spec, status: cluster.status, now: () => dependencies.now() };
     const results = await Promise.all(
-      concernsOf(spec, dependencies.engines).map((bound) => check(bound, context)),
+      concernsOf(spec, dependencies.engines ?? engines).map((bound) => check(bound, context)),
     );
-    const engine = engineOf(spec, dependencies.engines)?.name;
+    const engine = engineOf(spec, dependencies.engines ?? engines)?.name;
     const now = new Date(dependencies.now()).toISOString();
     const known = withLosses(
       cluster.status,

@@ -1,4 +1,4 @@
-import { engines } from "../../engines/registry.ts";
+import { registry } from "../../engines/registry.ts";
 import type { StatefulCluster } from "../../kubernetes/resources.ts";
 import type { ConcernName } from "../../model/plan.ts";
 import { policySchema } from "../../model/policy.ts";
@@ -43,7 +43,7 @@ export function lastReportOf(cluster: StatefulCluster): LastReport {
   return {
     namespace: metadata.namespace ?? "",
     name: metadata.name,
-    engine: Object.keys(engines).find((name) => policy?.[name] !== undefined),
+    engine: Object.keys(registry).find((name) => policy?.[name] !== undefined),
     mode: policy?.mode,
     paused: policy?.paused,
     ...(pause?.paused && { pausedBy: pause.by, pausedAt: pause.at }),

@@ -1,6 +1,5 @@
 import { elapsed, minutes } from "../../base/duration.ts";
 import type { Engine } from "../../engine-kit/engine.ts";
-import { engines } from "../../engines/registry.ts";
 import type { SwitchoverStatus } from "../../model/switchover.ts";
 import type { LastReport } from "./last-report.ts";
 
@@ -15,8 +14,11 @@ export interface Movable {
 }
 
 /** What a switchover would move, by the last report. Undefined if the engine has nothing to move. */
-export function movableIn({ engine, members }: Pick<LastReport, "engine" | "members">): Movable | undefined {
-  const { membership, roles } = new Map<string, Engine>(Object.entries(engines)).get(engine ?? "") ?? {};
+export function movableIn(
+  { members }: Pick<LastReport, "members">,
+  engine: Engine | undefined,
+): Movable | undefined {
+  const { membership, roles } = engine ?? {};
   const role = membership?.movableRole;
   if (role === undefined) return undefined;
   const [leader, another] = members.filter((member) => member.role === role);

@@ -4,8 +4,8 @@ import type { Layout, Candidate } from "../../engine-kit/discovery/layout.ts";
 import { type PodShape, podShapes, templateShapes } from "../../engine-kit/discovery/pod-shape.ts";
 import type { Engine } from "../../engine-kit/engine.ts";
 import { unlessForbidden, unlessAbsentFromFiles } from "../../engine-kit/read-group.ts";
-import { engines as registry } from "../../engines/registry.ts";
-import { describeSpecError, specSchema } from "../../engines/stateful-cluster.ts";
+import { engines as registry, specSchema } from "../../engines/all.ts";
+import { describeSpecError } from "../../engines/stateful-cluster.ts";
 import type { Labels } from "../../model/selector.ts";
 import { type Reader, candidateOf } from "./candidate.ts";
 

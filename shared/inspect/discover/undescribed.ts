@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { hasStatus, NotInFiles } from "../../base/errors.ts";
 import { groupBy } from "../../base/group-by.ts";
-import { engineOf, specSchema } from "../../engines/stateful-cluster.ts";
+import { engines, specSchema } from "../../engines/all.ts";
+import { engineOf } from "../../engines/stateful-cluster.ts";
 import { metadataSchema } from "../../kubernetes/objects.ts";
 import { type Resource, statefulClusters } from "../../kubernetes/resources.ts";
 import { matches, type Selector } from "../../model/selector.ts";
@@ -54,6 +55,6 @@ function overlaps({ metadata, spec }: Existing, { name, podLabels }: Discovered)
 
 function selectorsOf(unchecked: unknown): Selector[] {
   const spec = specSchema.safeParse(unchecked).data;
-  const chosen = spec && engineOf(spec);
+  const chosen = spec && engineOf(spec, engines);
   return chosen?.engine.pods(chosen.spec).map(({ selector }) => selector) ?? [];
 }

@@ -2,7 +2,8 @@ import { seconds } from "../../base/duration.ts";
 import { messageOf } from "../../base/errors.ts";
 import { within } from "../../base/within.ts";
 import type { Engine } from "../../engine-kit/engine.ts";
-import { describeSpecError, specSchema } from "../../engines/stateful-cluster.ts";
+import { engines, specSchema } from "../../engines/all.ts";
+import { describeSpecError } from "../../engines/stateful-cluster.ts";
 import type { Kubernetes } from "../../kubernetes/api.ts";
 import { statefulClusters } from "../../kubernetes/resources.ts";
 import { type ClusterEvent, keyOf } from "../../model/event.ts";
@@ -52,7 +53,7 @@ export async function captureCluster(
   const access = openAccess(source.kubernetes, { namespace, name, uid: cluster.metadata.uid });
   const pass = crypto.randomUUID();
   const results = await Promise.allSettled(
-    concernsOf(spec, source.engines).map(async (bound): Promise<EntryOf<"plan">> => {
+    concernsOf(spec, source.engines ?? engines).map(async (bound): Promise<EntryOf<"plan">> => {
       const { snapshot, plan } = await within(
         examineWithinMs,
         examine(bound, access, cluster.status, source.now),

@@ -2,7 +2,8 @@ import * as z from "zod";
 import { parseAt, type Place } from "../../base/bad-file.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { Engine } from "../../engine-kit/engine.ts";
-import { type ClusterSpec, describeSpecError, engineOf, specSchema } from "../../engines/stateful-cluster.ts";
+import { engines as registered, specSchema } from "../../engines/all.ts";
+import { type ClusterSpec, describeSpecError, engineOf } from "../../engines/stateful-cluster.ts";
 import type { Plan } from "../../model/plan.ts";
 import { type BoundConcern, concernsOf } from "../../reconcile/concerns.ts";
 import { planSnapshot } from "../../reconcile/examine.ts";
@@ -33,7 +34,11 @@ interface Prepared {
   concerns: BoundConcern[];
 }
 
-export function replayer({ settings = [], ignoreWording = false, engines }: ReplayOptions = {}): Replayer {
+export function replayer({
+  settings = [],
+  ignoreWording = false,
+  engines = registered,
+}: ReplayOptions = {}): Replayer {
   const unused = new Set(settings);
   const reguard = settings.some(isOfPolicy) ? reguarder() : undefined;
   // Parsing the spec and compiling the schemas cost more than a plan does, and a journal repeats few of them.

@@ -1,6 +1,6 @@
 import { documentsOf } from "../../base/files/documents.ts";
 import { isCollection } from "../../base/json.ts";
-import { specSchema } from "../../engines/stateful-cluster.ts";
+import { specSchema } from "../../engines/all.ts";
 import { policySchema } from "../../model/policy.ts";
 
 /** One `--set`: a field of the spec, and the value to try. */

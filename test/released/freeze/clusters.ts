@@ -1,7 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { groupBy } from "../../../shared/base/group-by.ts";
 import type { Engine } from "../../../shared/engine-kit/engine.ts";
-import { engineOf, specSchema } from "../../../shared/engines/stateful-cluster.ts";
+import { engines as registered, specSchema } from "../../../shared/engines/all.ts";
+import { engineOf } from "../../../shared/engines/stateful-cluster.ts";
 import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
 import { type JournalEntry, journalEntrySchema } from "../../../shared/model/journal.ts";
 import { concernsOf } from "../../../shared/reconcile/concerns.ts";
@@ -37,12 +38,12 @@ export async function siteAfter(entries: JournalEntry[]) {
   const plans = entries.filter((entry) => entry.kind === "plan");
   const { snapshot } = plans.find(({ concern }) => concern === "membership")!;
   const spec = specSchema.parse(snapshot.spec);
-  const { name, engine } = engineOf(spec)!;
+  const { name, engine } = engineOf(spec, registered)!;
   const engines: Record<string, Engine> = {
     [name]: { ...engine, membership: { ...engine.membership, observe: async () => snapshot.seen } },
   };
   const site = siteModel({ ...spec, mode: "approve" }, engines);
-  const memories = concernsOf(spec).map((bound) => [
+  const memories = concernsOf(spec, registered).map((bound) => [
     bound.memoryKey,
     plans.find(({ concern }) => concern === bound.name)?.snapshot.memory,
   ]);

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { milliseconds } from "../../../shared/base/duration.ts";
-import { describeSpecError, specSchema } from "../../../shared/engines/stateful-cluster.ts";
+import { specSchema } from "../../../shared/engines/all.ts";
+import { describeSpecError } from "../../../shared/engines/stateful-cluster.ts";
 import { formatSelector, matches, selectorSchema } from "../../../shared/model/selector.ts";
 
 const selector = { matchLabels: { app: "cache" } };

@@ -3,7 +3,7 @@ import { diagnosisPage } from "../../../cli/output/diagnosis.ts";
 import { statusDetail } from "../../../cli/output/status.ts";
 import { KubernetesError } from "../../../shared/base/errors.ts";
 import { disruptionBudgets } from "../../../shared/engine-kit/audit/budgets.ts";
-import { specSchema } from "../../../shared/engines/stateful-cluster.ts";
+import { specSchema } from "../../../shared/engines/all.ts";
 import { checkedRow } from "../../../shared/fleet/state/cluster-row.ts";
 import { diagnoseSite } from "../../../shared/inspect/diagnose/diagnose-site.ts";
 import { hasSomethingToReport } from "../../../shared/inspect/diagnose/diagnosis.ts";

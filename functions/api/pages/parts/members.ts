@@ -1,4 +1,5 @@
 import { html } from "hono/html";
+import type { Roles } from "../../../../shared/engine-kit/engine.ts";
 import { healthTones, type Html } from "../../../../shared/inspect/timeline/html.ts";
 import { counted } from "../../../../shared/inspect/timeline/wording.ts";
 import type { Member } from "../../../../shared/model/plan.ts";
@@ -9,16 +10,17 @@ const mostDrawn = 48;
 const letterWidth = { name: 7, role: 6.7 };
 
 /** The picture, and under it a table with all that the picture has no room for. */
-export function membersPicture(members: Member[]): Html {
+export function membersPicture(members: Member[], roles: Roles = {}): Html {
   const drawn = members.length > mostDrawn ? mostTelling(members) : members;
   const whole = members.filter(({ health }) => health === "ok").length;
   const label = `${counted(members.length, "member")}, ${whole} of them ok. The table below lists them.`;
   const linked = members.filter(({ follows }) => follows);
-  return html`${drawing(wideTopology(drawn), "wide", label)}
-    ${drawing(narrowTopology(drawn), "narrow", label)}
+  const monitors = linked.filter((member) => isMonitor(member, roles));
+  return html`${drawing(wideTopology(drawn, roles), "wide", label)}
+    ${drawing(narrowTopology(drawn, roles), "narrow", label)}
     <p class="legend">
-      ${!linked.every(isMonitor) && html`<span class="replicates">replicates</span>`}
-      ${linked.some(isMonitor) && html`<span class="monitors">monitors</span>`}
+      ${monitors.length < linked.length && html`<span class="replicates">replicates</span>`}
+      ${monitors.length > 0 && html`<span class="monitors">monitors</span>`}
       ${drawn !== members && `${counted(members.length - drawn.length, "more member")} in the table`}
     </p>
     <details>
@@ -58,9 +60,9 @@ function drawing({ width, height, boxWidth, boxes, links }: Topology, size: stri
       <path d="M0 0L8 4L0 8z" />
     </marker>
     ${links.map(
-      ({ from, path }) =>
+      ({ from, monitors, path }) =>
         html`<path
-          class="link ${from.health} ${isMonitor(from) && "monitors"}"
+          class="link ${from.health} ${monitors && "monitors"}"
           d="${path}"
           marker-end="url(#arrow-${size})"
         />`,

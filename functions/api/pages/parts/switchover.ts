@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { html } from "hono/html";
+import type { Engine } from "../../../../shared/engine-kit/engine.ts";
 import { hasRole } from "../../../../shared/fleet/access/token.ts";
 import type { ClusterView } from "../../../../shared/fleet/state/views.ts";
 import { type Movable, movableIn, recentSwitchover } from "../../../../shared/inspect/diagnose/movable.ts";
@@ -19,9 +20,9 @@ const tones: Record<SwitchoverStatus["state"], Tone> = {
 };
 
 /** How the latest switchover went, and the form that asks for another. */
-export function switchoverCard(cluster: ClusterView, visit: Visit): Html | false {
+export function switchoverCard(cluster: ClusterView, engine: Engine | undefined, visit: Visit): Html | false {
   const latest = recentSwitchover(cluster, visit.now);
-  const movable = movableIn(cluster);
+  const movable = movableIn(cluster, engine);
   const mayAsk =
     movable?.leader !== undefined &&
     movable.candidates.length > 0 &&

@@ -1,4 +1,4 @@
-import { rolesOf } from "../../../../shared/engines/registry.ts";
+import type { Roles } from "../../../../shared/engine-kit/engine.ts";
 import type { Member } from "../../../../shared/model/plan.ts";
 
 export interface Box {
@@ -13,24 +13,22 @@ export interface Topology {
   height: number;
   boxWidth: number;
   boxes: Box[];
-  links: { from: Member; path: string }[];
+  links: { from: Member; monitors: boolean; path: string }[];
 }
 
 export const boxHeight = 54;
 const pitch = boxHeight + 12;
 const margin = 2;
 const gutter = 30;
-const leadingRoles = new Set(rolesOf("leaders"));
-const monitoringRoles = new Set(rolesOf("monitors"));
 
-export function isMonitor({ role }: Member): boolean {
-  return monitoringRoles.has(role);
+export function isMonitor({ role }: Member, { monitors = [] }: Roles): boolean {
+  return monitors.includes(role);
 }
 
 /** Those that monitor, those that lead and those that follow, side by side. Equal peers make a grid. */
-export function wideTopology(members: Member[]): Topology {
+export function wideTopology(members: Member[], roles: Roles): Topology {
   const [width, boxWidth] = [820, 236];
-  const { monitors, leaders, others } = ranksOf(members);
+  const { monitors, leaders, others } = ranksOf(members, roles);
   const arePeers = others.length === members.length;
   const grid = [0, 1, 2].map((column) => members.filter((_, index) => index % 3 === column));
   const columns = (arePeers ? grid : [monitors, leaders, others]).filter(({ length }) => length > 0);
@@ -41,43 +39,45 @@ export function wideTopology(members: Member[]): Topology {
     const top = margin + (arePeers ? 0 : ((rows - column.length) * pitch) / 2);
     return column.map((member, y) => ({ member, x: left + x * step, y: top + y * pitch }));
   });
-  return linked({ width, boxWidth, boxes });
+  return linked({ width, boxWidth, boxes }, roles);
 }
 
 /** One column for a phone, with the links in a gutter. */
-export function narrowTopology(members: Member[]): Topology {
+export function narrowTopology(members: Member[], roles: Roles): Topology {
   const width = 320;
-  const { monitors, leaders, others } = ranksOf(members);
+  const { monitors, leaders, others } = ranksOf(members, roles);
   const x = members.some(({ follows }) => follows) ? gutter : margin;
   const boxes = [...leaders, ...others, ...monitors].map((member, y) => ({
     member,
     x,
     y: margin + y * pitch,
   }));
-  return linked({ width, boxWidth: width - x - margin, boxes });
+  return linked({ width, boxWidth: width - x - margin, boxes }, roles);
 }
 
-function ranksOf(members: Member[]): Record<"monitors" | "leaders" | "others", Member[]> {
+function ranksOf(members: Member[], roles: Roles): Record<"monitors" | "leaders" | "others", Member[]> {
   const followed = new Set(members.map(({ follows }) => follows));
   const leads = ({ name, role, follows }: Member): boolean =>
-    leadingRoles.has(role) || (followed.has(name) && !follows);
-  const servers = members.filter((member) => !isMonitor(member));
+    (roles.leaders ?? []).includes(role) || (followed.has(name) && !follows);
+  const servers = members.filter((member) => !isMonitor(member, roles));
   return {
-    monitors: members.filter(isMonitor),
+    monitors: members.filter((member) => isMonitor(member, roles)),
     leaders: servers.filter(leads),
     others: servers.filter((member) => !leads(member)),
   };
 }
 
-function linked(placed: Omit<Topology, "links" | "height">): Topology {
+function linked(placed: Omit<Topology, "links" | "height">, roles: Roles): Topology {
   const { boxes, boxWidth } = placed;
   // A pod can run a server and a monitor under one name, and it is the server that is followed.
   const servers = new Map(
-    boxes.filter(({ member }) => !isMonitor(member)).map((box) => [box.member.name, box]),
+    boxes.filter(({ member }) => !isMonitor(member, roles)).map((box) => [box.member.name, box]),
   );
   const links = boxes.flatMap((box) => {
     const to = servers.get(box.member.follows ?? "");
-    return to && to !== box ? [{ from: box.member, path: curve(box, to, boxWidth) }] : [];
+    return to && to !== box
+      ? [{ from: box.member, monitors: isMonitor(box.member, roles), path: curve(box, to, boxWidth) }]
+      : [];
   });
   return { ...placed, links, height: Math.max(...boxes.map(({ y }) => y)) + boxHeight + margin };
 }

@@ -34,14 +34,14 @@ export async function tidyFleet(table: Table, now: number, isOver: () => boolean
     const site = siteOf(item);
     marking.set(site, marking.get(site) ?? markWrong(table, site));
     await marking.get(site);
-    await conditionHeld(putItem(table, itemOf(unpackCluster(bytesOf(item))), unchanged(item)));
+    await conditionHeld(putItem(table, itemOf(await unpackCluster(bytesOf(item))), unchanged(item)));
   });
 
   for (const partition of indexPartitions)
     await each(
       inIndex(table, ["fleet", partition], rangeOfStale(new Date(now).toISOString())),
       async (item) => {
-        const row = unpackCluster(bytesOf(item));
+        const row = await unpackCluster(bytesOf(item));
         const mark = await markTally(table, row.site);
         if (!(await conditionHeld(putCounted(table, { ...row, health: "unknown" }, mark, unchanged(item)))))
           await markWrong(table, row.site, mark);

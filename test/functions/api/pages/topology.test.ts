@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { boxHeight, narrowTopology, wideTopology } from "../../../../functions/api/pages/parts/topology.ts";
 import type { Member } from "../../../../shared/model/plan.ts";
 
+const roles = { leaders: ["master"], monitors: ["sentinel"] };
 const name = fc.constantFrom("a", "b", "c", "d", "e");
 const member = fc.record({
   name,
@@ -16,7 +17,7 @@ test.each([wideTopology, narrowTopology])(
   (lay) => {
     fc.assert(
       fc.property(fc.array(member, { minLength: 1, maxLength: 20 }), (members) => {
-        const { boxes, boxWidth, width, height } = lay(members);
+        const { boxes, boxWidth, width, height } = lay(members, roles);
         expect(boxes).toHaveLength(members.length);
         for (const box of boxes) {
           expect(
@@ -38,8 +39,8 @@ test("a link ends at the server, and not at the sentinel in the same pod", () =>
     { name: "cache-0", role: "sentinel", health: "ok", follows: "cache-0" },
     { name: "cache-1", role: "replica", health: "degraded", follows: "gone" },
   ];
-  const { boxes, links } = wideTopology(members);
-  expect(narrowTopology(members).links).toHaveLength(1);
+  const { boxes, links } = wideTopology(members, roles);
+  expect(narrowTopology(members, roles).links).toHaveLength(1);
   const master = boxes.find((box) => box.member.role === "master")!;
   expect(links.map(({ from, path }) => [from.role, path.split("H").at(-1)])).toEqual([
     ["sentinel", `${master.x}`],

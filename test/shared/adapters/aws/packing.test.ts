@@ -4,7 +4,8 @@ import { dynamoFleet } from "../../../../shared/adapters/aws/fleet.ts";
 import { packCluster, unpackCluster } from "../../../../shared/adapters/aws/packing.ts";
 import { dynamoClient } from "../../../../shared/adapters/aws/table.ts";
 import { later } from "../../../../shared/base/duration.ts";
-import { riskCodes } from "../../../../shared/engines/stateful-cluster.ts";
+import { commonRisk } from "../../../../shared/engine-kit/audit/catalogue.ts";
+import { engines } from "../../../../shared/engines/all.ts";
 import { checkedRow } from "../../../../shared/fleet/state/cluster-row.ts";
 import { everything } from "../../../../shared/fleet/state/rank.ts";
 import { journalEntrySchema } from "../../../../shared/model/journal.ts";
@@ -22,9 +23,9 @@ const heals = Array.from({ length: 30 }, (_, n) => ({
   afterMs: Math.round(6000 + 5000 * Math.cos(n)),
 }));
 
-/** What a chart's defaults leave. */
+/** As many risks as a chart's defaults leave. */
 const audited = {
-  risks: ["FirstPodBecomesMaster", "MasterRestartsStale", "NoDisruptionBudget", "OneZone"].map((code) => ({
+  risks: ["EvenVoters", "NoVolume", "NoDisruptionBudget", "OneZone"].map((code) => ({
     code,
     message: "A row leaves this out.",
   })),
@@ -85,19 +86,25 @@ test.each(Object.keys(incidents))(
   },
 );
 
-test("no two risks are stored alike, and each keeps its value", () => {
-  const risks = riskCodes.map((code, index) => (index % 2 ? { code } : { code, value: `${index}mb` }));
+test.each(Object.entries(engines))(
+  "no two risks of %s are stored alike, and each keeps its value",
+  async (engine, { audit }) => {
+    const codes = Object.keys({ ...commonRisk.entries, ...audit?.risks?.entries });
+    const risks = codes.map((code, index) => (index % 2 ? { code } : { code, value: `${index}mb` }));
 
-  const row = unpackCluster(packCluster({ ...rowAfter(Object.keys(incidents)[0]!, noon), risks }));
+    const row = await unpackCluster(
+      packCluster({ ...rowAfter(Object.keys(incidents)[0]!, noon), engine, risks }),
+    );
 
-  expect(row.risks).toEqual(risks);
-});
+    expect(row.risks).toEqual(risks);
+  },
+);
 
-test("a stored row still says which heals lost writes", () => {
+test("a stored row still says which heals lost writes", async () => {
   const row = {
     ...rowAfter(Object.keys(incidents)[0]!, noon),
     heals: [heals[0]!, { ...heals[1]!, lostWrites: true }],
   };
 
-  expect(unpackCluster(packCluster(row)).heals).toEqual(row.heals);
+  expect((await unpackCluster(packCluster(row))).heals).toEqual(row.heals);
 });

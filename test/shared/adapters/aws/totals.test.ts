@@ -12,7 +12,7 @@ import { clusterRank } from "../../../../shared/fleet/state/rank.ts";
 import { type ClusterRow, type Health, healthSchema } from "../../../../shared/fleet/state/rows.ts";
 import type { FleetStore } from "../../../../shared/fleet/state/store.ts";
 import { totalsBy } from "../../../../shared/fleet/state/totals.ts";
-import { viewOfCluster } from "../../../../shared/fleet/state/views.ts";
+import { rowAsOf } from "../../../../shared/fleet/state/views.ts";
 import { formatKey } from "../../../../shared/model/names.ts";
 import { asFunction } from "../../../lab/aws/roles.ts";
 import { clusterRow } from "../../fleet/rows.ts";
@@ -43,7 +43,7 @@ async function rig(rows = keys.map((key) => fresh(key))) {
   async function check() {
     const now = new Date().toISOString();
     const stored = await Promise.all(keys.map((key) => fleet.cluster(clusterRow(key))));
-    const views = stored.flatMap((row) => (row ? [viewOfCluster(row, now)] : []));
+    const views = stored.flatMap((row) => (row ? [rowAsOf(row, now)] : []));
     let countedRows = false;
     const reader = through(table, (send, { input }) => {
       countedRows ||= input.ConsistentRead === true && input.ProjectionExpression !== undefined;

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import yaml from "js-yaml";
 import { expect, test } from "vitest";
-import { specSchema } from "../../../../shared/engines/stateful-cluster.ts";
+import { specSchema } from "../../../../shared/engines/all.ts";
 
 const folder = new URL("../../../../infra/examples/cassandra/", import.meta.url);
 

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { loadAll } from "js-yaml";
 import { expect, test } from "vitest";
+import { specSchema } from "../../../../shared/engines/all.ts";
 import { redisSpecSchema } from "../../../../shared/engines/redis-sentinel/spec.ts";
-import { specSchema } from "../../../../shared/engines/stateful-cluster.ts";
 import { matches } from "../../../../shared/model/selector.ts";
 
 const folder = "infra/examples/redis-sentinel";

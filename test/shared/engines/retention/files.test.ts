@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import yaml from "js-yaml";
 import { expect, test } from "vitest";
-import { specSchema } from "../../../../shared/engines/stateful-cluster.ts";
+import { specSchema } from "../../../../shared/engines/all.ts";
 import { diagnoseCluster } from "../../../../shared/inspect/diagnose/diagnose-cluster.ts";
 import { readDump } from "../../../../shared/inspect/files/dump.ts";
 import { claims, pods, type Resource, statefulSets } from "../../../../shared/kubernetes/resources.ts";

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import type { Engine } from "../../../../shared/engine-kit/engine.ts";
-import { engines } from "../../../../shared/engines/registry.ts";
+import { engines } from "../../../../shared/engines/all.ts";
 import { type ReplayOptions, replayer } from "../../../../shared/inspect/replay/replayer.ts";
 import { parseSetting } from "../../../../shared/inspect/replay/settings.ts";
 import type { JournalEntry } from "../../../../shared/model/journal.ts";

@@ -1,0 +1,67 @@
+import { readdirSync } from "node:fs";
+import { build, type Metafile } from "esbuild";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { selfContained } from "../../../infra/build/self-contained.ts";
+import { registry } from "../../../shared/engines/registry.ts";
+
+const folders = Object.keys(registry).map(
+  (key) => `shared/engines/${key.replaceAll(/[A-Z]/g, "-$&").toLowerCase()}/`,
+);
+const functions = readdirSync("functions").filter((name) => name.endsWith(".ts"));
+const isDriver = (source: string) =>
+  /\/driver\.ts$|node_modules\/(ioredis|mysql2|cassandra-driver|mongodb)\//.test(source);
+
+describe.each(functions)("the bundle of functions/%s", (name) => {
+  let outputs: Metafile["outputs"];
+  beforeAll(async () => {
+    const options = { entryPoints: [`functions/${name}`], outdir: ".", write: false };
+    ({ outputs } = (await build({ ...selfContained, ...options, metafile: true })).metafile);
+  }, 60_000);
+
+  /** The sources that Node evaluates when it imports this one. */
+  function evaluatedWith(entry: string): string[] {
+    const files = new Set(Object.keys(outputs).filter((file) => outputs[file]!.entryPoint === entry));
+    expect(files.size, `${entry} is in a file of its own`).toBe(1);
+    for (const file of files)
+      for (const { path, kind, external } of outputs[file]!.imports)
+        if (kind === "import-statement" && !external) files.add(path);
+    return [...files].flatMap((file) => Object.keys(outputs[file]!.inputs));
+  }
+  const enginesIn = (sources: string[]) =>
+    folders.filter((folder) => sources.some((source) => source.startsWith(folder)));
+
+  test("starts with no engine and no driver", () => {
+    const sources = evaluatedWith(`functions/${name}`);
+
+    expect(enginesIn(sources)).toEqual([]);
+    expect(sources.filter(isDriver)).toEqual([]);
+  });
+
+  test("has no way to load every engine at once", () => {
+    expect(Object.values(outputs).flatMap(({ inputs }) => Object.keys(inputs))).not.toContain(
+      "shared/engines/all.ts",
+    );
+  });
+
+  test.each(folders)("loads %s with no other engine, and no driver", (folder) => {
+    const sources = evaluatedWith(`${folder}engine.ts`);
+
+    expect(enginesIn(sources)).toEqual([folder]);
+    expect(sources.filter(isDriver)).toEqual([]);
+  });
+});
+
+afterAll(() => void vi.resetModules());
+
+test.each(Object.keys(registry))("a pass over a cluster of %s loads only that engine", async (name) => {
+  // A process remembers what it has loaded, so each case needs the modules anew.
+  vi.resetModules();
+  const fresh = (await import("../../../shared/engines/registry.ts")).registry;
+  const { siteModel } = await import("../../models/site.ts");
+  const names = Object.keys(fresh) as (keyof typeof fresh)[];
+  const spies = names.map((each) => vi.spyOn(fresh, each));
+
+  await siteModel({ [name]: {} }).pass();
+
+  expect(names.filter((_, index) => spies[index]!.mock.calls.length > 0)).toEqual([name]);
+});
