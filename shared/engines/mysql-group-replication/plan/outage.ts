@@ -7,7 +7,16 @@ import { hasTablesWithoutGtids } from "../server.ts";
 import { addressesOf, attempt, command, pastAttempts, shellRisk, witnessesFor } from "./attempts.ts";
 import { abridge, describeUnseen, namesOf, onlyIfItLasts, quoteLog, soon } from "./explain.ts";
 import { countIntact, unseenAmong, wasFormed } from "./groups.ts";
-import { forkOf, heldBy, lackedBy, type Member, outsiders, type Situation, supersets } from "./members.ts";
+import {
+  forkOf,
+  heldBy,
+  lackedBy,
+  type Member,
+  outsiders,
+  podsOf,
+  type Situation,
+  supersets,
+} from "./members.ts";
 
 /** A reason not to bootstrap, and what it costs if a person does so anyway. */
 interface Blocker {
@@ -116,7 +125,7 @@ function unseen(situation: Situation): Blocker | undefined {
 /** The members that only a StatefulSet would show, apart from those of the last group. */
 function withoutPod({ memory: { formed }, members, absent }: Situation): string[] {
   if (!formed) return ["members that have no pod"];
-  return (formed.outside ?? []).filter((name) => ![...members, ...absent].some(({ pod }) => pod === name));
+  return (formed.outside ?? []).filter((name) => !podsOf([...members, ...absent]).includes(name));
 }
 
 function orderedStartup({ seen: { group } }: Situation): string[] {
