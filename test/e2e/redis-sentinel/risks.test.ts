@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { redisImage } from "../../lab/images/catalog.ts";
+import { chosenServer, isOlderThan } from "../../lab/images/servers.ts";
 import { askRedis, askSentinel, type RedisLab, redisInfo } from "../../lab/redis/ask.ts";
 import { masterName, redisPods, redisStatefulCluster, redisWorkloads } from "../../lab/redis/manifests.ts";
 import { untilWhole } from "../../lab/redis/whole.ts";
@@ -185,5 +186,8 @@ test("with CONFIG disabled, Sentinel's promotion is aborted", async () => {
       String(stats).includes("cmdstat_exec:"),
     ),
   );
+  // Only Redis 7 and later are known to count the refusal.
+  if (!isOlderThan(chosenServer("redis"), "7"))
+    expect((await replicas()).some((info) => info["errorstat_EXECABORT"])).toBe(true);
   expect((await replicas()).map((info) => info["role"])).toEqual(["slave", "slave"]);
 });
