@@ -14,6 +14,7 @@ import { untilWhole, type WholeCluster } from "../../lab/redis/whole.ts";
 import { startReknit } from "../harness/reknit.ts";
 import { type Sandbox, sandboxForTest } from "../harness/sandbox.ts";
 import {
+  approve,
   commandsDone,
   expectEverywhere,
   giveUpSnapshotOnRedis6,
@@ -131,8 +132,7 @@ test("with append-only files, a replica rejoins unasked, and a master's copy is 
   expect(await redisInfo(lab, cluster.master.name)).toMatchObject({ master_host: "127.0.0.1" });
 
   await lab.until("the approved plan has run", async () => {
-    const approvedPlan = (await statusOf(lab)).concerns?.[0]?.pendingPlan?.id;
-    if (approvedPlan) await lab.apply(redisStatefulCluster({ mode: "heal", approvedPlan }));
+    await approve(lab);
     return (
       (await commandsDone(reknit)).filter((done) => done === `replicate ${cluster.master.name}`).length > 0
     );

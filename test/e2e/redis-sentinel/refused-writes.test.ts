@@ -7,7 +7,7 @@ import { masterName, redisPods, redisStatefulCluster, redisWorkloads } from "../
 import { untilWhole } from "../../lab/redis/whole.ts";
 import { startReknit } from "../harness/reknit.ts";
 import { sandboxForTest } from "../harness/sandbox.ts";
-import { expectEverywhere, replacePod, writeEverywhere } from "./witness.ts";
+import { approve, expectEverywhere, replacePod, writeEverywhere } from "./witness.ts";
 
 const sidecars = { sentinelSelector: redisPods };
 const group = {
@@ -86,9 +86,8 @@ test("names each way in which a real master refuses writes, and then follows a c
   await untilHealthy();
 
   await onMaster("CLIENT", "PAUSE", "100000", "WRITE");
-  const paused = await untilOutage("WritesRefused", /CLIENT PAUSE/);
-  const patch = JSON.stringify({ spec: { approvedPlan: paused.concerns![0]!.pendingPlan!.id } });
-  await lab.kubectl("patch", "statefulcluster", "cache", "--type=merge", `--patch=${patch}`);
+  await untilOutage("WritesRefused", /CLIENT PAUSE/);
+  expect(await approve(lab)).toBe(true);
   await untilHealthy();
 
   const port = await lab.forward(master.name, 6379);

@@ -39,15 +39,21 @@ export async function replacePod(lab: RedisLab, pod: WholeCluster["master"], exp
   return untilWhole(lab, expected);
 }
 
+/** Approves the plan that waits, if there is one and it names this risk. Says whether it did. */
+export async function approve(lab: Sandbox, risk = "") {
+  const ref = { namespace: lab.namespace, name: "cache" };
+  const plan = (await lab.kubernetes.get(statefulClusters, ref))!.status.concerns?.[0]?.pendingPlan;
+  if (!plan?.risks.join().includes(risk)) return false;
+  await lab.kubernetes.patch(statefulClusters, ref, { spec: { approvedPlan: plan.id } });
+  return true;
+}
+
 /** Before Redis 7, a master takes no history from its snapshot. So Reknit keeps that copy apart, and asks. */
 export async function giveUpSnapshotOnRedis6(lab: Sandbox, pod: string) {
   if (!isOlderThan(chosenServer("redis"), "7")) return;
-  const ref = { namespace: lab.namespace, name: "cache" };
-  await lab.until(`the copy on ${pod} is given up`, async () => {
-    const plan = (await lab.kubernetes.get(statefulClusters, ref))!.status.concerns?.[0]?.pendingPlan;
-    if (!plan?.risks.some((risk) => risk.startsWith(`The data on ${pod} will be replaced`))) return false;
-    return lab.kubernetes.patch(statefulClusters, ref, { spec: { approvedPlan: plan.id } });
-  });
+  await lab.until(`the copy on ${pod} is given up`, () =>
+    approve(lab, `The data on ${pod} will be replaced`),
+  );
 }
 
 export function untilGone(lab: RedisLab, { name, uid }: WholeCluster["master"]) {
