@@ -16,7 +16,6 @@ import {
   offsetIn,
   wasGivenUp,
 } from "./copies.ts";
-import { settingsFor } from "./election.ts";
 import { processOf } from "./steps.ts";
 import { follows, isLinkedTo, linkedReplicas, named, namesOf, type Redis, type View } from "./view.ts";
 
@@ -117,7 +116,7 @@ function formerMasterOf(view: View, last: Data | undefined, master: Redis): Data
   if (stoppedAtFork(view, former, master)) return { ...former, wasIdle: true };
   // Its counts end with its process, so this is the last chance to see that it has taken nothing.
   const leaving = view.leaving.find(({ runId }) => runId === former.runId);
-  return leaving ? { ...former, wasIdle: wasIdle(former, leaving) || undefined } : former;
+  return leaving ? { ...former, wasIdle: wasIdle(former, leaving) } : former;
 }
 
 /**
@@ -317,10 +316,10 @@ export function wasReplacedWhileRunning(view: View, server: Redis, master: Redis
   if (!server.upstream) return true;
   const former = view.memory.data?.formerMaster;
   if (!former?.mayHaveRunOn || former.replid !== server.replid) return false;
-  if (former.pod === server.name) return former.runId === server.runId || follows(view, server, master);
-  // A replica went on copying it until Sentinel moved the replica. A dead master's replicas lost their link earlier.
-  const { linked, downSeconds = Infinity } = server.upstream;
-  return stillRuns(view, former.runId) || linked || downSeconds * 1000 < settingsFor(view).downAfterMs;
+  if (stillRuns(view, former.runId)) return true;
+  // A master that died may have left its last writes in a snapshot or on a replica, and those are kept. So once the
+  // process is gone, a sync may go ahead only if Reknit saw it run on, and so noted whether it was idle.
+  return former.wasIdle !== undefined && follows(view, server, master);
 }
 
 function stillRuns(view: View, runId: string): boolean {

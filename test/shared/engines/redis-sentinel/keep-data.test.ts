@@ -15,6 +15,7 @@ import {
   snapshotOf,
   standalone,
   state,
+  terminate,
 } from "./cluster.ts";
 
 const later = [...keys, "later"];
@@ -264,20 +265,73 @@ describe("with no proof of history, both copies are kept", () => {
   });
 });
 
-test("a replica that Sentinel passed over is stopped before it syncs away the writes that only it has", async () => {
-  const site = await formed();
-  site.write("redis-0", "last");
-  sync(site.redis("redis-2"), site.network);
-  site.redis("redis-1").priority = 1;
-  site.stop("redis-0");
-  site.advance(3000);
-  site.network.failOver(site.group("sentinel-a"));
+// A machine that loses power closes no connection, so the replica's link is up until Sentinel moves the replica.
+test.for([
+  ["when the master died", 3000],
+  ["only at the failover", 0],
+] as const)(
+  "a replica that Sentinel passed over keeps the writes that only it has, if its link went down %s",
+  async ([, downMs]) => {
+    const site = await formed();
+    site.write("redis-0", "last");
+    sync(site.redis("redis-2"), site.network);
+    site.redis("redis-1").priority = 1;
+    site.stop("redis-0");
+    site.advance(downMs);
+    site.network.failOver(site.group("sentinel-a"));
 
-  await act(site);
-  await heal(site);
+    await act(site);
+    await heal(site);
 
-  expect([site.masters(), dataOn(site, "redis-2")]).toEqual([["redis-1"], [...keys, "last"]]);
-  expect(site.findingCodes()).toContain("ApprovalNeeded");
+    expect([site.masters(), dataOn(site, "redis-2")]).toEqual([["redis-1"], [...keys, "last"]]);
+    expect(site.findingCodes()).toContain("ApprovalNeeded");
+  },
+);
+
+describe("a master that Sentinel has replaced, and that a chart starts as a replica from its snapshot", () => {
+  test("keeps a write that no replica got before it died, until a person gives that up", async () => {
+    const site = await formed({ volumes: true });
+    site.write("redis-0", "last");
+    const saved = snapshotOf(site, "redis-0");
+    site.stop("redis-0");
+    site.network.failOver(site.group("sentinel-a"));
+    await heal(site, 3);
+    site.start("redis-0", { ...saved.replica, upstream: site.endpoint("redis-1") });
+
+    expect(await act(site)).toContain("fence redis-0");
+    await heal(site);
+    expect(dataOn(site, "redis-0")).toEqual([...keys, "last"]);
+
+    approve(site);
+    await heal(site);
+    expectWhole(site, "redis-1");
+  });
+
+  test.for([
+    [[], []],
+    [["late"], ["WritesLost"]],
+  ])(
+    "syncs without approval if it was seen to run on as it terminated, and took %j",
+    async ([late, codes]) => {
+      const site = await formed({ volumes: true });
+      terminate(site, "redis-0");
+      site.network.failOver(site.group("sentinel-a"));
+      site.write("redis-0", ...late!);
+      // The sentinels' own messages.
+      site.redis("redis-0").offset += 200;
+      const saved = snapshotOf(site, "redis-0");
+      await act(site);
+      site.stop("redis-0");
+      await heal(site, 3);
+      site.start("redis-0", { ...saved.replica, upstream: site.endpoint("redis-1") });
+
+      expect(await act(site)).not.toContain("fence redis-0");
+      await heal(site);
+
+      expectWhole(site, "redis-1");
+      expect(site.findingCodes()).toEqual(codes);
+    },
+  );
 });
 
 describe("a master that Sentinel replaces while it runs", () => {
