@@ -34,9 +34,12 @@ function judgeSwap(truth: Truth, stage: Stage, old: RedisProcess, [, host, port]
 function judgeReplicaOf(truth: Truth, stage: Stage, pod: string, args: string[]) {
   const { site, stranded } = truth;
   const redis = site.redis(pod);
+  // The cluster has gone on without the stranded writes, so a new master need not have them.
+  const hasMore = ({ data }: RedisProcess, than: Set<string>) =>
+    [...data].some((key) => !than.has(key) && !stranded.has(key));
   if (args[0] === "NO") {
     const ahead = redisesOf(site).some(
-      (other) => other.replid === redis.replid && other.offset > redis.offset && other.data.size > 0,
+      (other) => other.replid === redis.replid && other.offset > redis.offset && hasMore(other, redis.data),
     );
     if (ahead) stage.foul("data is kept", `${pod} is promoted, though another replica is further ahead`);
     return crown(truth, stage, redis);
@@ -44,7 +47,7 @@ function judgeReplicaOf(truth: Truth, stage: Stage, pod: string, args: string[])
   // A fence points at nothing, and so erases nothing.
   if (args[0] === "127.0.0.1") return;
   const source = site.network.redisAt(args.join(":"))?.data ?? new Set();
-  if ([...redis.data].some((key) => !source.has(key) && !stranded.has(key)))
+  if (hasMore(redis, source))
     stage.foul("data is kept", `${pod} is attached, with writes that its new master lacks`);
 }
 
