@@ -2,6 +2,7 @@ import type { Duplex } from "node:stream";
 import type { ConnectionOptions } from "node:tls";
 import type * as z from "zod";
 import type { Kubernetes } from "../kubernetes/api.ts";
+import type { Resource } from "../kubernetes/resources.ts";
 import type { DeletedSet } from "../model/event.ts";
 import type { Login } from "../model/login.ts";
 import type { ClusterRef } from "../model/names.ts";
@@ -28,6 +29,10 @@ export interface Credentials {
   password: string;
 }
 
+export interface Named {
+  metadata: { name: string; uid: string };
+}
+
 /** What a concern can reach during one pass. */
 export interface Context<Spec = unknown, Memory = unknown> extends Omit<
   Snapshot<Spec, unknown, Memory>,
@@ -35,6 +40,11 @@ export interface Context<Spec = unknown, Memory = unknown> extends Omit<
 > {
   /** Reads only: a write is an action, so that it passes the guard and reaches the journal. */
   kubernetes: Pick<Kubernetes, "get" | "list">;
+  /** Engines call the kit's `listRelevant`, which also works where this is left out. */
+  listRelevant?<Item extends Named>(
+    resource: Resource<Item>,
+    learn: () => Promise<(item: Item) => boolean>,
+  ): Promise<Item[]>;
   /** The StatefulSets that were kept when they were deleted, as the events behind this pass name them. */
   keptAndDeleted?: DeletedSet[];
   /** A socket to a pod of this namespace. It is destroyed when the pass ends. */

@@ -2,9 +2,9 @@ import { BadFile } from "../base/bad-file.ts";
 import { hasStatus, NotInFiles } from "../base/errors.ts";
 import { withinFairTime } from "../base/within.ts";
 import type { Metadata, Pod } from "../kubernetes/objects.ts";
-import { claims, deployments, pods, statefulSets } from "../kubernetes/resources.ts";
+import { claims, deployments, pods, type Resource, statefulSets } from "../kubernetes/resources.ts";
 import { matches, type Selector } from "../model/selector.ts";
-import type { Context } from "./concern.ts";
+import type { Context, Named } from "./concern.ts";
 import type { Group } from "./group.ts";
 
 const optionalReadMs = 2000;
@@ -12,7 +12,10 @@ const optionalReadMs = 2000;
 type Workloads = Omit<Group, "pods">;
 
 export async function readGroup(context: Context, selector: Selector): Promise<Group> {
-  const [members, workloads] = await Promise.all([readPods(context, selector), readWorkloads(context)]);
+  const [members, workloads] = await Promise.all([
+    readPods(context, selector),
+    readWorkloads(context, selector),
+  ]);
   return groupOf(members, workloads, selector);
 }
 
@@ -22,18 +25,47 @@ export async function readPods({ kubernetes, cluster }: Context, selector: Selec
   return found.filter(({ metadata }) => !metadata.ownerReferences.some(({ kind }) => kind === "Job"));
 }
 
-/** All of the namespace's, since no query selects by a template's labels. One read serves several groups. */
-export async function readWorkloads({ kubernetes, cluster: { namespace } }: Context): Promise<Workloads> {
+/**
+ * For objects that no label selector can find. It gives every relevant one of the namespace, freshly read, and perhaps
+ * others. In a large namespace, a pass that finds nothing new reads only the relevant ones.
+ */
+export function listRelevant<Item extends Named>(
+  context: Context,
+  resource: Resource<Item>,
+  isRelevant: (item: Item) => boolean,
+): Promise<Item[]> {
+  return listRelevantOnceKnown(context, resource, () => Promise.resolve(isRelevant));
+}
+
+/** For when another read must show what is relevant. Only a large namespace waits for `learn`. */
+export function listRelevantOnceKnown<Item extends Named>(
+  context: Context,
+  resource: Resource<Item>,
+  learn: () => Promise<(item: Item) => boolean>,
+): Promise<Item[]> {
+  const { namespace } = context.cluster;
+  return context.listRelevant?.(resource, learn) ?? context.kubernetes.list(resource, { namespace });
+}
+
+/** Picks the workloads whose pods one of the selectors would match. */
+export function makesPodsOf(...selectors: Selector[]): (workload: Group["deployments"][number]) => boolean {
+  return ({ spec }) => selectors.some((selector) => matches(selector, spec.template.metadata.labels));
+}
+
+/** One read serves several groups, which `groupOf` tells apart. */
+export async function readWorkloads(
+  context: Context,
+  ...selectors: [Selector, ...Selector[]]
+): Promise<Workloads> {
   const [sets = [], others = []] = await Promise.all([
-    unlessAbsentFromFiles(kubernetes.list(statefulSets, { namespace })),
-    unlessAbsentFromFiles(kubernetes.list(deployments, { namespace })),
+    unlessAbsentFromFiles(listRelevant(context, statefulSets, makesPodsOf(...selectors))),
+    unlessAbsentFromFiles(listRelevant(context, deployments, makesPodsOf(...selectors))),
   ]);
   return { statefulSets: sets, deployments: others };
 }
 
 export function groupOf(members: Pod[], workloads: Workloads, selector: Selector): Group {
-  const makesMembers = ({ spec }: Group["deployments"][number]): boolean =>
-    matches(selector, spec.template.metadata.labels);
+  const makesMembers = makesPodsOf(selector);
   return {
     pods: members,
     statefulSets: workloads.statefulSets.filter(makesMembers),
@@ -41,13 +73,15 @@ export function groupOf(members: Pod[], workloads: Workloads, selector: Selector
   };
 }
 
-/** All of the namespace's claims, since a claim need not have its pod's labels. Undefined if they cannot be read. */
-export async function readClaims({
-  kubernetes,
-  cluster,
-}: Context): Promise<(Metadata & { created?: string })[] | undefined> {
-  const found = await orUnknown(kubernetes.list(claims, { namespace: cluster.namespace }));
-  return found?.map(({ metadata }) => ({ ...metadata, created: metadata.creationTimestamp }));
+/** A claim need not have its pod's labels, so the caller picks. Undefined if they cannot be read. */
+export async function readClaims(
+  context: Context,
+  isOwn: (claim: Metadata) => boolean,
+): Promise<(Metadata & { created?: string })[] | undefined> {
+  const found = await orUnknown(listRelevant(context, claims, ({ metadata }) => isOwn(metadata)));
+  return found
+    ?.filter(({ metadata }) => isOwn(metadata))
+    .map(({ metadata }) => ({ ...metadata, created: metadata.creationTimestamp }));
 }
 
 /** For a read that a plan can do without: undefined if it fails or is slow, so that it never holds up a repair. */

@@ -37,8 +37,10 @@ export const selectorSchema = z
 export type Selector = z.infer<typeof selectorSchema>;
 export type Labels = Record<string, string>;
 
-export function matches(selector: Selector, labels: Labels): boolean {
-  return requirementsOf(selector).every((requirement) => meets(requirement, labels));
+/** A pass may try it on every workload of a namespace, so it copies nothing. */
+export function matches({ matchLabels, matchExpressions }: Selector, labels: Labels): boolean {
+  for (const key in matchLabels) if (labels[key] !== matchLabels[key]) return false;
+  return matchExpressions?.every((requirement) => meets(requirement, labels)) ?? true;
 }
 
 /** The selector as the API server's `labelSelector` parameter takes it. */

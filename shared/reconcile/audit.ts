@@ -5,7 +5,7 @@ import { groupBy } from "../base/group-by.ts";
 import type { Log } from "../base/log.ts";
 import { within } from "../base/within.ts";
 import { valueOf } from "../engine-kit/answer.ts";
-import { disruptionBudgets } from "../engine-kit/audit/budgets.ts";
+import { disruptionBudgets, selects } from "../engine-kit/audit/budgets.ts";
 import { explainRisk, type Verdict } from "../engine-kit/audit/catalogue.ts";
 import type { Audit, AuditedGroup, AuditedServer, Chart } from "../engine-kit/audit/contract.ts";
 import { judge, refusedPasswords } from "../engine-kit/audit/judge.ts";
@@ -14,7 +14,7 @@ import type { Context } from "../engine-kit/concern.ts";
 import { desiredCount } from "../engine-kit/group.ts";
 import { readNodes } from "../engine-kit/nodes.ts";
 import { probe } from "../engine-kit/probe.ts";
-import { orUnknown } from "../engine-kit/read-group.ts";
+import { listRelevant, orUnknown } from "../engine-kit/read-group.ts";
 import { hasLasted } from "../engine-kit/timers.ts";
 import type { ClusterSpec } from "../engines/stateful-cluster.ts";
 import { claimsMountedBy } from "../kubernetes/declared.ts";
@@ -39,14 +39,20 @@ interface AuditRequest extends Examination {
 /** Reads what the plan's snapshot lacks, all at once, and judges. A read that fails or is slow leaves its risks unchecked. */
 export async function auditCluster(request: AuditRequest): Promise<AuditResult> {
   const { audit, context, snapshot, spec, last } = request;
-  const { namespace } = context.cluster;
   const groups = audit.groups(snapshot);
   const pods = groups.flatMap(livePods);
-  const needsClaims = audit.servers && pods.some((pod) => claimsMountedBy(pod).length > 0);
+  const mounted = new Set(pods.flatMap(claimsMountedBy));
+  const needsClaims = audit.servers && mounted.size > 0;
   const [budgets, nodes, claims, servers] = await Promise.all([
-    orUnknown(context.kubernetes.list(disruptionBudgets, { namespace })),
+    orUnknown(
+      listRelevant(context, disruptionBudgets, (budget) =>
+        pods.some(({ metadata }) => selects(budget, metadata.labels)),
+      ),
+    ),
     readNodes(context, pods),
-    needsClaims ? orUnknown(context.kubernetes.list(claimResource, { namespace })) : undefined,
+    needsClaims
+      ? orUnknown(listRelevant(context, claimResource, ({ metadata }) => mounted.has(metadata.name)))
+      : undefined,
     askServers(audit, context, groups),
   ]);
   const chart = chartOf(request)?.name;

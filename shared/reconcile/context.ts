@@ -4,6 +4,7 @@ import type { Kubernetes } from "../kubernetes/api.ts";
 import type { ClusterRef } from "../model/names.ts";
 import { type LoginRecorder, loginRecorder } from "./log-in.ts";
 import { type PasswordsRead, secretReader } from "./secrets.ts";
+import { withSharedLists } from "./shared-lists.ts";
 
 export interface Access extends Omit<Context, "spec" | "memory">, Pick<LoginRecorder, "logins"> {
   close(): void;
@@ -43,5 +44,13 @@ export function openAccess(
   }
 
   const secrets = secretReader(kubernetes, cluster, keep, passwordsRead);
-  return { cluster, kubernetes, connect, keep, close, ...secrets, ...loginRecorder(secrets) };
+  return {
+    cluster,
+    kubernetes: withSharedLists(kubernetes),
+    connect,
+    keep,
+    close,
+    ...secrets,
+    ...loginRecorder(secrets),
+  };
 }

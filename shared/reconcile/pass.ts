@@ -16,6 +16,7 @@ import { concernsOf } from "./concerns.ts";
 import { openAccess } from "./context.ts";
 import { invalidSpecFinding } from "./explain.ts";
 import { withAcknowledged } from "./losses.ts";
+import type { RecentLists } from "./namespace-lists.ts";
 import { pageDueMs } from "./outage.ts";
 import { specCheck } from "./pause.ts";
 import { reconcileConcern } from "./reconcile-concern.ts";
@@ -52,6 +53,8 @@ export interface PassDependencies {
   now(): number;
   /** Shared by the passes of one process. */
   passwordsRead?: PasswordsRead;
+  /** Shared by the passes of one site. Without it, every list is whole. */
+  recentLists?: RecentLists;
   /** The Lease under which this process acts. The status names it, so that a reader can tell whether it is stale. */
   lease?: string;
   /** In place of the registry. */

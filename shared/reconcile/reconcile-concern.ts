@@ -14,6 +14,7 @@ import { type Examination, examine } from "./examine.ts";
 import { explainFailure, explainHolds, explainJournalFailure, whileRepairing } from "./explain.ts";
 import { countSuccesses, guard, type GuardResult, isUrgent, mayLoseData, recordFor } from "./guard.ts";
 import { withLosses } from "./losses.ts";
+import { namespaceLists } from "./namespace-lists.ts";
 import { onsetOf } from "./onset.ts";
 import { unwritableSince } from "./outage.ts";
 import type { ConcernReport, PassScope } from "./scope.ts";
@@ -26,11 +27,7 @@ const lookAgainAfter = { stale: 100, action: seconds(1), failure: seconds(2) };
 export async function reconcileConcern(bound: BoundConcern, scope: PassScope): Promise<ConcernReport> {
   const { name } = bound;
   try {
-    const keptAndDeleted = scope.triggers.flatMap((trigger) => trigger.keptAndDeleted ?? []);
-    const switchover = bound.concern.movableRole === undefined ? undefined : scope.switchover;
-    const access = { ...scope.access, keptAndDeleted, switchover };
-    const examining = examine(bound, access, scope.store.current(), () => scope.now());
-    const examination = await within(scope.deadline - scope.now(), examining);
+    const examination = await within(scope.deadline - scope.now(), examineInFull(bound, scope));
     const evidence = { ...examination, triggers: scope.triggers };
     const onset = examination.plan.ready ? undefined : onsetOf(evidence, scope.store.current());
     const report = await act(bound, { ...examination, onset }, scope);
@@ -38,6 +35,35 @@ export async function reconcileConcern(bound: BoundConcern, scope: PassScope): P
   } catch (error) {
     return failedReport(name, error, scope);
   }
+}
+
+/** Whatever a pass does or reports anew rests on whole lists. Reads by name only show that nothing has changed. */
+async function examineInFull(bound: BoundConcern, scope: PassScope): Promise<Examination> {
+  const { triggers, recentLists: recent = new Map() } = scope;
+  const now = (): number => scope.now();
+  const lists = namespaceLists({ ...scope.access, recent, triggers, now });
+  const access = {
+    ...scope.access,
+    listRelevant: lists.listRelevant,
+    keptAndDeleted: triggers.flatMap((trigger) => trigger.keptAndDeleted ?? []),
+    switchover: bound.concern.movableRole === undefined ? undefined : scope.switchover,
+  };
+  const first = await examine(bound, access, scope.store.current(), now);
+  const missed = lists.areNarrow() && changesAnything(bound, first, scope) && (await lists.missedAny());
+  return missed ? examine(bound, access, scope.store.current(), now) : first;
+}
+
+function changesAnything({ name }: BoundConcern, { plan, snapshot }: Examination, scope: PassScope): boolean {
+  const last = scope.store.current();
+  const guarded = guard(plan, scope.spec, recordFor(plan, concernIn(last, name), snapshot.now), snapshot.now);
+  const { status, findings } = statusOf({ name, plan, snapshot, guarded, scope }, guarded.record);
+  const lostMore = !sameJson(last.losses, withLosses(last, plan.losses ?? [], snapshot.now).losses);
+  return (
+    guarded.allowed.length > 0 ||
+    snapshot.switchover !== undefined ||
+    lostMore ||
+    isNews(last, status, findings)
+  );
 }
 
 /** One concern's work in one pass. */
@@ -79,7 +105,8 @@ async function act(
         memory: { ...status.memory, [memoryKey]: concern.memory.parse(memory) },
       }),
     }));
-  const applyContext = { ...scope, concern, context, remember };
+  // A precondition is checked against whole lists.
+  const applyContext = { ...scope, concern, context: { ...context, listRelevant: undefined }, remember };
 
   // 1. The guard decides which repairs are held back.
   const last = concernIn(store.current(), name);
@@ -127,7 +154,10 @@ async function act(
 }
 
 /** The concern's part of the status, and its findings, with those that say why a repair was held back or failed. */
-function statusOf(work: Work, record: GuardRecord): { status: ConcernStatus; findings: Finding[] } {
+function statusOf(
+  work: Pick<Work, "name" | "plan" | "snapshot" | "guarded" | "scope">,
+  record: GuardRecord,
+): { status: ConcernStatus; findings: Finding[] } {
   const { name, plan, snapshot, guarded, scope } = work;
   const { state, summary, ready, members, figures } = { ...plan, ...whileRepairing(plan, scope.spec) };
   const since = unwritableSince(plan, { status: scope.store.current(), name }, snapshot.now, scope.triggers);

@@ -8,6 +8,7 @@ import type { AuditResult } from "../model/risk.ts";
 import type { ConcernStatus } from "../model/status.ts";
 import type { SwitchoverRequest, SwitchoverStatus } from "../model/switchover.ts";
 import type { Access } from "./context.ts";
+import type { RecentLists } from "./namespace-lists.ts";
 import type { StatusStore } from "./status-store.ts";
 
 // What a pass gives each of its concerns, and what it gets back.
@@ -24,6 +25,7 @@ export interface PassScope {
   deadline: number;
   kubernetes: Kubernetes;
   access: Access;
+  recentLists?: RecentLists;
   store: StatusStore;
   journal: Journal;
   log: Log;

@@ -6,20 +6,30 @@ import { healInWords } from "../inspect/timeline/wording.ts";
 import { isWorthShowing, type JournalEntry } from "../model/journal.ts";
 import { formatKey } from "../model/names.ts";
 import { findingsOf } from "../reconcile/losses.ts";
+import type { RecentLists } from "../reconcile/namespace-lists.ts";
 import { type FinishedPass, type PassRequest, runPass } from "../reconcile/pass.ts";
 import type { PasswordsRead } from "../reconcile/secrets.ts";
 import { describeAction } from "../reconcile/summary.ts";
 import type { Runtime } from "./runtime.ts";
 
 const levels = { info: "info", warning: "warn", critical: "error" } as const;
-const passwordsBySite = new Map<string, PasswordsRead>();
+
+/** What this process's passes have read at one site. */
+interface Remembered {
+  passwordsRead: PasswordsRead;
+  recentLists: RecentLists;
+}
+const rememberedBySite = new Map<string, Remembered>();
 
 /** Each site has its own, since a cluster's UID is only its site's word, and is copied with a backup of etcd. */
-function passwordsReadAt(name: string, { registeredAt }: Site): PasswordsRead {
+function rememberedAt(name: string, { registeredAt }: Site): Remembered {
   const id = `${name}/${registeredAt}`;
-  const read: PasswordsRead = passwordsBySite.get(id) ?? new Map();
-  passwordsBySite.set(id, read);
-  return read;
+  const remembered: Remembered = rememberedBySite.get(id) ?? {
+    passwordsRead: new Map(),
+    recentLists: new Map(),
+  };
+  rememberedBySite.set(id, remembered);
+  return remembered;
 }
 
 /** Runs a pass, and logs what it journals under the ids of the events that caused it. It never rejects. */
@@ -54,7 +64,7 @@ export async function loggedPass(
         log,
         now: Date.now,
         engines,
-        passwordsRead: passwordsReadAt(request.key.site, site),
+        ...rememberedAt(request.key.site, site),
         lease: site.lease,
       }),
     };

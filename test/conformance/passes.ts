@@ -38,6 +38,7 @@ export function passesOn(name: string, { site, elapse }: Cluster, crashAfter = I
   const keep = (...line: unknown[]) => void logged.push(line);
   const dependencies: Parameters<typeof runPass>[1] = {
     ...site,
+    recentLists: new Map(),
     engines: { [name]: { ...engine, membership: { ...membership, run } } },
     log: { ...silent, info: keep, warn: keep, error: keep },
     journal: {

@@ -9,6 +9,7 @@ import { actionsOf, pageAfterMs } from "../../shared/model/plan.ts";
 import { concernsOf } from "../../shared/reconcile/concerns.ts";
 import { planSnapshot } from "../../shared/reconcile/examine.ts";
 import type { Call } from "../models/kubernetes.ts";
+import { addNeighbours, removeNeighbours } from "../models/neighbours.ts";
 import { type Cluster, type Fixture, password } from "./fixture.ts";
 import { passesOn } from "./passes.ts";
 import { expectNoPlantedPassword } from "./planted-passwords.ts";
@@ -49,6 +50,18 @@ export function conformance(name: string, fixture: Fixture) {
     expect([reknit.isReady(), result!.lookAgainMs, site.findingCodes()]).toEqual([true, undefined, []]);
   });
 
+  test("reads no neighbour's object when it finds a cluster still healthy in a large namespace", async () => {
+    const { site, reknit } = await brokenBy(() => {});
+    const neighboursRead = addNeighbours(site.kubernetes);
+    await reknit.heal();
+    await reknit.pass();
+    neighboursRead.clear();
+
+    await reknit.pass();
+
+    expect([reknit.isReady(), [...neighboursRead]]).toEqual([true, []]);
+  });
+
   describe.each(Object.entries(fixture.faults))("when %s", (_what, fault) => {
     test("changes nothing in observe mode, and says what it would do", async () => {
       const cluster = await brokenBy(fault);
@@ -79,6 +92,18 @@ export function conformance(name: string, fixture: Fixture) {
       expect([reknit.isReady(), reknit.pages()]).toEqual([true, []]);
       expect(reknit.calls).toContainEqual(expect.objectContaining({ kind: "Secret" }));
       expectSoundRecords(cluster);
+    });
+
+    test("heals in a large namespace", async () => {
+      const cluster = await brokenBy(fault);
+      addNeighbours(cluster.site.kubernetes);
+      const { reknit } = cluster;
+
+      await reknit.heal();
+
+      removeNeighbours(cluster.site.kubernetes);
+      cluster.expectWhole();
+      expect([reknit.isReady(), reknit.pages()]).toEqual([true, []]);
     });
 
     test("heals after a crash between any two steps", async () => {

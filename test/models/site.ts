@@ -23,7 +23,7 @@ export function siteModel(spec: object, engines?: Record<string, Engine>) {
     },
   };
   const logged: string[] = [];
-  const passwordsRead = new Map();
+  const remembered = { passwordsRead: new Map(), recentLists: new Map() };
   const log = { ...silent, error: (message: string) => void logged.push(message) };
   const edit = (change: object) =>
     kubernetes.put(statefulClusters, { metadata: { name: key.name }, spec: change });
@@ -63,7 +63,7 @@ export function siteModel(spec: object, engines?: Record<string, Engine>) {
         triggers: [],
         deadline: time + 30_000,
       };
-      return runPass({ ...defaults, ...request }, { kubernetes, journal, log, now, engines, passwordsRead });
+      return runPass({ ...defaults, ...request }, { kubernetes, journal, log, now, engines, ...remembered });
     },
   };
 }

@@ -68,7 +68,7 @@ function risksOfGroup(audited: AuditedGroup, budgets: Budget[], allPods: Labels[
   ];
 }
 
-function selects({ spec: { selector } }: Budget, labels: Labels): boolean {
+export function selects({ spec: { selector } }: Budget, labels: Labels): boolean {
   return selector ? matches(selector, labels) : false;
 }
 

@@ -130,7 +130,9 @@ function condense(replies: (readonly [string, Answer<Reply>])[]): Pick<Seen, "an
 async function readDisks(context: Context, group: Group): Promise<Disk[] | undefined> {
   const mounted = new Set(group.pods.flatMap(claimsMountedBy));
   const stems = new Set(group.statefulSets.flatMap(claimStemsOf));
-  return (await readClaims(context))
-    ?.filter(({ name }) => mounted.has(name) || stems.has(withoutOrdinal(name) ?? ""))
-    .map(({ name, uid, created }) => ({ name, uid, created }));
+  const own = await readClaims(
+    context,
+    ({ name }) => mounted.has(name) || stems.has(withoutOrdinal(name) ?? ""),
+  );
+  return own?.map(({ name, uid, created }) => ({ name, uid, created }));
 }

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import type { Context } from "../../engine-kit/concern.ts";
+import type { Context, Named } from "../../engine-kit/concern.ts";
 import type { Group } from "../../engine-kit/group.ts";
 import { podSpecs, podSpecSchema } from "../../engine-kit/pod-specs.ts";
-import { orUnknown, unlessAbsentFromFiles } from "../../engine-kit/read-group.ts";
+import { listRelevant, orUnknown, unlessAbsentFromFiles } from "../../engine-kit/read-group.ts";
 import { metadataSchema } from "../../kubernetes/objects.ts";
 import { services, statefulSets } from "../../kubernetes/resources.ts";
 import { targetSchema } from "../../model/plan.ts";
@@ -46,12 +46,12 @@ export async function readSeedLists(context: Context<CassandraSpec>, group: Grou
 
 /** Whether the nodes can find no seed but each other, and so cannot be a new data center of a ring elsewhere. */
 export async function readSeedsAreOwn(context: Context<CassandraSpec>, group: Group): Promise<boolean> {
-  const { kubernetes, cluster, spec } = context;
+  const { cluster, spec } = context;
   const { namespace } = cluster;
   const name = `${cluster.name}-seeds`;
   const [workloads, all = []] = await Promise.all([
     readWorkloads(context, group),
-    unlessAbsentFromFiles(kubernetes.list(services, { namespace })),
+    unlessAbsentFromFiles(listRelevant(context, services, ({ metadata }) => metadata.name === name)),
   ]);
   const service = all.find(({ metadata }) => metadata.name === name);
   const leadsOnlyHere = !service || matches(spec.nodes.selector, service.spec.selector ?? {});
@@ -66,10 +66,11 @@ async function readWorkloads(context: Context<CassandraSpec>, group: Group): Pro
   const { kubernetes, cluster, spec } = context;
   const { namespace } = cluster;
   const sets = new Set(group.statefulSets.map(({ metadata }) => metadata.name));
+  const isOwn = ({ metadata }: Named): boolean => sets.has(metadata.name);
   const kind = sets.size > 0 ? "StatefulSet" : "Pod";
   const workloads =
     sets.size > 0
-      ? (await kubernetes.list(templateSpecs, { namespace })).filter((set) => sets.has(set.metadata.name))
+      ? (await listRelevant(context, templateSpecs, isOwn)).filter(isOwn)
       : await kubernetes.list(podSpecs, { namespace, selector: spec.nodes.selector });
 
   return workloads.map(({ metadata: { name, uid }, spec: { containers } }) => ({

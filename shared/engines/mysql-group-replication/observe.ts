@@ -2,7 +2,7 @@ import { valueOf } from "../../engine-kit/answer.ts";
 import type { Context } from "../../engine-kit/concern.ts";
 import { readNodeReadiness, readNodes } from "../../engine-kit/nodes.ts";
 import { askAll, probe } from "../../engine-kit/probe.ts";
-import { groupOf, orUnknown, readPods } from "../../engine-kit/read-group.ts";
+import { groupOf, listRelevant, makesPodsOf, orUnknown, readPods } from "../../engine-kit/read-group.ts";
 import type { Pod } from "../../kubernetes/objects.ts";
 import { isFinished, isTerminating } from "../../kubernetes/pod-state.ts";
 import { statefulSets } from "../../kubernetes/resources.ts";
@@ -16,7 +16,7 @@ export async function observe(context: Context<MysqlSpec, Memory>, open: OpenSes
   const { ranOn = {} } = context.memory;
   const [pods, sets] = await Promise.all([
     readPods(context, selector),
-    orUnknown(context.kubernetes.list(statefulSets, { namespace: context.cluster.namespace })),
+    orUnknown(listRelevant(context, statefulSets, makesPodsOf(selector))),
   ]);
   const group = groupOf(pods, { statefulSets: sets ?? [], deployments: [] }, selector);
   const read = async ({ metadata }: Pod): Promise<Server> => (await open(context, metadata.name)).read();

@@ -24,11 +24,15 @@ export interface Clients {
 
 export async function observe(clients: Clients, context: OceanbaseContext): Promise<Seen> {
   const { spec, memory } = context;
-  const [group, settingsOf, allClaims] = await Promise.all([
+  const [group, settingsOf] = await Promise.all([
     readGroup(context, spec.servers.selector),
     readSettings(context),
-    readClaims(context),
   ]);
+  const used = claimNamesOf(group);
+  const own = await readClaims(
+    context,
+    ({ name, labels }) => used.has(name) || matches(spec.servers.selector, labels),
+  );
   const readingNodes = readNodes(context, group.pods, [memory.attempt?.node]);
   const entries = await Promise.all(
     group.pods.map(async (pod): Promise<[string, Probed]> => [
@@ -42,10 +46,6 @@ export async function observe(clients: Clients, context: OceanbaseContext): Prom
   const tenants = member
     ? await probe(context, () => sessionWith(clients.dialSql, context, member, "tenants").then(readTenants))
     : undefined;
-  const used = claimNamesOf(group);
-  const own = allClaims?.filter(
-    ({ name, labels }) => used.has(name) || matches(spec.servers.selector, labels),
-  );
   const terminatingClaims = own?.filter(({ deletionTimestamp }) => deletionTimestamp).map(({ name }) => name);
   const newlyMade = memory.formed || memory.seenNew ? undefined : own && isNewlyMade(group, own);
   const nodes = mayHaveVanished(group, looks, context) ? await readNodeReadiness(context) : undefined;

@@ -3,10 +3,17 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { seconds } from "../../base/duration.ts";
 import { Stale } from "../../base/errors.ts";
 import { type Answer, valueOf } from "../../engine-kit/answer.ts";
+import type { Group } from "../../engine-kit/group.ts";
 import { readNodeReadiness, readNodes } from "../../engine-kit/nodes.ts";
 import { probe } from "../../engine-kit/probe.ts";
-import { groupOf, orUnknown, readPods, readWorkloads } from "../../engine-kit/read-group.ts";
-import type { Pod } from "../../kubernetes/objects.ts";
+import {
+  groupOf,
+  listRelevantOnceKnown,
+  orUnknown,
+  readPods,
+  readWorkloads,
+} from "../../engine-kit/read-group.ts";
+import type { Pod, Service } from "../../kubernetes/objects.ts";
 import { isFinished, isTerminating, withoutOrdinal } from "../../kubernetes/pod-state.ts";
 import { coreEvents, pods, services } from "../../kubernetes/resources.ts";
 import { matches } from "../../model/selector.ts";
@@ -22,16 +29,9 @@ const podNameLabel = "statefulset.kubernetes.io/pod-name";
 const mostIpsLookedUp = 8;
 
 export async function observe(context: RedisContext, servers: Servers): Promise<Seen> {
-  const { spec } = context;
   const began = Date.now();
-  const [redisPods, sentinelPods, workloads, podServices] = await Promise.all([
-    readPods(context, spec.redis.selector),
-    readPods(context, spec.sentinel.selector),
-    readWorkloads(context),
-    readPodServices(context),
-  ]);
-  const redis = groupOf(redisPods, workloads, spec.redis.selector);
-  const sentinel = groupOf(sentinelPods, workloads, spec.sentinel.selector);
+  const groups = readGroups(context);
+  const [[redis, sentinel], podServices] = await Promise.all([groups, readPodServices(context, groups)]);
   const listAgeMs = Date.now() - began;
   const [answers, evictions, nodeFacts] = await Promise.all([
     askServers(context, servers, { redis: redis.pods, sentinel: sentinel.pods }),
@@ -51,19 +51,25 @@ export async function observe(context: RedisContext, servers: Servers): Promise<
     keepForeign(context, otherIps),
     lastMasterServes(context, answers) ? undefined : readNodeReadiness(context),
   ]);
-  const ownPods = new Set(own.map(({ metadata }) => metadata.name));
-  const setNames = [...redis.statefulSets, ...sentinel.statefulSets].map(({ metadata }) => metadata.name);
   return {
     redis: { ...redis, answers: await withPauses(answers, servers) },
     sentinel: { ...sentinel, answers: answers.sentinel },
-    podServices: podServices.filter(
-      ({ pod }) => ownPods.has(pod) || setNames.includes(withoutOrdinal(pod) ?? ""),
-    ),
+    podServices,
     evictions,
     foreignIps,
     nodes,
     nodeFacts,
   };
+}
+
+async function readGroups(context: RedisContext): Promise<[redis: Group, sentinel: Group]> {
+  const { redis, sentinel } = context.spec;
+  const [redisPods, sentinelPods, workloads] = await Promise.all([
+    readPods(context, redis.selector),
+    readPods(context, sentinel.selector),
+    readWorkloads(context, redis.selector, sentinel.selector),
+  ]);
+  return [groupOf(redisPods, workloads, redis.selector), groupOf(sentinelPods, workloads, sentinel.selector)];
 }
 
 /** How long the others may still take once a new sentinel and its master have both answered. */
@@ -167,9 +173,24 @@ function lastMasterServes({ memory }: RedisContext, answers: Answers): boolean {
   );
 }
 
-async function readPodServices({ kubernetes, cluster }: RedisContext): Promise<Seen["podServices"]> {
-  const found = await orUnknown(kubernetes.list(services, { namespace: cluster.namespace }));
-  return (found ?? []).flatMap(({ metadata, spec, status }) => {
+/** Picks the Services that lead to one pod of these groups, which need not exist now. */
+function leadsToPodOf(groups: Group[]): (service: Service) => boolean {
+  const podNames = new Set(groups.flatMap((group) => group.pods).map(({ metadata }) => metadata.name));
+  const setNames = new Set(
+    groups.flatMap((group) => group.statefulSets).map(({ metadata }) => metadata.name),
+  );
+  return ({ spec }) => {
+    const pod = spec.selector?.[podNameLabel];
+    return pod !== undefined && (podNames.has(pod) || setNames.has(withoutOrdinal(pod) ?? ""));
+  };
+}
+
+async function readPodServices(
+  context: RedisContext,
+  groups: Promise<Group[]>,
+): Promise<Seen["podServices"]> {
+  const found = await orUnknown(listRelevantOnceKnown(context, services, () => groups.then(leadsToPodOf)));
+  return (found ?? []).filter(leadsToPodOf(await groups)).flatMap(({ metadata, spec, status }) => {
     const pod = spec.selector?.[podNameLabel];
     const balancers = (status?.loadBalancer?.ingress ?? []).flatMap(
       ({ ip, hostname }) => ip ?? hostname ?? [],

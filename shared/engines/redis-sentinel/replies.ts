@@ -105,7 +105,7 @@ export function valueOf(reply: Reply | undefined): unknown {
     : new Error(reply.error);
 }
 
-export const redisQuestions = [
+export const redisQuestionsWithLogin = [
   ["INFO"],
   ["INFO", "commandstats"],
   ["PING"],
@@ -114,8 +114,9 @@ export const redisQuestions = [
   ["CONFIG", "GET", "replica-announce-*"],
   ["CONFIG", "GET", "repl-diskless-sync*"],
   ["CONFIG", "GET", "min-replicas-to-write"],
-  ["CONFIG", "GET", "protected-mode"],
 ];
+/** Protected mode turns clients away only from a server that has no password. */
+export const redisQuestions = [...redisQuestionsWithLogin, ["CONFIG", "GET", "protected-mode"]];
 
 const failoverStates: Record<string, RedisState["failover"]> = {
   "no-failover": "none",

@@ -1,7 +1,13 @@
 import type { Context } from "../../engine-kit/concern.ts";
 import type { DialRedis, RedisClient, Reply } from "../../engine-kit/redis/client.ts";
 import { peerLoginQuestions, peerPasswordIn } from "./peer-login.ts";
-import { parseRedis, parseSentinel, redisQuestions, sentinelQuestions } from "./replies.ts";
+import {
+  parseRedis,
+  parseSentinel,
+  redisQuestions,
+  redisQuestionsWithLogin,
+  sentinelQuestions,
+} from "./replies.ts";
 import type { Memory, RedisState, SentinelState } from "./snapshot.ts";
 import { type Part, portOf, type RedisSpec } from "./spec.ts";
 
@@ -53,7 +59,7 @@ export function serversOf(context: RedisContext, dial: DialRedis): Servers {
       return () => void client.send([["REPLCONF", "GETACK", "*"]]).catch(() => undefined);
     },
     readRedis: (pod) =>
-      read("redis", pod, redisQuestions, (replies) =>
+      read("redis", pod, spec.redis.credentials ? redisQuestionsWithLogin : redisQuestions, (replies) =>
         parseRedis(replies, portOf(spec, "redis"), Boolean(spec.redis.credentials)),
       ),
     readSentinel: (pod) =>

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { Named } from "../../engine-kit/concern.ts";
 import { claimSchema, metadataSchema } from "../../kubernetes/objects.ts";
 import { claims, type Resource } from "../../kubernetes/resources.ts";
 import { clonedSchema } from "./referrers.ts";
@@ -21,7 +22,7 @@ function creatorIn(managers: z.infer<typeof managerSchema>[]): SeenClaim["creato
   return writers.every(({ manager = "" }) => controllers.has(manager)) ? "controller" : "other";
 }
 
-export interface ReadClaim {
+export interface ReadClaim extends Named {
   claim: SeenClaim;
   cloneOf: string[];
 }
@@ -32,6 +33,7 @@ const schema = claimSchema
     spec: z.looseObject({ volumeName: z.string().optional() }).default({}),
   })
   .transform((object): ReadClaim => ({
+    metadata: { name: object.metadata.name, uid: object.metadata.uid },
     claim: {
       ...claimSchema.parse(object),
       creator: creatorIn(object.metadata.managedFields ?? []),

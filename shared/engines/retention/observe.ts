@@ -1,6 +1,6 @@
 import { KubernetesError } from "../../base/errors.ts";
 import type { Context } from "../../engine-kit/concern.ts";
-import { orUnknown, unlessAbsentFromFiles } from "../../engine-kit/read-group.ts";
+import { listRelevantOnceKnown, orUnknown, unlessAbsentFromFiles } from "../../engine-kit/read-group.ts";
 import { claimsMountedBy, claimStemsOf } from "../../kubernetes/declared.ts";
 import type { Claim, Pod, StatefulSet } from "../../kubernetes/objects.ts";
 import {
@@ -27,17 +27,39 @@ interface Namespace {
   statefulSets: StatefulSet[];
 }
 
-/** Reads the whole namespace, because a pod or a StatefulSet with any labels can use a claim. */
-export async function readObjects({ kubernetes, cluster, spec }: RetentionContext): Promise<Seen> {
-  const query = { namespace: cluster.namespace };
+/** No selector will do, because a pod or a StatefulSet with any labels can use a claim. */
+export async function readObjects(context: RetentionContext): Promise<Seen> {
+  const {
+    kubernetes,
+    cluster,
+    spec: { selector },
+  } = context;
+  let selected: Promise<StatefulSet[]> | undefined;
+  async function relevanceWith(claims: ReadClaim[] = []): Promise<Relevance> {
+    selected ??= kubernetes.list(statefulSets, { namespace: cluster.namespace, selector });
+    return relevanceIn({ statefulSets: await selected, claims }, selector);
+  }
+
+  const claims = await unlessAbsentFromFiles(
+    listRelevantOnceKnown(context, claimsInDetail, async () => {
+      const relevance = await relevanceWith();
+      return ({ claim, cloneOf }) => relevance.claim(claim) || cloneOf.length > 0;
+    }),
+  );
   // A rollback shows first on a StatefulSet, so those are read last.
   const found: Namespace = {
-    claims: await unlessAbsentFromFiles(kubernetes.list(claimsInDetail, query)),
-    pods: await unlessAbsentFromFiles(kubernetes.list(pods, query)),
-    statefulSets: await kubernetes.list(statefulSets, query),
+    claims,
+    pods: await unlessAbsentFromFiles(
+      listRelevantOnceKnown(context, pods, async () => (await relevanceWith(claims)).pod),
+    ),
+    statefulSets: await listRelevantOnceKnown(
+      context,
+      statefulSets,
+      async () => (await relevanceWith(claims)).statefulSet,
+    ),
   };
   const unread = (["claims", "pods"] as const).filter((kind) => found[kind] === undefined);
-  return { ...relevant(found, spec.selector), lastEvents: {}, volumes: {}, unread };
+  return { ...relevant(found, selector), lastEvents: {}, volumes: {}, unread };
 }
 
 export function newlyKeptAndDeleted({
@@ -111,35 +133,51 @@ export async function askEngine(
   return seen === undefined ? undefined : { seen, memory };
 }
 
-/** A snapshot is stored, so it keeps only what bears on the selected objects. */
-function relevant(
-  found: Namespace,
-  selector: Selector,
-): Pick<Seen, "claims" | "referred" | "statefulSets" | "pods"> {
+/** Whether an object bears on the selected ones. */
+interface Relevance {
+  claim: (claim: Claim) => boolean;
+  statefulSet: (set: StatefulSet) => boolean;
+  pod: (pod: Pod) => boolean;
+}
+
+function relevanceIn({ statefulSets: allSets, claims = [] }: Namespace, selector: Selector): Relevance {
   const isSelected = ({ metadata }: StatefulSet | Claim): boolean => matches(selector, metadata.labels);
-  const { statefulSets: allSets, claims: detailed = [], pods: allPods = [] } = found;
-  const allClaims = detailed.map(({ claim }) => claim);
   const selected = allSets.filter(isSelected);
   const names = new Set(selected.map(({ metadata }) => metadata.name));
   const uids = new Set(selected.map(({ metadata }) => metadata.uid));
   const stems = new Set(selected.flatMap(claimStemsOf));
 
-  const theirClaims = allClaims.filter(
-    (claim) =>
-      isSelected(claim) ||
-      stems.has(stemOf(claim.metadata.name)) ||
-      claim.metadata.ownerReferences.some(({ uid }) => uids.has(uid)),
+  const isTheirs = (claim: Claim): boolean =>
+    isSelected(claim) ||
+    stems.has(stemOf(claim.metadata.name)) ||
+    claim.metadata.ownerReferences.some(({ uid }) => uids.has(uid));
+  const claimNames = new Set(
+    claims.filter(({ claim }) => isTheirs(claim)).map(({ metadata }) => metadata.name),
   );
-  const claimNames = new Set(theirClaims.map(({ metadata }) => metadata.name));
   const claimStems = new Set([...claimNames].map(stemOf));
   return {
-    claims: theirClaims,
+    claim: isTheirs,
+    statefulSet: (set) => isSelected(set) || claimStemsOf(set).some((stem) => claimStems.has(stem)),
+    pod: (pod) =>
+      names.has(stemOf(pod.metadata.name)) || claimsMountedBy(pod).some((claim) => claimNames.has(claim)),
+  };
+}
+
+/** A snapshot is stored, so it keeps only what bears on the selected objects. */
+function relevant(
+  found: Namespace,
+  selector: Selector,
+): Pick<Seen, "claims" | "referred" | "statefulSets" | "pods"> {
+  const { statefulSets: allSets, claims: detailed = [], pods: allPods = [] } = found;
+  const relevance = relevanceIn(found, selector);
+  const claims = detailed.map(({ claim }) => claim).filter(relevance.claim);
+  const claimNames = new Set(claims.map(({ metadata }) => metadata.name));
+  return {
+    claims,
     referred: detailed.flatMap(({ cloneOf }) => cloneOf).filter((name) => claimNames.has(name)),
-    statefulSets: allSets.filter(
-      (set) => isSelected(set) || claimStemsOf(set).some((stem) => claimStems.has(stem)),
-    ),
+    statefulSets: allSets.filter(relevance.statefulSet),
     pods: allPods
-      .map((pod) => ({ name: pod.metadata.name, mounts: claimsMountedBy(pod) }))
-      .filter(({ name, mounts }) => names.has(stemOf(name)) || mounts.some((claim) => claimNames.has(claim))),
+      .filter(relevance.pod)
+      .map((pod) => ({ name: pod.metadata.name, mounts: claimsMountedBy(pod) })),
   };
 }

@@ -1,5 +1,6 @@
 import type { Context } from "../../engine-kit/concern.ts";
-import { readGroup, unlessAbsentFromFiles } from "../../engine-kit/read-group.ts";
+import { listRelevantOnceKnown, readGroup, unlessAbsentFromFiles } from "../../engine-kit/read-group.ts";
+import type { Service } from "../../kubernetes/objects.ts";
 import { isLive } from "../../kubernetes/pod-state.ts";
 import { pods, services } from "../../kubernetes/resources.ts";
 import { type Labels, matches, type Selector } from "../../model/selector.ts";
@@ -10,23 +11,24 @@ export async function observe<Spec, Extra>(
   definition: ServicesDefinition<Spec, Extra>,
   context: Context<Spec>,
 ): Promise<ServicesSeen<Extra>> {
-  const { cluster, spec, kubernetes } = context;
+  const { cluster, spec } = context;
   const selector = definition.selector(spec);
   const lenient = withAbsentKindsEmpty(context);
-  const [group, all] = await Promise.all([
-    readGroup(lenient, selector),
-    unlessAbsentFromFiles(kubernetes.list(services, { namespace: cluster.namespace })),
-  ]);
-  const extra = (await definition.extra?.observe(lenient, group)) as Extra;
-
-  // A namespace can hold thousands of Services, and a snapshot must stay small.
-  const members = membersOf(group);
-  const wanted = members.length > 0 ? definition.needs({ cluster, spec, group, extra }).wanted : [];
-  const relevant = all?.filter(
-    (service) =>
+  const needing = readGroup(lenient, selector).then(async (group) => {
+    const extra = (await definition.extra?.observe(lenient, group)) as Extra;
+    const members = membersOf(group);
+    const wanted = members.length > 0 ? definition.needs({ cluster, spec, group, extra }).wanted : [];
+    const isRelevant = (service: Service): boolean =>
       wanted.some(({ name }) => name === service.metadata.name) ||
-      members.some(({ labels }) => selects(service, labels)),
-  );
+      members.some(({ labels }) => selects(service, labels));
+    return { group, extra, wanted, isRelevant };
+  });
+  const [{ group, extra, wanted, isRelevant }, all] = await Promise.all([
+    needing,
+    unlessAbsentFromFiles(listRelevantOnceKnown(context, services, async () => (await needing).isRelevant)),
+  ]);
+  // A namespace can hold thousands of Services, and a snapshot must stay small.
+  const relevant = all?.filter(isRelevant);
   const reading = wanted
     .filter(({ statefulSets }) => !statefulSets)
     .map((need) => {
