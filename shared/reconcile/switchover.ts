@@ -113,27 +113,27 @@ export function afterActing(
 /** Ends a switchover that an earlier pass began, if this snapshot shows how it went. */
 function progressOf({ plan, role, last, now }: Seen): SwitchoverStatus | undefined {
   if (last?.state !== "Moving") return undefined;
-  const writer = writerIn(plan, role);
-  if (writer !== undefined && writer === last.to)
+  const writers = writersIn(plan, role);
+  if (last.to !== undefined && writers.includes(last.to))
     return {
       ...last,
       state: "Done",
       error: undefined,
-      message: `${writer} is the ${role}, and takes writes.`,
+      message: `${last.to} is the ${role}, and takes writes.`,
     };
   const lastedMs = elapsed(last.at, now);
   // With no error, the pass that began it has died. Its last command has arrived by now, if it ever will.
-  const isOver = last.error === undefined ? plan.ready && lastedMs > actionTimeoutMs : writer !== undefined;
+  const isOver = last.error === undefined ? plan.ready && lastedMs > actionTimeoutMs : writers.length > 0;
   if (plan.switchover?.underWay || (!isOver && lastedMs < switchoverTimeoutMs)) return last;
-  const present = writer === undefined ? plan.summary : `${writer} is the ${role}, and takes writes.`;
+  const present = writers.length === 1 ? `${writers[0]} is the ${role}, and takes writes.` : plan.summary;
   const message = `${last.to} did not become the ${role}: ${last.error ?? "the switchover was interrupted"}. ${present}`;
   return { ...last, state: "Failed", message };
 }
 
-/** The one member that has the role, if it takes writes. */
-function writerIn({ members = [], writable }: Plan, role: string): string | undefined {
-  const [leader, another] = members.filter((member) => member.role === role);
-  return writable && !another ? leader?.name : undefined;
+/** The members that have the role, if they take writes. Several are right only in a whole cluster, which then has shards. */
+function writersIn({ members = [], writable, ready }: Plan, role: string): string[] {
+  const leaders = members.filter((member) => member.role === role).map(({ name }) => name);
+  return writable && (leaders.length === 1 || ready) ? leaders : [];
 }
 
 export function lookAgainFor(status?: SwitchoverStatus, waiting?: SwitchoverRequest): number | undefined {

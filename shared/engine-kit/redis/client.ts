@@ -5,8 +5,8 @@ import type { Context } from "../concern.ts";
 export type Reply = { value: unknown } | { error: string };
 
 export interface RedisClient {
-  /** Sends the commands in one write. */
-  send(commands: string[][]): Promise<Reply[]>;
+  /** Sends the commands in one write. Keys need not be UTF-8, so with `binary` each character stands for one byte, both ways. */
+  send(commands: string[][], options?: { binary: boolean }): Promise<Reply[]>;
 }
 
 export interface RedisTarget extends Pick<PodGroup, "tls" | "credentials"> {

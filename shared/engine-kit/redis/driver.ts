@@ -22,21 +22,30 @@ async function connectAs(
   lost.catch(() => void tunnel.destroy());
 
   const redis = clientOn(socket);
-  async function send(commands: string[][]): Promise<Reply[]> {
-    const results = await Promise.race([
-      lost,
-      redis.pipeline(commands.map((words) => ["call", ...words])).exec(),
-    ]);
+  async function send(commands: string[][], { binary = false } = {}): Promise<Reply[]> {
+    const calls = commands.map(([name = "", ...words]) =>
+      binary
+        ? ["callBuffer", name, ...words.map((word) => Buffer.from(word, "latin1"))]
+        : ["call", name, ...words],
+    );
+    const results = await Promise.race([lost, redis.pipeline(calls).exec()]);
     return (results ?? []).map(([error, value]) => {
       if (error && error.name !== "ReplyError") throw error;
       // Redis quotes an unknown command's arguments cut short, where redaction would miss a password.
-      return error ? { error: error.message.replace(/, with args beginning with:.*/s, "") } : { value };
+      return error
+        ? { error: error.message.replace(/, with args beginning with:.*/s, "") }
+        : { value: binary ? asCharacters(value) : value };
     });
   }
 
   await Promise.race([lost, redis.connect()]);
   await logIn({ send }, credentials);
   return { send };
+}
+
+function asCharacters(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(asCharacters);
+  return Buffer.isBuffer(value) ? value.toString("latin1") : value;
 }
 
 function clientOn(socket: Socket): Redis {

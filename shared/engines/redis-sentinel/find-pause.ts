@@ -1,6 +1,7 @@
+import * as z from "zod";
 import { valueOf } from "../../engine-kit/answer.ts";
 import { orUnknown } from "../../engine-kit/read-group.ts";
-import { pauseQuestion, showsPause } from "./refusals.ts";
+import type { Reply } from "../../engine-kit/redis/client.ts";
 import type { Servers } from "./servers.ts";
 import type { Seen } from "./snapshot.ts";
 
@@ -28,4 +29,12 @@ export async function withPauses(
     },
   );
   return Object.fromEntries(await Promise.all(checked));
+}
+
+const pauseQuestion = ["CLIENT", "LIST", "TYPE", "normal"];
+
+/** Redis's INFO does not show a pause. But a sentinel publishes every two seconds, and only a pause blocks that. */
+function showsPause(clients: Reply | undefined): boolean {
+  const list = z.object({ value: z.string() }).safeParse(clients).data?.value ?? "";
+  return / flags=\w*b\w* .* cmd=publish\b/.test(list);
 }

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { seconds } from "../../base/duration.ts";
 import { Stale } from "../../base/errors.ts";
 import { type Answer, valueOf } from "../../engine-kit/answer.ts";
+import { containerRuns, isRestarting, serverRuns } from "../../engine-kit/container.ts";
 import type { Group } from "../../engine-kit/group.ts";
 import { readNodeReadiness, readNodes } from "../../engine-kit/nodes.ts";
 import { probe } from "../../engine-kit/probe.ts";
@@ -18,7 +19,6 @@ import { isFinished, isTerminating, withoutOrdinal } from "../../kubernetes/pod-
 import { coreEvents, pods, services } from "../../kubernetes/resources.ts";
 import { matches } from "../../model/selector.ts";
 import { isPlaceholder } from "./address.ts";
-import { containerRuns, isRestarting, serverRuns } from "./containers.ts";
 import { withPauses } from "./find-pause.ts";
 import type { RedisContext, Servers } from "./servers.ts";
 import type { RedisState, Seen, SentinelState } from "./snapshot.ts";

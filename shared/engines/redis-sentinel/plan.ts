@@ -1,10 +1,10 @@
 import { seconds } from "../../base/duration.ts";
 import { remember } from "../../engine-kit/actions.ts";
+import { isRestarting } from "../../engine-kit/container.ts";
 import { brokenBy, merge, notReady } from "../../engine-kit/plan-parts.ts";
 import { describePod } from "../../kubernetes/pod-state.ts";
 import type { Plan } from "../../model/plan.ts";
 import { finding, howToSeparate } from "./catalogue.ts";
-import { isRestarting } from "./containers.ts";
 import { fateOfOldMaster } from "./plan/absent.ts";
 import { classify, type State } from "./plan/classify.ts";
 import { failoverIsOverdue, majorityNeedsRedisPods, sentinelsNeeded, settingsFor } from "./plan/election.ts";

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { AccessDenied } from "../../base/errors.ts";
 import type { Reply } from "../../engine-kit/redis/client.ts";
+import { refusalInfoSchema, whyWritesFail } from "../../engine-kit/redis/refusals.ts";
+import { valueOf } from "../../engine-kit/redis/reply.ts";
 import type { Address } from "./address.ts";
-import { refusalInfoSchema, whyWritesFail } from "./refusals.ts";
 import type { Contact, Monitored, RedisState, SentinelState } from "./snapshot.ts";
 import { writeInfoSchema, writesOf } from "./write-count.ts";
 
@@ -96,14 +96,6 @@ const announceReplySchema = z.object({
 });
 const contactsSchema = z.array(fieldsSchema.pipe(contactFields));
 const groupsSchema = z.array(fieldsSchema.pipe(groupFields));
-
-export function valueOf(reply: Reply | undefined): unknown {
-  if (!reply) throw new Error("the server left a command unanswered");
-  if ("value" in reply) return reply.value;
-  throw /^(NOAUTH|NOPERM|WRONGPASS|DENIED)/.test(reply.error)
-    ? new AccessDenied(reply.error)
-    : new Error(reply.error);
-}
 
 export const redisQuestionsWithLogin = [
   ["INFO"],

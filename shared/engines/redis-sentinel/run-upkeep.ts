@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Stale } from "../../base/errors.ts";
+import { valueOf } from "../../engine-kit/redis/reply.ts";
 import type { UpkeepCommand } from "./commands.ts";
 import { peerLoginQuestions, peerPasswordIn, setPeerPassword } from "./peer-login.ts";
-import { valueOf } from "./replies.ts";
 import type { RedisContext, Servers } from "./servers.ts";
 import type { Part } from "./spec.ts";
 

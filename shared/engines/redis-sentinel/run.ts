@@ -1,7 +1,9 @@
 import { isIP } from "node:net";
 import { AccessDenied, insist } from "../../base/errors.ts";
+import { containerRuns } from "../../engine-kit/container.ts";
 import { isDead } from "../../engine-kit/dead-nodes.ts";
 import { nodeOf, readNodes } from "../../engine-kit/nodes.ts";
+import { valueOf } from "../../engine-kit/redis/reply.ts";
 import { isTerminating } from "../../kubernetes/pod-state.ts";
 import { pods } from "../../kubernetes/resources.ts";
 import { matches } from "../../model/selector.ts";
@@ -15,9 +17,7 @@ import {
   type RedisCommand,
   type SentinelCommand,
 } from "./commands.ts";
-import { containerRuns } from "./containers.ts";
 import { isUnwritten } from "./plan/copies.ts";
-import { valueOf } from "./replies.ts";
 import { runUpkeep } from "./run-upkeep.ts";
 import type { RedisContext, Servers } from "./servers.ts";
 import type { Monitored, Process, RedisState } from "./snapshot.ts";

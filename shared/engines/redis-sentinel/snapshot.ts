@@ -3,22 +3,13 @@ import { answerSchema } from "../../engine-kit/answer.ts";
 import type { Snapshot } from "../../engine-kit/concern.ts";
 import { groupSchema } from "../../engine-kit/group.ts";
 import { nodeReadinessSchema, nodesSchema } from "../../engine-kit/nodes.ts";
+import { refusalSchema } from "../../engine-kit/redis/refusals.ts";
 import { addressSchema } from "./address.ts";
 import type { RedisSpec } from "./spec.ts";
 
 /** A place in a replication history. Offsets can be compared only within one history. */
 const positionSchema = z.object({ replid: z.string(), offset: z.number() });
 export type Position = z.infer<typeof positionSchema>;
-
-const refusalSchema = z.discriminatedUnion("cause", [
-  z.object({ cause: z.literal("snapshot"), retrying: z.boolean() }),
-  z.object({ cause: z.literal("append-only-file"), error: z.string() }),
-  z.object({ cause: z.literal("memory"), used: z.number(), limit: z.number(), policy: z.string() }),
-  z.object({ cause: z.literal("replicas"), good: z.int(), needed: z.int().optional() }),
-  z.object({ cause: z.literal("paused") }),
-  z.object({ cause: z.literal("protected") }),
-]);
-export type Refusal = z.infer<typeof refusalSchema>;
 
 const redisStateSchema = z.object({
   runId: z.string(),

@@ -2,12 +2,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { AccessDenied, insist } from "../../base/errors.ts";
 import { sameJson } from "../../base/json.ts";
 import { orUnknown } from "../../engine-kit/read-group.ts";
+import { valueOf } from "../../engine-kit/redis/reply.ts";
 import { isTerminating } from "../../kubernetes/pod-state.ts";
 import { pods } from "../../kubernetes/resources.ts";
 import { type Address, sameAddress } from "./address.ts";
 import { closeClients, type CommandOf, helloChannel, helloOf } from "./commands.ts";
 import { parseReplication, type Replication } from "./replication-info.ts";
-import { valueOf } from "./replies.ts";
 import type { RedisContext, Servers } from "./servers.ts";
 import { portOf } from "./spec.ts";
 

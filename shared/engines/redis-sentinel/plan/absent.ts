@@ -1,3 +1,9 @@
+import {
+  containerHasStopped,
+  containerIdOf,
+  containerRuns,
+  isRestarting,
+} from "../../../engine-kit/container.ts";
 import { isInDoubt, nodesVouch } from "../../../engine-kit/dead-nodes.ts";
 import { expectedPodNames } from "../../../engine-kit/group.ts";
 import { nodeOf } from "../../../engine-kit/nodes.ts";
@@ -5,7 +11,6 @@ import { claimsMountedBy } from "../../../kubernetes/declared.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
 import { isLive, isTerminating, wantedPodNames } from "../../../kubernetes/pod-state.ts";
 import { type Address, formatAddress, isPlaceholder } from "../address.ts";
-import { containerHasStopped, containerIdOf, containerRuns, isRestarting } from "../containers.ts";
 import { portOf } from "../spec.ts";
 import { followedAddresses, type InPod, named, type Redis, type Replica, type View } from "./view.ts";
 

@@ -1,8 +1,8 @@
 import { merge, type PlanPart } from "../../../engine-kit/plan-parts.ts";
+import { describeRefusal, type Refusal } from "../../../engine-kit/redis/refusals.ts";
 import type { Repair } from "../../../model/plan.ts";
 import { finding } from "../catalogue.ts";
 import type { Command } from "../commands.ts";
-import type { Refusal } from "../snapshot.ts";
 import { about } from "./steps.ts";
 import type { Redis, View } from "./view.ts";
 
@@ -25,40 +25,15 @@ function hasDiskError(refusal?: Refusal): boolean {
 
 function ofMaster(master: Redis): PlanPart {
   if (!master.refusesWrites) return {};
-  const message = `The master ${master.name} refuses writes: ${describe(master.refusesWrites)}.`;
+  const message = `The master ${master.name} refuses writes: ${describeRefusal(master.refusesWrites)}.`;
   return { findings: [finding("WritesRefused", message, about(master))], repairs: mend(master) };
 }
 
 function ofReplica(replica: Redis): PlanPart {
   const { name, refusesWrites } = replica;
   if (!refusesWrites || !hasDiskError(refusesWrites)) return {};
-  const message = `Sentinel will not promote the replica ${name}: ${describe(refusesWrites)}.`;
+  const message = `Sentinel will not promote the replica ${name}: ${describeRefusal(refusesWrites)}.`;
   return { findings: [finding("ReplicaCannotSave", message, about(replica))], repairs: mend(replica) };
-}
-
-function describe(refusal: Refusal): string {
-  switch (refusal.cause) {
-    case "snapshot":
-      return "its last snapshot failed (MISCONF). Its log says why. Check the free space and the permissions of its volume, and that it has the memory to fork";
-    case "append-only-file":
-      return `it cannot write its append-only file (MISCONF: ${refusal.error}). It goes on by itself once it can`;
-    case "memory": {
-      const { used, limit, policy } = refusal;
-      const why = policy.startsWith("volatile") ? ", since no key has an expiry" : "";
-      return `it uses about ${inMebibytes(used, 2)}, and maxmemory is ${inMebibytes(limit, 6)}. Its policy ${policy} can evict nothing${why}. Raise maxmemory, or delete keys`;
-    }
-    case "replicas":
-      return `it has ${refusal.good} replicas in sync, and min-replicas-to-write is ${refusal.needed ?? "higher"}`;
-    case "protected":
-      return "it is in protected mode and has no password, so it turns away every connection from another pod. Give it a password, or set protected-mode to no";
-    case "paused":
-      return "they are held by CLIENT PAUSE, or by a FAILOVER or SHUTDOWN that waits for a replica";
-  }
-}
-
-/** The memory in use is rounded, so that the message does not change with each pass. */
-function inMebibytes(bytes: number, digits: number): string {
-  return `${Number((bytes / 2 ** 20).toPrecision(digits))} MiB`;
 }
 
 function mend(server: Redis): Repair[] {

@@ -1,8 +1,8 @@
 import { targetOf } from "../../../engine-kit/actions.ts";
+import { containerIdOf } from "../../../engine-kit/container.ts";
 import type { Action, Finding, Repair } from "../../../model/plan.ts";
 import { type Address, formatAddress, isPlaceholder } from "../address.ts";
 import type { Command, RedisCommand, SentinelCommand } from "../commands.ts";
-import { containerIdOf } from "../containers.ts";
 import type { Memory, Process } from "../snapshot.ts";
 import { portOf } from "../spec.ts";
 import { copyId, hasSynced, isUnwritten } from "./copies.ts";

@@ -1,6 +1,7 @@
 import { seconds, soonest } from "../../../base/duration.ts";
 import { remember } from "../../../engine-kit/actions.ts";
 import { valueOf } from "../../../engine-kit/answer.ts";
+import { containerRuns } from "../../../engine-kit/container.ts";
 import { brokenBy } from "../../../engine-kit/plan-parts.ts";
 import { chooseSwitchover, type Switchover } from "../../../engine-kit/switchover.ts";
 import { hasLasted, timeLeft } from "../../../engine-kit/timers.ts";
@@ -9,7 +10,6 @@ import type { Plan, Repair } from "../../../model/plan.ts";
 import { switchoverTimeoutMs } from "../../../model/switchover.ts";
 import { finding } from "../catalogue.ts";
 import type { Command, CommandOf } from "../commands.ts";
-import { containerRuns } from "../containers.ts";
 import type { Memory } from "../snapshot.ts";
 import { portOf } from "../spec.ts";
 import type { State } from "./classify.ts";

@@ -1,11 +1,11 @@
 import { type Answer, isFromFiles, valueOf } from "../../../engine-kit/answer.ts";
+import { serverRuns } from "../../../engine-kit/container.ts";
 import { failPodsOfDeadNodes, isDead, showsLife } from "../../../engine-kit/dead-nodes.ts";
 import { desiredCount, type Group } from "../../../engine-kit/group.ts";
 import { rosterOf } from "../../../engine-kit/roster.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
 import { isLive, isTerminating, ordinalOf } from "../../../kubernetes/pod-state.ts";
 import { type Address, isPlaceholder } from "../address.ts";
-import { serverRuns } from "../containers.ts";
 import type { Monitored, RedisSnapshot, RedisState, Seen, SentinelState } from "../snapshot.ts";
 import { type Part, portOf } from "../spec.ts";
 import { addressBook, type PodAt } from "./address-book.ts";

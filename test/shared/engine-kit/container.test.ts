@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { serverRuns } from "../../../../shared/engines/redis-sentinel/containers.ts";
-import { podSchema } from "../../../../shared/kubernetes/objects.ts";
+import { serverRuns } from "../../../shared/engine-kit/container.ts";
+import { podSchema } from "../../../shared/kubernetes/objects.ts";
 
 test("a sidecar sentinel runs although the Redis beside it has crashed", () => {
   const pod = podSchema.parse({

@@ -1,9 +1,18 @@
 import * as z from "zod";
-import type { Reply } from "../../engine-kit/redis/client.ts";
-import type { Refusal } from "./snapshot.ts";
+import type { Reply } from "./client.ts";
 
 // Redis decides in processCommand whether to refuse a write. This makes the same checks in the same order, from INFO
 // and PING, so that Reknit never has to try a write.
+
+export const refusalSchema = z.discriminatedUnion("cause", [
+  z.object({ cause: z.literal("snapshot"), retrying: z.boolean() }),
+  z.object({ cause: z.literal("append-only-file"), error: z.string() }),
+  z.object({ cause: z.literal("memory"), used: z.number(), limit: z.number(), policy: z.string() }),
+  z.object({ cause: z.literal("replicas"), good: z.int(), needed: z.int().optional() }),
+  z.object({ cause: z.literal("paused") }),
+  z.object({ cause: z.literal("protected") }),
+]);
+export type Refusal = z.infer<typeof refusalSchema>;
 
 const number = z.coerce.number();
 
@@ -70,10 +79,28 @@ function tooFewReplicas({ info, minReplicas: needed }: Evidence): Refusal | unde
   return good !== undefined && good < (needed ?? 1) ? { cause: "replicas", good, needed } : undefined;
 }
 
-export const pauseQuestion = ["CLIENT", "LIST", "TYPE", "normal"];
+/** Follows "refuses writes: ". */
+export function describeRefusal(refusal: Refusal): string {
+  switch (refusal.cause) {
+    case "snapshot":
+      return "its last snapshot failed (MISCONF). Its log says why. Check the free space and the permissions of its volume, and that it has the memory to fork";
+    case "append-only-file":
+      return `it cannot write its append-only file (MISCONF: ${refusal.error}). It goes on by itself once it can`;
+    case "memory": {
+      const { used, limit, policy } = refusal;
+      const why = policy.startsWith("volatile") ? ", since no key has an expiry" : "";
+      return `it uses about ${inMebibytes(used, 2)}, and maxmemory is ${inMebibytes(limit, 6)}. Its policy ${policy} can evict nothing${why}. Raise maxmemory, or delete keys`;
+    }
+    case "replicas":
+      return `it has ${refusal.good} replicas in sync, and min-replicas-to-write is ${refusal.needed ?? "higher"}`;
+    case "protected":
+      return "it is in protected mode and has no password, so it turns away every connection from another pod. Give it a password, or set protected-mode to no";
+    case "paused":
+      return "they are held by CLIENT PAUSE, or by a FAILOVER or SHUTDOWN that waits for a replica";
+  }
+}
 
-/** Redis's INFO does not show a pause. But a sentinel publishes every two seconds, and only a pause blocks that. */
-export function showsPause(clients: Reply | undefined): boolean {
-  const list = z.object({ value: z.string() }).safeParse(clients).data?.value ?? "";
-  return / flags=\w*b\w* .* cmd=publish\b/.test(list);
+/** The memory in use is rounded, so that the message does not change with each pass. */
+function inMebibytes(bytes: number, digits: number): string {
+  return `${Number((bytes / 2 ** 20).toPrecision(digits))} MiB`;
 }
