@@ -6,6 +6,7 @@ import type { Engine } from "../engine-kit/engine.ts";
  */
 export const registry = {
   redisSentinel: async () => (await import("./redis-sentinel/engine.ts")).redisSentinel,
+  redisCluster: async () => (await import("./redis-cluster/engine.ts")).redisCluster,
   mysqlGroupReplication: async () =>
     (await import("./mysql-group-replication/engine.ts")).mysqlGroupReplication,
   oceanbase: async () => (await import("./oceanbase/engine.ts")).oceanbase,

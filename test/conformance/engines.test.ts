@@ -4,10 +4,11 @@ import { cassandra } from "./engines/cassandra.ts";
 import { emqx } from "./engines/emqx.ts";
 import { mysqlGroupReplication } from "./engines/mysql-group-replication.ts";
 import { oceanbase } from "./engines/oceanbase.ts";
+import { redisCluster } from "./engines/redis-cluster.ts";
 import { redisSentinel } from "./engines/redis-sentinel.ts";
 import { conformance } from "./suite.ts";
 
-const fixtures = { redisSentinel, mysqlGroupReplication, oceanbase, cassandra, emqx };
+const fixtures = { redisSentinel, redisCluster, mysqlGroupReplication, oceanbase, cassandra, emqx };
 
 test("every engine in the registry has a fixture", () => {
   expect(new Set(Object.keys(fixtures))).toEqual(new Set(Object.keys(engines)));

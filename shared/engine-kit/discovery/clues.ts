@@ -83,3 +83,12 @@ export function passwordIn(
 ): { secret: string; passwordKey: string; username?: string } | undefined {
   return found && { secret: found.secret, passwordKey: found.key, username };
 }
+
+/** The TLS settings for a CA, a certificate and a key at these paths. */
+export function tlsFrom(
+  server: Server | undefined,
+  ...paths: (string | undefined)[]
+): { secret: string; caKey: string; certKey?: string; keyKey?: string } | undefined {
+  const [ca, cert, key] = paths.map((path) => secretAt(server, path));
+  return ca && { secret: ca.secret, caKey: ca.key, certKey: cert?.key, keyKey: key?.key };
+}

@@ -2,12 +2,12 @@ import * as z from "zod";
 import {
   app,
   passwordIn,
-  secretAt,
   secretBehind,
   selectorBy,
   type Server,
   serverIn,
   serversIn,
+  tlsFrom,
   unusualPort,
   variable,
 } from "../../engine-kit/discovery/clues.ts";
@@ -210,11 +210,6 @@ const plain: RedisLayout = {
 
 function roleLabel(pods: PodShape[], key: string): Spec["roleLabel"] {
   return pods.some(({ labels }) => labels[key]) ? { key, replica: "slave" } : undefined;
-}
-
-function tlsFrom(server: Server | undefined, ...paths: (string | undefined)[]): Spec["redis"]["tls"] {
-  const [ca, cert, key] = paths.map((path) => secretAt(server, path));
-  return ca && { secret: ca.secret, caKey: ca.key, certKey: cert?.key, keyKey: key?.key };
 }
 
 async function masterNameIn({ read, note }: Candidate, configMap: string, usual: string): Promise<string> {

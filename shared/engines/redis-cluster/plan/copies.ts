@@ -1,0 +1,86 @@
+import { fateOf } from "./fate.ts";
+import type { Server, Shard, View } from "./view.ts";
+
+// Which servers hold a shard's data. A replica copies whatever its master has, even nothing, so this is what stands
+// between a master that restarts and the loss of its shard.
+
+/** A master sends its replicas a PING every ten seconds, which moves the offset although nothing was written. */
+const pingBytes = 14;
+const mostPings = 30;
+
+/** Whether a history that is so many bytes longer than another holds writes. */
+export function holdsWrites(bytes: number): boolean {
+  return bytes > 0 && (bytes % pingBytes !== 0 || bytes > mostPings * pingBytes);
+}
+
+/** Whether this server went on along the history from which the master has forked. */
+export function isAheadOf(server: Server, { forkedFrom }: Server): boolean {
+  return forkedFrom?.replid === server.replid && holdsWrites(server.offset - forkedFrom.offset);
+}
+
+/** The two are read a moment apart, so a replica may be behind as long as data is arriving. A cut link says "up" for a minute. */
+export function keepsUp({ replid, offset, upstream }: Server, master: Server): boolean {
+  const isFed = upstream?.linked === true && upstream.silentSeconds < 2;
+  return replid === master.replid && (isFed || !holdsWrites(master.offset - offset));
+}
+
+/** Whether this process had all of its master's data when Reknit last saw both, and has taken no other since. */
+export function wasInSync({ id, runId, replid }: Server, { memory }: View): boolean {
+  const sighting = memory.servers[id];
+  return sighting?.runId === runId && sighting.inSyncOn === replid;
+}
+
+/** The best copy comes first. */
+export function ranked(replicas: Server[], view: View): Server[] {
+  const known = (server: Server): number => Number(wasInSync(server, view));
+  return replicas.toSorted((a, b) => known(b) - known(a) || b.offset - a.offset || b.keys - a.keys);
+}
+
+/** A process that has been its shard's master from its start, and that Reknit has not yet found sound. */
+function isUnproven(master: Server, { memory }: View): boolean {
+  const sighting = memory.servers[master.id];
+  return !master.hasReplicated && (sighting?.runId !== master.runId || sighting.lostData !== undefined);
+}
+
+/** Whether it has started with nothing, although the shard had keys. */
+export function cameBackEmpty(master: Server, view: View): boolean {
+  const sighting = view.memory.servers[master.id];
+  if (!sighting?.hadKeys || !isUnproven(master, view)) return false;
+  return master.keys === 0 || (sighting.runId === master.runId && !master.forkedFrom);
+}
+
+/** The replicas that hold data which their restarted master lacks, and would lose it in their next sync. */
+export function endangered({ master, replicas }: Shard, view: View): Server[] {
+  if (!master || !isUnproven(master, view)) return [];
+  const lacksDataOf = (replica: Server): boolean => {
+    if (replica.keys === 0 || replica.replid === master.replid) return false;
+    if (master.forkedFrom?.replid === replica.replid) return isAheadOf(replica, master);
+    if (master.keys === 0 || cameBackEmpty(master, view)) return true;
+    // An append-only file carries no position. It has every write that its process acknowledged, unless it was lost.
+    const mayHaveAll = master.appendOnly ? 2 * master.keys >= replica.keys : master.forkedFrom !== undefined;
+    return !mayHaveAll && replica.uptimeSeconds >= master.uptimeSeconds;
+  };
+  return ranked(replicas.filter(lacksDataOf), view);
+}
+
+/** The ids of a shard's replicas that do not answer, and are not gone for good. */
+export function awaitedReplicas({ id }: Shard, view: View): string[] {
+  return [...view.missing]
+    .filter(
+      ([each, beliefs]) => beliefs.some(({ follows }) => follows === id) && fateOf(each, view) !== "gone",
+    )
+    .map(([each]) => each);
+}
+
+/** Whether the master has come back without its data, while a copy may still be saved. */
+export function awaitsRescue(shard: Shard, view: View): boolean {
+  if (endangered(shard, view).length > 0) return true;
+  return (
+    shard.master !== undefined && cameBackEmpty(shard.master, view) && awaitedReplicas(shard, view).length > 0
+  );
+}
+
+/** For a master that came back without its data: whether clients have written to it since. */
+export function tookWrites(master: Server): boolean {
+  return master.changes > 0 || (!master.forkedFrom && master.keys > 0);
+}

@@ -1,0 +1,127 @@
+import { listNames } from "../../../base/list-names.ts";
+import { merge, type PlanPart } from "../../../engine-kit/plan-parts.ts";
+import { aboutPod } from "../../../engine-kit/roster.ts";
+import { isTerminating } from "../../../kubernetes/pod-state.ts";
+import type { Repair } from "../../../model/plan.ts";
+import { finding } from "../catalogue.ts";
+import type { Command } from "../commands.ts";
+import { awaitedReplicas } from "./copies.ts";
+import { pairAcrossNodes } from "./placement.ts";
+import { meet, replicate, to } from "./steps.ts";
+import { isInSync, namesOf, peerOf, type Server, type Shard, type View } from "./view.ts";
+
+// Keeps each shard's replicas attached, and finds a use for the servers that belong to no shard.
+
+export type ServedShard = Shard & { master: Server };
+
+/** It serves no slot, and follows nobody who does, even in its own belief. */
+function isShardless(server: Server, view: View): boolean {
+  const { self, openSlots } = server;
+  if (view.outsiders.includes(server)) return true;
+  if (self.follows === undefined)
+    return self.slots.length === 0 && openSlots.length === 0 && !(server.id in (view.memory.forming ?? {}));
+  const hasSlots = (peerOf(server, self.follows)?.slots.length ?? 0) > 0;
+  return !hasSlots && view.missing.has(self.follows) && !view.shards.some(({ id }) => id === self.follows);
+}
+
+/** It has nothing to lose, and knows no server outside this cluster, to which it would lead the others. */
+export function isSpare(server: Server, view: View): boolean {
+  const isBlank = server.keys === 0 && server.self.slots.length === 0;
+  const knowsStrangers =
+    view.outsiders.includes(server) &&
+    server.peers.some((peer) => !view.servers.some(({ id }) => id === peer.id));
+  const leads = view.servers.some(({ self }) => self.follows === server.id);
+  return isBlank && !knowsStrangers && !leads && !isTerminating(server.pod) && isShardless(server, view);
+}
+
+export function relink({ master, replicas }: ServedShard): PlanPart {
+  const parts = replicas
+    .filter((replica) => !isInSync(replica, master))
+    .map((replica): PlanPart => {
+      const { name, upstream, runId } = replica;
+      const message = `The replica ${name} is not in sync with its master ${master.name}.`;
+      const listed = peerOf(replica, master.id);
+      // Redis can learn its master's new address from a third server, and go on dialling the old one.
+      const dialsOldAddress =
+        upstream &&
+        listed &&
+        !listed.failing &&
+        listed.ip === master.pod.status.podIP &&
+        upstream.host !== listed.ip;
+      const actions = [replicate(replica, master, "It dials an address that its master has left.")];
+      return {
+        findings: [finding("ReplicaNotSyncing", message, aboutPod(name))],
+        repairs: dialsOldAddress ? [{ id: `relink/${name}`, process: runId, actions }] : [],
+      };
+    });
+  return merge(...parts);
+}
+
+/** Gives spare servers to the shards that have the fewest replicas. Any others may be meant for new shards, and are left. */
+export function attachSpares(served: ServedShard[], view: View): PlanPart {
+  const spares = view.servers.filter((server) => isSpare(server, view));
+  if (spares.length === 0) return {};
+  const listedDead = ({ id }: Shard): number =>
+    [...view.missing.values()].filter((beliefs) => beliefs.some(({ follows }) => follows === id)).length;
+  const wanted = view.memory.forming
+    ? Math.ceil(view.servers.length / view.shards.length) - 1
+    : Math.max(1, ...view.shards.map((shard) => shard.replicas.length + listedDead(shard)));
+  const vacancies = served
+    .flatMap((shard) => {
+      const has = shard.replicas.length + awaitedReplicas(shard, view).length;
+      return Array.from({ length: Math.max(wanted - has, 0) }, (_, at) => ({
+        master: shard.master,
+        rank: has + at,
+      }));
+    })
+    .toSorted((a, b) => a.rank - b.rank);
+  const masters = vacancies.slice(0, spares.length).map(({ master }) => master);
+  const pairs = pairAcrossNodes(spares, masters, view.seen.nodeFacts);
+
+  const parts = spares.map((spare): PlanPart => {
+    const { name, runId } = spare;
+    const master = pairs.get(spare);
+    if (!master)
+      return {
+        findings: [
+          finding(
+            "ServerUnused",
+            `${name} holds no slots, and no shard needs it as a replica.`,
+            aboutPod(name),
+          ),
+        ],
+      };
+    const reason = `${name} is empty, and the shard of ${master.name} lacks a replica.`;
+    const unknown = view.members.filter(({ id }) => id !== spare.id && !peerOf(spare, id));
+    const actions = [
+      ...(unknown.length > 0 ? [meet(spare, unknown, reason)] : []),
+      replicate(spare, master, reason),
+    ];
+    return {
+      findings: [finding("ReplicaMissing", reason, aboutPod(name))],
+      repairs: [{ id: `attach/${name}`, process: runId, actions }],
+    };
+  });
+  return merge(...parts);
+}
+
+/** Such a server may hold the only copy of something, so it is emptied only with approval, and only if every slot is served. */
+export function offerToEmpty(view: View, isAllServed: boolean): PlanPart {
+  const strays = view.servers.filter(
+    (server) => isShardless(server, view) && (server.keys > 0 || server.self.slots.length > 0),
+  );
+  if (strays.length === 0) return {};
+  const repairs = strays.map((server): Repair => {
+    const reset: Command = {
+      verb: "reset",
+      ...to(server, "It belongs to no shard, and only an empty server can join one."),
+    };
+    return {
+      id: `reset/${server.name}`,
+      risk: `Any key that only ${server.name} holds will be lost.`,
+      actions: [reset],
+    };
+  });
+  const message = `Keys or slots lie outside the cluster, on ${listNames(namesOf(strays))}. Reknit keeps every copy.`;
+  return { findings: [finding("KeysOutsideCluster", message)], repairs: isAllServed ? repairs : [] };
+}

@@ -1,0 +1,170 @@
+import { listNames } from "../../../base/list-names.ts";
+import { containerIdOf } from "../../../engine-kit/container.ts";
+import type { PlanPart } from "../../../engine-kit/plan-parts.ts";
+import { describeRefusal } from "../../../engine-kit/redis/refusals.ts";
+import { aboutPod } from "../../../engine-kit/roster.ts";
+import { isTerminating } from "../../../kubernetes/pod-state.ts";
+import type { Finding, Repair } from "../../../model/plan.ts";
+import { finding } from "../catalogue.ts";
+import { describeSlots } from "../slots.ts";
+import { portOf } from "../spec.ts";
+import {
+  awaitedReplicas,
+  awaitsRescue,
+  endangered,
+  holdsWrites,
+  ranked,
+  tookWrites,
+  wasInSync,
+} from "./copies.ts";
+import { describeId, fateOf, podNamed, podsThatMayReturn, ranUnseen } from "./fate.ts";
+import { promote } from "./steps.ts";
+import { namesOf, type Server, type Shard, type View } from "./view.ts";
+
+// Who should be each shard's master. docs/engines/redis-cluster.md lists the states in the same order.
+
+/** For this long after an empty master's start, its few writes are given up to save the shard's data. */
+const rescueSeconds = 60;
+
+export type ShardState =
+  | { kind: "came-back-empty"; master: Server; copy?: Server }
+  | { kind: "served"; master: Server }
+  | { kind: "master-silent" }
+  | { kind: "master-dead"; successor: Server; doubt?: string }
+  | { kind: "awaits-volume"; pods: string[] }
+  | { kind: "lost"; emptyReplica?: Server };
+
+export function classifyShard(shard: Shard, view: View): ShardState {
+  const { master } = shard;
+  if (master && awaitsRescue(shard, view))
+    return { kind: "came-back-empty", master, copy: endangered(shard, view)[0] };
+  if (master) return { kind: "served", master };
+  if (fateOf(shard.id, view) === "unknown") return { kind: "master-silent" };
+
+  const replicas = ranked(shard.replicas, view);
+  const wasEmpty = view.memory.servers[shard.id]?.hadKeys === false;
+  const successor = replicas.find((replica) => wasEmpty || replica.keys > 0 || wasInSync(replica, view));
+  if (successor) return { kind: "master-dead", successor, doubt: doubtAbout(successor, shard, view) };
+  // Any volume may be the one of an earlier master, and a server that lost its id still has its keys.
+  const pods = [...podsThatMayReturn(view), ...namesOf(view.outsiders.filter(({ keys }) => keys > 0))];
+  if (pods.length > 0 || fateOf(shard.id, view) === "ended") return { kind: "awaits-volume", pods };
+  return { kind: "lost", emptyReplica: replicas[0] };
+}
+
+/** Why a better copy than the successor's may exist. Once it is promoted, Redis overwrites every other. */
+function doubtAbout(successor: Server, shard: Shard, view: View): string | undefined {
+  const isBest =
+    wasInSync(successor, view) && !holdsWrites((view.seen.lastOffsets?.[shard.id] ?? 0) - successor.offset);
+  const [rival] = awaitedReplicas(shard, view).filter((id) => !isBest || fateOf(id, view) === "unknown");
+  if (rival !== undefined) return `the replica ${describeId(rival, view)} does not answer, and may hold more`;
+  if (fateOf(shard.id, view) === "gone") return undefined;
+  const sighting = view.memory.servers[shard.id];
+  if (!sighting || !isBest) return `${successor.name} is not known to have kept up with it`;
+  return ranUnseen(sighting, view)
+    ? "it ran again since Reknit last saw it, and may have taken writes"
+    : undefined;
+}
+
+export function mendShard(shard: Shard, state: ShardState, view: View): PlanPart {
+  const slots = `slots ${describeSlots(shard.slots)}`;
+  const master = `The master ${shard.master?.name ?? describeId(shard.id, view)} of ${slots}`;
+  const about = { target: { kind: "Shard", name: describeSlots(shard.slots.slice(0, 1)) } };
+  const down = (why: string): Finding[] => [finding("ShardDown", `${master} ${why}.`, about)];
+  switch (state.kind) {
+    case "came-back-empty": {
+      const silent = listNames(awaitedReplicas(shard, view).map((id) => describeId(id, view)));
+      const where = state.copy
+        ? `${state.copy.name} still has it`
+        : `Its replica ${silent} does not answer, and may still have it`;
+      const findings = [
+        finding("MasterCameBackEmpty", `${master} has restarted without all of its data. ${where}.`, about),
+      ];
+      return { findings, repairs: state.copy ? [rescue(state.master, state.copy)] : [] };
+    }
+    case "served":
+      return { findings: whyMasterRefuses(state.master) };
+    case "master-silent":
+      return {
+        findings: down(
+          "does not answer, and nothing proves that it has ended. Redis replaces it if most masters agree",
+        ),
+      };
+    case "master-dead": {
+      const { successor, doubt } = state;
+      const repairs = failOver(shard, successor, doubt, view);
+      if (doubt !== undefined) return { findings: down(`has ended, but ${doubt}`), repairs };
+      return {
+        findings: [
+          finding("MasterDead", `${master} has ended. ${successor.name} can take its place.`, about),
+        ],
+        repairs,
+      };
+    }
+    case "awaits-volume":
+      return {
+        findings: down(
+          `has ended, and no replica has its data. It may still be in ${listNames(state.pods) || "a volume"}. Bring that back, or delete its claim to give it up`,
+        ),
+      };
+    case "lost":
+      // lost-slots.ts asks once for all such shards.
+      return {};
+  }
+}
+
+/** The replica syncs within seconds, and a vote can be refused, so this takes none. */
+function rescue(master: Server, copy: Server): Repair {
+  const hasServed = tookWrites(master) && master.uptimeSeconds > rescueSeconds;
+  return {
+    id: `rescue/${master.id}`,
+    protects: true,
+    risk: hasServed
+      ? `${master.name} has taken writes since it restarted, and they will be lost.`
+      : undefined,
+    actions: [
+      promote(
+        copy,
+        "TAKEOVER",
+        `${master.name} restarted without its data, and would overwrite ${copy.name}.`,
+      ),
+    ],
+  };
+}
+
+function failOver(shard: Shard, successor: Server, doubt: string | undefined, view: View): Repair[] {
+  // It is about to end too, as when all pods are deleted together.
+  if (isTerminating(successor.pod)) return [];
+  const sighting = view.memory.servers[shard.id];
+  const dead = view.shards.filter(({ id, master }) => !master && fateOf(id, view) !== "unknown");
+  const canVote = 2 * (view.shards.length - dead.length) > view.shards.length;
+  // Whatever now has the master's address would feed the replica, and Redis holds no election for a master with no address.
+  const meetsStranger = view.servers.some(({ pod }) => pod.status.podIP === successor.upstream?.host);
+  const how = canVote && !meetsStranger ? "FORCE" : "TAKEOVER";
+  // Without a vote, only Reknit's own sighting shows that the master was one of these pods.
+  const isUnseen = !sighting && !canVote && !meetsStranger;
+  const cause = doubt ?? (isUnseen ? "Reknit never saw it run" : undefined);
+  const pod = sighting && podNamed(sighting.pod, view);
+  const ended = sighting && { pod: sighting.pod, container: pod && containerIdOf(pod, portOf(view.spec)) };
+  const old = describeId(shard.id, view);
+  return [
+    {
+      id: `fail-over/${shard.id}`,
+      protects: meetsStranger || undefined,
+      risk:
+        cause &&
+        `The master ${old} has ended, but ${cause}. Any write that ${successor.name} lacks will be lost.`,
+      actions: [promote(successor, how, `The master ${old} has ended.`, ended)],
+    },
+  ];
+}
+
+function whyMasterRefuses({ name, refusesWrites }: Server): Finding[] {
+  if (!refusesWrites) return [];
+  return [
+    finding(
+      "WritesRefused",
+      `The master ${name} refuses writes: ${describeRefusal(refusesWrites)}.`,
+      aboutPod(name),
+    ),
+  ];
+}

@@ -1,0 +1,132 @@
+import { containerIdOf } from "../../../engine-kit/container.ts";
+import type { Loss } from "../../../model/plan.ts";
+import { describeSlots } from "../slots.ts";
+import type { Memory, Sighting } from "../snapshot.ts";
+import { portOf } from "../spec.ts";
+import {
+  awaitsRescue,
+  cameBackEmpty,
+  holdsWrites,
+  isAheadOf,
+  keepsUp,
+  tookWrites,
+  wasInSync,
+} from "./copies.ts";
+import { describeId } from "./fate.ts";
+import { isInSync, type Server, type Shard, type View } from "./view.ts";
+
+// What Reknit remembers of each id, and the losses that show when it compares that with what it sees now.
+
+export function updateSightings(view: View): Memory["servers"] {
+  const { members, missing, memory } = view;
+  const shardOf = new Map(
+    view.shards.flatMap((shard) =>
+      [shard.id, ...shard.replicas.map(({ id }) => id)].map((id) => [id, shard]),
+    ),
+  );
+  const kept = Object.entries(memory.servers).filter(([id]) => missing.has(id));
+  const fresh = members.map(
+    (server) => [server.id, sightingOf(server, shardOf.get(server.id), view)] as const,
+  );
+  return Object.fromEntries([...kept, ...fresh].toSorted(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+function sightingOf(server: Server, shard: Shard | undefined, view: View): Sighting {
+  const { name, pod, runId, self, replid } = server;
+  const last = view.memory.servers[server.id];
+  const same = last?.runId === runId ? last : undefined;
+  const place = {
+    pod: name,
+    node: pod.spec.nodeName,
+    container: containerIdOf(pod, portOf(view.spec)),
+    runId,
+  };
+  const master = shard?.master;
+  if (shard && master === server) {
+    const sighting = { ...place, refusedSyncs: same?.refusedSyncs };
+    if (!awaitsRescue(shard, view)) return { ...sighting, hadKeys: server.keys > 0 };
+    return { ...sighting, hadKeys: true, lostData: { tookWrites: tookWrites(server) } };
+  }
+  // A master that has been replaced and has yet to hear of it.
+  if (self.follows === undefined) return { ...same, ...place };
+
+  // With no sound master to compare it with, it is as good a copy as it was.
+  const isSound = shard && master && !awaitsRescue(shard, view);
+  const hasAll = isSound ? keepsUp(server, master) : wasInSync(server, view);
+  const hadKeys = server.keys > 0 || (!hasAll && last?.hadKeys === true);
+  return {
+    ...place,
+    follows: self.follows,
+    inSyncOn: hasAll ? replid : undefined,
+    hadKeys,
+    refusedSyncs: server.refusedSyncs,
+  };
+}
+
+export function lossesOf(shard: Shard, view: View): Loss[] {
+  const { master } = shard;
+  if (!master || awaitsRescue(shard, view)) return [];
+  const slots = `slots ${describeSlots(shard.slots)}`;
+  const found = [
+    ofRestart(master, view),
+    ofPromotion(master, view),
+    ...view.members.map((server) => ofFormerMaster(server, master, view)),
+  ];
+  return found.flatMap((loss) =>
+    loss ? [{ ...loss, id: `${master.id}/${master.replid}`, message: `In ${slots}, ${loss.message}` }] : [],
+  );
+}
+
+type Found = Omit<Loss, "id"> | undefined;
+
+/** The master has started again, and no copy is left to save. */
+function ofRestart(master: Server, view: View): Found {
+  const last = view.memory.servers[master.id];
+  if (!last?.hadKeys || master.hasReplicated || (last.runId === master.runId && !last.lostData))
+    return undefined;
+  if (cameBackEmpty(master, view) || last.lostData)
+    return {
+      severity: "critical",
+      message: `keys are lost: the master ${master.name} restarted without them, and no replica still has them.`,
+    };
+  // A replica that can go on where it was shows that the snapshot was the last word.
+  const mayBeStale = !master.appendOnly && (!master.forkedFrom || master.refusedSyncs > 0);
+  const message = `the master ${master.name} restarted with no append-only file. Any write since its last snapshot is lost.`;
+  return mayBeStale ? { severity: "warning", message } : undefined;
+}
+
+/** A replica has replaced a master that does not answer. */
+function ofPromotion(master: Server, view: View): Found {
+  const last = view.memory.servers[master.id];
+  const former = last?.follows;
+  if (former === undefined || !view.missing.has(former) || !view.memory.servers[former]?.hadKeys)
+    return undefined;
+  const lastOffset = view.seen.lastOffsets?.[former] ?? 0;
+  const keptUp = last?.runId === master.runId && last.inSyncOn !== undefined;
+  // An empty one was promoted with approval, and that loss is on record.
+  if (master.keys === 0 || (!holdsWrites(lastOffset - (master.forkedFrom?.offset ?? Infinity)) && keptUp))
+    return undefined;
+  const message = `${master.name} replaced ${describeId(former, view)} while it may have been behind. Any write that it lacked is lost.`;
+  return { severity: "warning", message };
+}
+
+/** A master was replaced while it ran. Redis makes it a replica, and discards what it took alone. */
+function ofFormerMaster(server: Server, master: Server, { memory }: View): Found {
+  const last = memory.servers[server.id];
+  const message = (lost: string): string =>
+    `${master.name} became the master without the last writes on ${server.name}, which ${lost}.`;
+  if (isAheadOf(server, master) && master.hasReplicated)
+    return { severity: "warning", message: message("are lost") };
+  if (server.self.follows !== master.id || last?.runId !== server.runId || last.follows !== undefined)
+    return undefined;
+  if (last.lostData) {
+    const wasWritten = last.lostData.tookWrites || (!isInSync(server, master) && tookWrites(server));
+    return wasWritten
+      ? { severity: "warning", message: message("it took after it restarted, and which are lost") }
+      : undefined;
+  }
+  const wasRefused = master.refusedSyncs > (memory.servers[master.id]?.refusedSyncs ?? 0);
+  return last.hadKeys && wasRefused && isInSync(server, master)
+    ? { severity: "warning", message: message("may be lost") }
+    : undefined;
+}

@@ -1,0 +1,47 @@
+import type { Command, CommandOf, Other } from "../commands.ts";
+import type { Server } from "./view.ts";
+
+/** What every command to this server has. */
+export function to({ name, runId }: Server, reason: string): Pick<Command, "target" | "runId" | "reason"> {
+  return { target: { kind: "Pod", name }, runId, reason };
+}
+
+export function other({ name, id, runId }: Server): Other {
+  return { pod: name, id, runId };
+}
+
+export function meet(server: Server, peers: Server[], reason: string): CommandOf<"meet"> {
+  const addresses = peers.map(({ name, pod, self }) => ({
+    pod: name,
+    ip: pod.status.podIP ?? "",
+    port: self.port,
+    busPort: self.busPort,
+  }));
+  return { verb: "meet", ...to(server, reason), peers: addresses };
+}
+
+export function replicate(server: Server, master: Server, reason: string): Command {
+  return { verb: "replicate", ...to(server, reason), master: other(master) };
+}
+
+export function promote(
+  replica: Server,
+  how: "FORCE" | "TAKEOVER",
+  reason: string,
+  ended?: CommandOf<"promote">["ended"],
+): Command {
+  return {
+    verb: "promote",
+    ...to(replica, reason),
+    how,
+    masterId: replica.self.follows ?? "",
+    replid: replica.replid,
+    ended,
+  };
+}
+
+export function forget(servers: Server[], id: string, reason: string): Command[] {
+  return servers
+    .filter(({ peers }) => peers.some((peer) => peer.id === id))
+    .map((server) => ({ verb: "forget", ...to(server, reason), id }));
+}

@@ -1,0 +1,69 @@
+import { chooseSwitchover, type Choice } from "../../../engine-kit/switchover.ts";
+import type { Plan } from "../../../model/plan.ts";
+import type { Command } from "../commands.ts";
+import type { ServedShard } from "./replicas.ts";
+import { other, to } from "./steps.ts";
+import { isInSync, namesOf, type Server, type View } from "./view.ts";
+
+/** Adds the move of one shard's master, if a person has asked for one or its pod is about to end. */
+export function withSwitchover<Memory>(
+  planned: Plan<Memory>,
+  served: ServedShard[],
+  view: View,
+): Plan<Memory> {
+  const { switchover: request } = view;
+  const isAsked = ({ master, replicas }: ServedShard): boolean =>
+    request?.to === undefined
+      ? view.shards.length === 1
+      : namesOf([master, ...replicas]).includes(request.to);
+  const asked = request && served.find(isAsked);
+  const choices = served.map((shard) => ({ shard, ...choose(shard, shard === asked, planned, view) }));
+  const own = choices.find(({ shard }) => shard === asked);
+  const replicas = namesOf(served.flatMap((shard) => shard.replicas)).join(", ");
+  const refusal = `Each shard has its own master, so name the replica that is to take over. The replicas are: ${replicas || "none"}.`;
+  const answer = own?.answer ?? (request && !asked && planned.ready ? { refusal } : undefined);
+
+  const { shard, switchover } = [own, ...choices].find((choice) => choice?.switchover) ?? {};
+  if (!shard || !switchover) return { ...planned, switchover: answer };
+  const move: Command = {
+    verb: "switchover",
+    ...to(switchover.target, switchover.reason),
+    master: other(shard.master),
+  };
+  // A switchover ends the pass, so it comes after the repairs of other shards, which a drain also brings about.
+  return {
+    ...planned,
+    switchover: answer,
+    repairs: [...planned.repairs, { ...switchover.repair, actions: [move] }],
+  };
+}
+
+function choose(
+  { master, replicas }: ServedShard,
+  isAsked: boolean,
+  planned: Plan,
+  view: View,
+): Choice<Server> {
+  const voters = view.shards.filter((shard) => shard.master).length;
+  const obstacles = [
+    2 * voters <= view.shards.length && "Most masters do not answer, and a switchover needs their votes.",
+    // Redis's replicas do not know of an open slot, so its moved keys would seem to be gone.
+    view.members.some(({ id, openSlots }) => openSlots.some(({ peer }) => [id, peer].includes(master.id))) &&
+      `A slot of ${master.name} is being moved.`,
+  ];
+  return chooseSwitchover({
+    request: isAsked ? view.switchover : undefined,
+    leader: { ...master, process: master.runId },
+    others: replicas,
+    unfit(replica) {
+      if (!isInSync(replica, master)) return "is not in sync";
+      return replica.refusesWrites && replica.refusesWrites.cause !== "replicas"
+        ? "would refuse writes"
+        : undefined;
+    },
+    hasJustFailed: () => false,
+    obstacle: obstacles.find((obstacle) => obstacle !== false),
+    whole: planned.ready,
+    nodes: view.seen.nodeFacts,
+  });
+}

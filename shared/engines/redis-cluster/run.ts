@@ -1,0 +1,148 @@
+import pRetry from "p-retry";
+import { insist } from "../../base/errors.ts";
+import { containerIdOf, containerRuns } from "../../engine-kit/container.ts";
+import { readPods } from "../../engine-kit/read-group.ts";
+import { valueOf } from "../../engine-kit/redis/reply.ts";
+import { pods } from "../../kubernetes/resources.ts";
+import type { Command, CommandOf } from "./commands.ts";
+import { finishMigration } from "./migrate.ts";
+import type { ClusterContext, Servers } from "./servers.ts";
+import { countSlots } from "./slots.ts";
+import type { ServerState } from "./snapshot.ts";
+import { portOf } from "./spec.ts";
+
+/** Redis answers OK to CLUSTER FAILOVER whatever comes of it, and gives up after five seconds. */
+const promotionMs = { FORCE: 1000, switchover: 5500 };
+const handshakeMs = 2000;
+
+/** No Redis command carries a precondition, so each is sent just after a fresh read of its server. */
+export async function run(command: Command, context: ClusterContext, servers: Servers): Promise<void> {
+  const { name: pod } = command.target;
+  const read = async (name: string, runId: string): Promise<ServerState> => {
+    const state = await servers.read(name);
+    insist(state?.runId === runId, `the server in ${name} has restarted`);
+    return state as ServerState;
+  };
+  const until = (ms: number, holds: (state: ServerState) => boolean, otherwise: string): Promise<void> =>
+    poll(ms, async () => holds(await read(pod, command.runId)), otherwise);
+  const cluster = (...words: string[]): Promise<unknown> => servers.call(pod, "CLUSTER", ...words);
+  const state = await read(pod, command.runId);
+  const { self } = state;
+
+  switch (command.verb) {
+    case "meet":
+      return meet(command, context, servers);
+    case "replicate": {
+      const { master } = command;
+      const isEmpty = state.keys === 0 && self.slots.length === 0;
+      insist(isEmpty || self.follows === master.id, `${pod} now holds data of its own`);
+      await until(
+        handshakeMs,
+        ({ peers }) => peers.some(({ id }) => id === master.id),
+        `${pod} has not heard from ${master.pod}`,
+      );
+      insist(
+        (await read(master.pod, master.runId)).self.slots.length > 0,
+        `${master.pod} is a master no longer`,
+      );
+      return void (await cluster("REPLICATE", master.id));
+    }
+    case "promote":
+      insist(self.follows === command.masterId, `${pod} follows another master now`);
+      insist(state.replid === command.replid, `${pod} has taken other data meanwhile`);
+      await confirmEnded(command, context);
+      await cluster("FAILOVER", command.how);
+      return until(promotionMs.FORCE, isMaster, "most masters did not vote for it");
+    case "switchover":
+      await read(command.master.pod, command.master.runId);
+      insist(
+        self.follows === command.master.id && state.upstream?.linked === true,
+        `${pod} is not in sync now`,
+      );
+      await cluster("FAILOVER");
+      return until(
+        promotionMs.switchover,
+        isMaster,
+        "it did not catch up, or most masters did not vote for it",
+      );
+    case "forget": {
+      // Since Redis 7.2, a peer passes the word on.
+      const isListed = state.peers.some(({ id }) => id === command.id);
+      return void (isListed && (await cluster("FORGET", command.id)));
+    }
+    case "assign": {
+      const { slots, epoch } = command;
+      // Redis refuses this once the server has an epoch or a peer, and then settles equal epochs by itself.
+      if (epoch !== undefined) await servers.send(pod, [["CLUSTER", "SET-CONFIG-EPOCH", String(epoch)]]);
+      // Redis 6 has no ADDSLOTSRANGE. Either refuses a slot that has an owner.
+      const each = slots.flatMap((range) =>
+        Array.from({ length: countSlots([range]) }, (_, at) => String(range[0] + at)),
+      );
+      await cluster("ADDSLOTS", ...each);
+      return void (epoch === undefined && (await cluster("BUMPEPOCH")));
+    }
+    case "reset":
+      // A replica empties itself in a reset, and takes no FLUSHALL.
+      if (isMaster(state)) await servers.call(pod, "FLUSHALL");
+      return void (await cluster("RESET", "HARD"));
+    case "finish-migration":
+      return finishMigration(
+        command,
+        { source: state, target: await read(command.to.pod, command.to.runId) },
+        context,
+        servers,
+      );
+    case "undo-migration": {
+      const open = state.openSlots.find(({ slot }) => slot === command.slot);
+      insist(
+        open?.direction === "migrating" || open?.keys === command.keys,
+        `slot ${command.slot} has changed on ${pod}`,
+      );
+      return void (await cluster("SETSLOT", String(command.slot), "STABLE"));
+    }
+  }
+}
+
+function isMaster({ self }: ServerState): boolean {
+  return self.follows === undefined;
+}
+
+class NotYet extends Error {}
+
+function poll(ms: number, holds: () => Promise<boolean>, otherwise: string): Promise<void> {
+  async function check(): Promise<void> {
+    if (!(await holds())) throw new NotYet(otherwise);
+  }
+  const pace = { forever: true, minTimeout: 10, maxTimeout: 200, maxRetryTime: ms };
+  return pRetry(check, { ...pace, shouldRetry: (error) => error instanceof NotYet });
+}
+
+/** To meet another cluster's server would merge the two, so each address must still be one of this cluster's pods. */
+async function meet(
+  { target, peers }: CommandOf<"meet">,
+  context: ClusterContext,
+  servers: Servers,
+): Promise<void> {
+  const current = await readPods(context, context.spec.nodes.selector);
+  const running = current.filter((pod) => containerRuns(pod, portOf(context.spec)));
+  const addresses = new Map(running.map(({ metadata, status }) => [metadata.name, status.podIP]));
+  for (const { pod, ip } of peers) insist(addresses.get(pod) === ip, `${pod} has left ${ip}`);
+  const meetings = peers.map(({ ip, port, busPort }) => [
+    "CLUSTER",
+    "MEET",
+    ip,
+    String(port),
+    String(busPort),
+  ]);
+  for (const reply of await servers.send(target.name, meetings)) valueOf(reply);
+}
+
+/** A master that is back may have taken writes that its replica lacks. */
+async function confirmEnded(
+  { ended }: CommandOf<"promote">,
+  { kubernetes, cluster, spec }: ClusterContext,
+): Promise<void> {
+  const pod = ended && (await kubernetes.get(pods, { namespace: cluster.namespace, name: ended.pod }));
+  if (!pod || !containerRuns(pod, portOf(spec))) return;
+  insist(containerIdOf(pod, portOf(spec)) === ended.container, `a server has started in ${ended.pod}`);
+}

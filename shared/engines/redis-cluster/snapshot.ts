@@ -1,0 +1,111 @@
+import * as z from "zod";
+import { answerSchema } from "../../engine-kit/answer.ts";
+import type { Snapshot } from "../../engine-kit/concern.ts";
+import { groupSchema } from "../../engine-kit/group.ts";
+import { nodeReadinessSchema, nodesSchema } from "../../engine-kit/nodes.ts";
+import { refusalSchema } from "../../engine-kit/redis/refusals.ts";
+import { rangeSchema, slotSchema } from "./slots.ts";
+import type { RedisClusterSpec } from "./spec.ts";
+
+// Redis calls each server a node. In this engine's code it is a server, and a node is Kubernetes' own.
+
+/** One line of CLUSTER NODES: what a server believes of itself or of another. */
+const peerSchema = z.object({
+  /** It is kept in nodes.conf, so it outlives a restart only if that file does. */
+  id: z.string(),
+  /** Empty if another id has answered at its address. */
+  ip: z.string(),
+  port: z.int(),
+  busPort: z.int(),
+  /** The id of its master. */
+  follows: z.string().optional(),
+  /** Of two claims to a slot, the higher epoch wins. */
+  epoch: z.number(),
+  slots: z.array(rangeSchema),
+  /** It has been silent for the node timeout, or has no address. */
+  failing: z.boolean().optional(),
+});
+export type Peer = z.infer<typeof peerSchema>;
+
+const openSlotSchema = z.object({
+  slot: slotSchema,
+  direction: z.enum(["migrating", "importing"]),
+  peer: z.string(),
+  /** How many keys this server holds in it. */
+  keys: z.int(),
+});
+export type OpenSlot = z.infer<typeof openSlotSchema>;
+
+const serverSchema = z.object({
+  runId: z.string(),
+  uptimeSeconds: z.int(),
+  self: peerSchema,
+  peers: z.array(peerSchema),
+  /** The addresses with which a handshake is under way. */
+  meeting: z.array(z.string()),
+  /** Whether any peer has spoken to this process. */
+  hasHeard: z.boolean(),
+  /** `cluster_state:ok`. Without it a server refuses writes, but it is no proof of health. */
+  serves: z.boolean(),
+  openSlots: z.array(openSlotSchema),
+  keys: z.int(),
+  /** Changes since its last snapshot. */
+  changes: z.number(),
+  appendOnly: z.boolean(),
+  /** The replication history that it is on, and how far along. */
+  replid: z.string(),
+  offset: z.number(),
+  /** The history that this one continues, and the last offset that the two share. */
+  forkedFrom: z.object({ replid: z.string(), offset: z.number() }).optional(),
+  /** Whether this process has ever copied from a master, which tells a promotion from a restart. */
+  hasReplicated: z.boolean(),
+  /** How many replicas asked to go on from a position that it does not have. */
+  refusedSyncs: z.int(),
+  /** The address that a replica dials. */
+  upstream: z.object({ host: z.string(), linked: z.boolean(), silentSeconds: z.int() }).optional(),
+  refusesWrites: refusalSchema.optional(),
+});
+export type ServerState = z.infer<typeof serverSchema>;
+
+export const seenSchema = z.object({
+  group: groupSchema,
+  /** Null for a server that runs without cluster-enabled. */
+  servers: z.record(z.string(), answerSchema(serverSchema.nullable())),
+  nodeFacts: nodesSchema.optional(),
+  // The rest is read only while the cluster lists an id that does not answer.
+  nodes: nodeReadinessSchema.optional(),
+  /** The pods for which a StatefulSet's claim exists, whether or not the pod does. */
+  podsWithClaims: z.array(z.string()).optional(),
+  /** By such an id, the highest replication offset that it is known to have reached. */
+  lastOffsets: z.record(z.string(), z.number()).optional(),
+});
+export type Seen = z.infer<typeof seenSchema>;
+
+/** How an id was last seen. */
+const sightingSchema = z.object({
+  pod: z.string(),
+  node: z.string().optional(),
+  container: z.string().optional(),
+  runId: z.string(),
+  /** Its master's id. Left out for a master. */
+  follows: z.string().optional(),
+  /** The history on which this process held all of its shard's data. Left out if it did not. */
+  inSyncOn: z.string().optional(),
+  hadKeys: z.boolean().optional(),
+  /** Its count when it was last a replica. */
+  refusedSyncs: z.int().optional(),
+  /** Set while this process is a master that came back without its data. */
+  lostData: z.object({ tookWrites: z.boolean() }).optional(),
+});
+export type Sighting = z.infer<typeof sightingSchema>;
+
+export const memorySchema = z.object({
+  servers: z.record(z.string(), sightingSchema).default({}),
+  /** While a cluster is being formed: each master's slots, by its id. */
+  forming: z.record(z.string(), rangeSchema).optional(),
+  /** By slot, since when no key has left the owner of an open slot. */
+  openSlots: z.record(z.string(), z.object({ keys: z.int(), since: z.string() })).optional(),
+});
+export type Memory = z.infer<typeof memorySchema>;
+
+export type ClusterSnapshot = Snapshot<RedisClusterSpec, Seen, Memory>;
