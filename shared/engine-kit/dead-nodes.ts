@@ -106,7 +106,8 @@ function dead(node: string, facts: NodeFacts, pods: Pod[], namespace: string): F
 /** The scheduler's words, before Kubernetes 1.33 and since. */
 const volumeConflict = /volume node affinity conflict|PersistentVolume's node affinity/;
 
-function awaitsVolume(pod: Pod): boolean {
+/** Its volume is tied to a node or zone that cannot take it. */
+export function awaitsVolume(pod: Pod): boolean {
   const scheduled = pod.status.conditions.find(({ type }) => type === "PodScheduled");
   return isLive(pod) && scheduled?.status === "False" && volumeConflict.test(scheduled.message ?? "");
 }
