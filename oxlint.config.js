@@ -28,7 +28,7 @@ const noOtherEngine = [
   { regex: "/(registry|all)\\.ts$", message: "No engine imports another." },
 ];
 const noDriverPackage = {
-  regex: "^(ioredis|mysql2|cassandra-driver)(/|$)",
+  regex: "^(ioredis|mysql2|cassandra-driver|mongodb)(/|$)",
   allowTypeImports: true,
   message: "Only a driver.ts imports a database's driver.",
 };

@@ -12,6 +12,7 @@ export const registry = {
   oceanbase: async () => (await import("./oceanbase/engine.ts")).oceanbase,
   cassandra: async () => (await import("./cassandra/engine.ts")).cassandra,
   emqx: async () => (await import("./emqx/engine.ts")).emqx,
+  mongodb: async () => (await import("./mongodb/engine.ts")).mongodb,
 } satisfies Record<string, () => Promise<Engine>>;
 
 export type Engines = { [Name in keyof typeof registry]: Awaited<ReturnType<(typeof registry)[Name]>> };

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+import { BSON } from "mongodb";
 import { onTestFinished } from "vitest";
 
 /** Each speaks just enough of its protocol to refuse with `text`, as a server does that quotes what it was sent. */
@@ -29,6 +30,15 @@ export const refusals = {
       const body = Buffer.concat([Buffer.of(0, 0, 1, 0, 0, text.length), Buffer.from(text)]);
       const header = Buffer.of(frame[0]! | 0x80, 0, frame[2]!, frame[3]!, 0, 0, 0, 0, body.length);
       socket.write(Buffer.concat([header, body]));
+    });
+  },
+
+  /** The first request is the handshake, whose answer is an OP_REPLY with one document. */
+  mongodb(socket: Socket, text: string) {
+    socket.once("data", (request) => {
+      const body = BSON.serialize({ ok: 0, code: 8000, errmsg: text });
+      const fields = [36 + body.length, 1, request.readInt32LE(4), 1, 0, 0, 0, 0, 1];
+      socket.write(Buffer.concat([new Uint8Array(Int32Array.from(fields).buffer), body]));
     });
   },
 

@@ -1,0 +1,71 @@
+// oxlint-disable-next-line typescript/triple-slash-reference -- ambient modules cannot be imported
+/// <reference path="./driver-internals.d.ts" />
+import { BSON, MongoClient as Driver, MongoServerError } from "mongodb";
+import { makeConnection, performInitialHandshake } from "mongodb/lib/cmap/connect.js";
+import { MongoClientAuthProviders } from "mongodb/lib/mongo_client_auth_providers.js";
+import { ns } from "mongodb/lib/utils.js";
+import { AccessDenied, WrongPassword } from "../../base/errors.ts";
+import type { Context, Credentials } from "../../engine-kit/concern.ts";
+import { lossOf } from "../../engine-kit/connection-loss.ts";
+import { overTls } from "../../engine-kit/tls.ts";
+import { codes, CommandError, type Dial, type Document } from "./client.ts";
+import { defaultPort, defaultUser, type MongodbSpec } from "./spec.ts";
+
+/**
+ * The driver's MongoClient takes no socket, and monitors the server on timers. Its Connection does neither, so this
+ * drives one directly, and the MongoClient only works out the options.
+ */
+export async function connect(
+  context: Context<MongodbSpec>,
+  pod: string,
+  credentials?: Credentials,
+): ReturnType<Dial> {
+  const { port = defaultPort, tls: tlsSpec } = context.spec.members;
+  const tls = tlsSpec && (await context.tls(tlsSpec));
+  const tunnel = context.connect(pod, port);
+  const socket = tls ? overTls(tunnel, tls) : tunnel;
+  const lost = lossOf(tunnel, socket);
+  lost.catch(() => [socket, tunnel].forEach((layer) => layer.destroy()));
+
+  const auth = credentials && { ...credentials, username: credentials.username ?? defaultUser };
+  const options = {
+    ...new Driver(`mongodb://${pod}:${port}`, { auth, appName: "reknit", directConnection: true }).options,
+    id: 1,
+    authProviders: new MongoClientAuthProviders(),
+  };
+  // The caller sets the deadline, and a tunnel has no timer of its own.
+  const connection = makeConnection(options, Object.assign(socket, { setTimeout: () => socket }));
+
+  // A connection takes one command at a time, and one that its caller gave up on may still be running.
+  let last: Promise<unknown> = Promise.resolve();
+  function inTurn<Reply>(send: () => Promise<Reply>): Promise<Reply> {
+    const reply = last.then(() => Promise.race([lost, send()]).catch(rethrow));
+    last = reply.catch(() => undefined);
+    return reply;
+  }
+
+  async function command(document: Document, database = "admin"): Promise<unknown> {
+    const request = BSON.EJSON.deserialize(document) as Document;
+    const send = (): Promise<Document> =>
+      connection.command(ns(`${database}.$cmd`), request, { directConnection: true });
+    return BSON.EJSON.serialize(await inTurn(send));
+  }
+
+  try {
+    await inTurn(() => performInitialHandshake(connection, options));
+    // The driver sends no login to an arbiter.
+    if (auth && connection.hello.arbiterOnly) throw new WrongPassword("an arbiter has no users");
+    return { client: { command } };
+  } catch (error) {
+    if (error instanceof WrongPassword) return { client: { command }, refusal: error };
+    throw error;
+  }
+}
+
+function rethrow(error: unknown): never {
+  if (!(error instanceof MongoServerError) || typeof error.code !== "number") throw error;
+  // This refusal goes on to quote the whole command, which may hold a password.
+  const refusal = new CommandError(error.code, error.message.replace(/ \{.*/s, ""));
+  if (error.code === codes.authenticationFailed) throw new WrongPassword(refusal.message);
+  throw error.code === codes.unauthorized ? new AccessDenied(refusal.message) : refusal;
+}

@@ -1,0 +1,288 @@
+import { seconds } from "../../base/duration.ts";
+import { groupBy } from "../../base/group-by.ts";
+import { isFromFiles } from "../../engine-kit/answer.ts";
+import { failPodsOfDeadNodes, nodeFindings, showsLife } from "../../engine-kit/dead-nodes.ts";
+import { commonFinding } from "../../engine-kit/findings.ts";
+import { brokenBy, merge, notReady, type PlanPart } from "../../engine-kit/plan-parts.ts";
+import { aboutPod, absenceFinding, absentMember } from "../../engine-kit/roster.ts";
+import type { Loss, Plan, Member as Row } from "../../model/plan.ts";
+import { finding } from "./catalogue.ts";
+import { hasOperator } from "./makers.ts";
+import { areRemoved, forceNames, forceQuorum, goneSeats } from "./plan/force.ts";
+import { checkHealth, takesWrites } from "./plan/health.ts";
+import { createFirstUser, idleClaims, initiate } from "./plan/initiate.ts";
+import {
+  compareConfigs,
+  type Configured,
+  isConfigured,
+  isScaledAway,
+  majorityOf,
+  type Member,
+  namesOf,
+  peerOf,
+  type Seat,
+  seatsOf,
+  seesWriteMajority,
+  type Situation,
+  situationOf,
+  titleOf,
+  votersIn,
+} from "./plan/members.ts";
+import { changesOf, type Led } from "./plan/reconfigure.ts";
+import { withSwitchover } from "./plan/switchover.ts";
+import type { Memory, MongodbSnapshot } from "./snapshot.ts";
+
+type State =
+  | { kind: "nobody-answers" }
+  | { kind: "sharded"; parts: Member[] }
+  | { kind: "two-sets"; sides: Member[][] }
+  | { kind: "two-primaries"; primaries: Member[] }
+  | { kind: "no-users"; primary: Member }
+  | { kind: "has-primary"; led: Led }
+  | { kind: "no-configuration" }
+  | { kind: "primary-unseen"; witness: Configured; primary: Seat }
+  | { kind: "quorum-lost"; seats: Seat[]; gone: Seat[] }
+  | { kind: "removed"; seats: Seat[] }
+  | { kind: "no-primary" };
+
+/** Kubernetes sends no event for an election or the end of a sync. */
+const lookAgainMs = { writesDown: seconds(1), otherwise: seconds(3) };
+
+/** The first state that fits wins. docs/engines/mongodb.md lists them in the same order. */
+function classify(situation: Situation): State {
+  const { members, absent, memory } = situation;
+  if (members.length === 0) return { kind: "nobody-answers" };
+  const parts = members.filter(({ state }) => state === "SHARDED");
+  if (parts.length > 0) return { kind: "sharded", parts };
+
+  const configured = members.filter(isConfigured);
+  const sets = groupBy(configured, ({ config }) => config.setId);
+  // A pod that does not answer may still hold the set that Reknit knew.
+  const isStranger = memory.setId !== undefined && sets.size === 1 && !sets.has(memory.setId);
+  if (sets.size > 1 || (isStranger && absent.length > 0))
+    return { kind: "two-sets", sides: [...sets.values()] };
+
+  const primaries = members.filter(({ state }) => state === "PRIMARY");
+  const [primary, another] = primaries;
+  if (another) return { kind: "two-primaries", primaries };
+  if (!primary) return classifyLeaderless(configured, situation);
+  if (!isConfigured(primary)) return { kind: "no-users", primary };
+  return { kind: "has-primary", led: { primary, seats: seatsOf(primary.config, situation), situation } };
+}
+
+function classifyLeaderless(configured: Configured[], situation: Situation): State {
+  const [newest] = configured.toSorted((a, b) => compareConfigs(b.config, a.config));
+  if (!newest) return { kind: "no-configuration" };
+  const seats = seatsOf(newest.config, situation);
+  for (const witness of configured) {
+    const primary = seats.find((seat) => !seat.member && peerOf(witness, seat).state === "PRIMARY");
+    if (primary) return { kind: "primary-unseen", witness, primary };
+  }
+  const gone = goneSeats(seats, situation);
+  const votesLeft = votersIn(seats).length - votersIn(gone).length;
+  if (votesLeft < majorityOf(seats)) return { kind: "quorum-lost", seats, gone };
+  return areRemoved(seats) ? { kind: "removed", seats } : { kind: "no-primary" };
+}
+
+/** The runbook. MongoDB elects its own primaries and brings listed members up to date, so Reknit's work is the configuration. */
+function decide(state: State, situation: Situation): Plan<never> {
+  const { members, absent } = situation;
+  const unlessOperator = (part: PlanPart): PlanPart => leaveToOperator(part, situation);
+  switch (state.kind) {
+    case "nobody-answers":
+      return nobodyAnswers(situation);
+    case "sharded": {
+      const message = `A sharded cluster runs in ${namesOf(state.parts)}. Reknit looks after replica sets only, and changes nothing here.`;
+      return brokenBy(finding("ShardedCluster", message), "The pods are part of a sharded cluster.");
+    }
+    case "two-sets":
+      return twoSets(state.sides, situation);
+    case "two-primaries": {
+      const message = `${namesOf(state.primaries)} each say that they are the primary. Reknit changes nothing while they do.`;
+      return brokenBy(finding("TwoPrimaries", message), "There are two primaries.");
+    }
+    case "no-users":
+      return notReady(
+        "NoUsers",
+        "Nobody can log in to the set.",
+        unlessOperator(createFirstUser(state.primary, situation)),
+      );
+    case "has-primary": {
+      // `plan` makes this Healthy if no check finds anything.
+      const working = members.filter(({ state: own }) => ["PRIMARY", "SECONDARY", "ARBITER"].includes(own));
+      const summary = `${state.led.primary.name} is the primary, and ${working.length} of ${members.length + absent.length} members are at work.`;
+      const { repairs = [], ...changes } = unlessOperator(changesOf(state.led));
+      // One change at a time. One that waits for a person holds up no other.
+      const next = repairs.find(({ risk }) => risk === undefined) ?? repairs[0];
+      const decided = notReady(
+        "Degraded",
+        summary,
+        { ...changes, repairs: next && [next] },
+        checkHealth(state.led),
+      );
+      const upcoming = repairs.filter((repair) => repair !== next && repair.risk === undefined);
+      return { ...decided, ...(upcoming.length > 0 && { upcoming }) };
+    }
+    case "no-configuration":
+      if (members.every(({ state: own }) => own === "STANDALONE"))
+        return notReady("NotAReplicaSet", "No server is set up to replicate.");
+      if (members.some(({ me }) => me)) return noPrimary(situation);
+      return notReady(
+        "NotInitiated",
+        "No member that answers is in a set.",
+        unlessOperator(initiate(situation)),
+      );
+    case "primary-unseen": {
+      const message = `The members follow ${titleOf(state.primary)}, which Reknit cannot ask. It changes nothing meanwhile.`;
+      return brokenBy(finding("PrimaryUnseen", message), "The primary is out of Reknit's sight.");
+    }
+    case "quorum-lost":
+      return notReady(
+        "QuorumLost",
+        "The set has lost its majority.",
+        unlessOperator(forceQuorum(state.seats, state.gone, situation)),
+      );
+    case "removed":
+      return notReady(
+        "MembersRemoved",
+        "The members do not go by the names in their configuration.",
+        unlessOperator(forceNames(state.seats, situation)),
+      );
+    case "no-primary":
+      return noPrimary(situation);
+  }
+}
+
+/** The plan for the set's state, together with the checks that are made in every state. */
+export function plan(given: MongodbSnapshot): Plan<Memory> {
+  const { group, servers, nodeFacts } = given.seen;
+  const living = failPodsOfDeadNodes(group, nodeFacts, ({ metadata }) => showsLife(servers[metadata.name]));
+  const situation = situationOf({ ...given, seen: { ...given.seen, group: living } });
+  const state = classify(situation);
+  const decided = decide(state, situation);
+  const parts = merge(decided, explainPods(situation));
+
+  const cannotTell =
+    isFromFiles(Object.values(servers)) || ["ScaledToZero", "ShardedCluster"].includes(decided.state);
+  const writable = cannotTell ? undefined : isWritable(state, situation);
+  const ready = state.kind === "has-primary" && writable === true && parts.findings.length === 0;
+  const planned = {
+    ...decided,
+    findings: [...parts.findings, ...nodeFindings(given.cluster.namespace, living.pods, nodeFacts)],
+    state: ready ? "Healthy" : decided.state,
+    ready,
+    writable,
+    lookAgainMs: ready || cannotTell ? undefined : lookAgainMs[writable ? "otherwise" : "writesDown"],
+    members: rows(state, situation),
+    losses: lossesOf(state, situation),
+    memory: memoryAfter(state, situation),
+  };
+  return state.kind === "has-primary" ? withSwitchover(planned, state.led) : planned;
+}
+
+function isWritable(state: State, { members }: Situation): boolean {
+  if (state.kind === "primary-unseen") return seesWriteMajority(state.witness);
+  return members.filter(isConfigured).some((member) => member.state === "PRIMARY" && takesWrites(member));
+}
+
+/** An operator would undo a change to the configuration, or make its own at the same moment. */
+function leaveToOperator(part: PlanPart, { spec, seen }: Situation): PlanPart {
+  const isOperators = spec.configuredBy ? spec.configuredBy === "operator" : hasOperator(seen.group);
+  if (!isOperators || !part.repairs?.length) return part;
+  const message =
+    "An operator owns the set's configuration, so Reknit leaves it alone. If the operator does not mend it, read its log. If it no longer manages the set, set spec.mongodb.configuredBy to reknit.";
+  return { findings: [...(part.findings ?? []), finding("LeftToOperator", message)] };
+}
+
+function nobodyAnswers({ absent, seen }: Situation): Plan<never> {
+  if (isFromFiles(Object.values(seen.servers))) return notReady("Unknown", "Files cannot show the set.");
+  if (absent.length > 0) return notReady("Unknown", "No server answers.");
+  if (seen.group.statefulSets.length > 0)
+    return notReady("ScaledToZero", "The StatefulSet is scaled to zero.");
+  const message = "spec.mongodb.members.selector matches no pod. Check it against the pods' labels.";
+  return brokenBy(commonFinding("NoPods", message), "The selector matches no pod.");
+}
+
+function twoSets(sides: Member[][], { absent }: Situation): Plan<never> {
+  const named = sides.map(
+    (side) => `${namesOf(side)} in ${side[0]?.config?.name} (${side[0]?.config?.setId})`,
+  );
+  const unseen =
+    sides.length === 1
+      ? ` That is not the set that Reknit knew, which ${namesOf(absent)} may still hold.`
+      : "";
+  const message = `The pods are in sets that were initiated apart: ${named.join("; ")}.${unseen} Clients may write to either, and Reknit changes nothing.`;
+  return brokenBy(finding("TwoSets", message), "There are two sets.");
+}
+
+function noPrimary({ members }: Situation): Plan<never> {
+  const states = members.map(({ name, state }) => `${name} is ${state}`).slice(0, 7);
+  const message = `There is no primary: ${states.join(", ")}. The members elect one once a majority of them reach each other.`;
+  return brokenBy(finding("NoPrimary", message), "There is no primary.");
+}
+
+function explainPods(situation: Situation): PlanPart {
+  const { members, absent } = situation;
+  const alone = members
+    .filter(({ state }) => state === "STANDALONE")
+    .map(({ name }) =>
+      finding("NotAReplicaSet", `The server in ${name} was started without --replSet.`, aboutPod(name)),
+    );
+  return {
+    findings: [...absent.filter(({ name }) => !isScaledAway(name, situation)).map(absenceFinding), ...alone],
+  };
+}
+
+function memoryAfter(state: State, { memory }: Situation): Memory {
+  if (state.kind !== "has-primary") return memory;
+  const { config, process } = state.led.primary;
+  return {
+    setId: config.setId,
+    switchoverTo: memory.switchoverTo === process ? undefined : memory.switchoverTo,
+  };
+}
+
+function lossesOf(state: State, situation: Situation): Loss[] {
+  const { members, absent, memory } = situation;
+  const losses = members.flatMap(({ name, process, rollback }): Loss[] => {
+    if (rollback === undefined) return [];
+    const message = `${name} has rolled back writes that never reached a majority. A client that asked for less than w: "majority" may have been told that they succeeded. MongoDB keeps the documents in the folder "rollback" of that member's data directory.`;
+    return [{ id: `rollback/${process}/${rollback}`, severity: "warning", message }];
+  });
+  const isReplaced = state.kind === "has-primary" && state.led.primary.config.setId !== memory.setId;
+  const isEmptied =
+    members.length > 0 &&
+    absent.length === 0 &&
+    members.every(({ state: own }) => own === "BLANK") &&
+    idleClaims(situation)?.length === 0;
+  if (memory.setId === undefined || !(isReplaced || isEmptied)) return losses;
+  const message = `No member holds the set that these pods were before (${memory.setId}), so its data is gone unless it was restored from a backup.`;
+  return [...losses, { id: `set/${memory.setId}`, severity: "critical", message }];
+}
+
+const roles: Partial<Record<Member["state"], string>> = {
+  PRIMARY: "primary",
+  SECONDARY: "secondary",
+  ARBITER: "arbiter",
+};
+
+/** Each member's line in the status. */
+function rows(state: State, { members, absent }: Situation): Row[] {
+  const led = state.kind === "has-primary" ? state.led : undefined;
+  const seen = members.map((member): Row => {
+    const seat = led?.seats.find((each) => each.member === member);
+    const role = roles[member.state];
+    const isWell = role && led && seat && peerOf(led.primary, seat).state === member.state;
+    const follows = seat && member !== led?.primary ? led?.primary.name : undefined;
+    return {
+      name: member.name,
+      role: role ?? "member",
+      health: isWell ? "ok" : "degraded",
+      follows,
+      note: member.state,
+    };
+  });
+  return [...seen, ...absent.map((each) => absentMember(each, "member"))].toSorted((a, b) =>
+    a.name < b.name ? -1 : 1,
+  );
+}

@@ -1,0 +1,122 @@
+import { deleteObject } from "../../../engine-kit/actions.ts";
+import { merge, type PlanPart } from "../../../engine-kit/plan-parts.ts";
+import { aboutPod } from "../../../engine-kit/roster.ts";
+import type { Action, Finding, Repair } from "../../../model/plan.ts";
+import { finding } from "../catalogue.ts";
+import {
+  claimsOf,
+  type Configured,
+  isStaying,
+  type Member,
+  namesOf,
+  peerOf,
+  type Seat,
+  seesWorking,
+  seesWriteMajority,
+  votersIn,
+  witness,
+} from "./members.ts";
+import type { Led } from "./reconfigure.ts";
+
+// What can be wrong in a set that has a primary, apart from its configuration.
+
+const lagLimitSeconds = 60;
+
+function takesMajorityWrites(member: Configured): boolean {
+  return seesWriteMajority(member) && (member.view?.commitLagSeconds ?? 0) <= lagLimitSeconds;
+}
+
+/** Whether a client that asks for no write concern of its own can write. */
+export function takesWrites(primary: Configured): boolean {
+  return !primary.locked && (takesMajorityWrites(primary) || primary.acknowledgesAlone === true);
+}
+
+export function checkHealth(led: Led): PlanPart {
+  const { seats, situation } = led;
+  const findings = [...explainWrites(led), ...seats.flatMap((seat) => explainSeat(seat, led) ?? [])];
+  // One copy is given up at a time.
+  const unfit = situation.members.find((member) => isStaying(member, situation) && needsResync(member, led));
+  return merge({ findings }, { repairs: unfit && resync(unfit, led) });
+}
+
+function explainWrites({ primary, seats }: Led): Finding[] {
+  if (primary.locked)
+    return [
+      finding("WritesLocked", `The primary ${primary.name} is locked by fsyncLock.`, aboutPod(primary.name)),
+    ];
+  if (takesMajorityWrites(primary)) return [];
+  const lacking = votersIn(seats).filter(
+    (seat) =>
+      !seat.arbiter && (!seesWorking(primary, seat) || peerOf(primary, seat).lagSeconds > lagLimitSeconds),
+  );
+  const others = primary.acknowledgesAlone ? " Other writes succeed, and have too few copies." : "";
+  return [
+    finding(
+      "MajorityWritesHang",
+      `Majority writes on ${primary.name} wait for ${namesOf(lacking) || "the secondaries"}.${others}`,
+    ),
+  ];
+}
+
+function explainSeat(seat: Seat, { primary }: Led): Finding | undefined {
+  const { member, host } = seat;
+  if (!seat.name && !seesWorking(primary, seat))
+    return finding("OutsideMemberDown", `The member ${host} is down, and is none of the selected pods.`, {
+      target: { kind: "Member", name: host },
+    });
+  if (!member || seat.scaledAway || seat.oldName || member.state === "STANDALONE") return undefined;
+  const { name, state } = member;
+  if (member.tooStale)
+    return finding(
+      "MemberTooStale",
+      `${name} has fallen further behind than the others' oplogs reach, and cannot catch up.`,
+      aboutPod(name),
+    );
+  if (state === "STARTUP2") return finding("MemberSyncing", `${name} is copying the data.`, aboutPod(name));
+  if (!["PRIMARY", "SECONDARY", "ARBITER"].includes(state) || !seesWorking(primary, seat)) {
+    const message = `${name} is ${state}, and the primary sees it as ${peerOf(primary, seat).state}.`;
+    return finding("MemberNotReplicating", message, aboutPod(name));
+  }
+  if (seat.arbiter || seat.delayed || peerOf(primary, seat).lagSeconds <= lagLimitSeconds) return undefined;
+  return finding(
+    "MemberLagging",
+    `${name} is over ${lagLimitSeconds} seconds behind the primary.`,
+    aboutPod(name),
+  );
+}
+
+function needsResync(member: Member, { seats, situation }: Led): boolean {
+  const isListed = seats.some((seat) => seat.member === member);
+  return isListed ? member.tooStale === true : situation.seen.inHistory[member.name] === false;
+}
+
+/** MongoDB has no command for this. The member gets an empty volume, and then copies the data by itself. */
+function resync(member: Member, { primary, situation }: Led): Repair[] {
+  const { name, pod } = member;
+  const claims = claimsOf(member, situation);
+  const outlivesPod = pod.spec.volumes.some(({ hostPath, nfs }) => hostPath ?? nfs);
+  // Only a claim from the StatefulSet's template is made again.
+  const isRemade =
+    pod.metadata.ownerReferences.some(({ kind }) => kind === "StatefulSet") &&
+    claims?.every((claim) => claim.name.endsWith(`-${name}`));
+  if (!claims || !isRemade || (claims.length === 0 && outlivesPod) || !takesMajorityWrites(primary))
+    return [];
+
+  const reason = `${name} must copy the data afresh.`;
+  const witnessed = (action: Action): Action =>
+    Object.assign(action, { witnesses: [primary, member].map(witness) });
+  const standing = claims.filter(({ deletionTimestamp }) => !deletionTimestamp);
+  const actions = [
+    ...standing.map((metadata) => deleteObject("PersistentVolumeClaim", { metadata }, reason)),
+    deleteObject("Pod", pod, reason),
+  ].map(witnessed);
+  const repair = { id: `resync/${name}`, process: member.process, actions };
+  // A claim that has been deleted stays until its pod has gone.
+  if (claims.length > 0 && standing.length === 0) return [{ ...repair, resumes: true }];
+  return [
+    {
+      ...repair,
+      risk: `This deletes the data of ${name}, with any writes that only it holds. Copy its volume first if you may need them.`,
+    },
+  ];
+}
