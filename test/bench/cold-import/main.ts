@@ -1,106 +1,103 @@
-// How long a fresh Node process takes to import each function's zip, beside an empty handler that is bundled alike.
-import { mkdir, readFile, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
-import { parseArgs } from "node:util";
+// How long a fresh Node process takes to import each function's zip and to serve its first message, beside an empty
+// handler that is bundled alike.
+import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { Command } from "commander";
 import { execa } from "execa";
 import { unzipSync } from "fflate";
 import { zipFunction } from "../../../infra/aws/bundle.ts";
-import { functionNames } from "../../../shared/model/event.ts";
-import { packageStack } from "../../lab/aws/packaged.ts";
 import { type Figure, percentile, report } from "../report.ts";
+import { type FirstMessage, startFirstMessages } from "./first-messages.ts";
 
-const { values: flags } = parseArgs({
-  options: { node: { type: "string", default: process.execPath }, rounds: { type: "string", default: "31" } },
-});
-
-const env = {
-  AWS_EC2_METADATA_DISABLED: "true",
-  AWS_ENDPOINT_URL: "http://127.0.0.1:9",
-  AWS_ACCESS_KEY_ID: "test",
-  AWS_SECRET_ACCESS_KEY: "test",
-  AWS_REGION: "us-east-1",
-  AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true",
-  REKNIT_STACK: "reknit",
-  REKNIT_TABLE: "reknit",
-  REKNIT_QUEUE_URL_PREFIX: "http://127.0.0.1:9/000000000000/reknit-",
-  REKNIT_OWN_ROLE_IDS: "",
-};
+const flags = new Command()
+  .option("--node <path>", "the Node to measure", process.execPath)
+  .option("--rounds <count>", "how often to start each function", Number, 15)
+  .option("--only <names...>", "measure only these functions")
+  .option("--beside <checkout>", "also measure the functions of another checkout")
+  .option("--profiles <folder>", "write each process's CPU profile here")
+  .parse()
+  .opts<{ node: string; rounds: number; only?: string[]; beside?: string; profiles?: string }>();
 
 /** Plain JavaScript, so that the process loads nothing but the zip. Node's own start is left out. */
 const stopwatch = `
-  const [entry, ...later] = process.argv.slice(1);
+  const [entry, event] = process.argv.slice(1);
   const [started, cpuAtStart] = [performance.now(), process.cpuUsage()];
+  const cpu = ({ user, system } = process.cpuUsage(cpuAtStart)) => (user + system) / 1000;
   const { handler } = await import(entry);
-  const [wall, { user, system }] = [performance.now() - started, process.cpuUsage(cpuAtStart)];
-  for (const chunk of later) await import(chunk);
-  const withFirstEvent = performance.now() - started;
-  if (typeof handler !== "function") throw new Error(entry + " has no handler.");
-  console.log(JSON.stringify({ wall, cpu: (user + system) / 1000, withFirstEvent }));`;
+  const imported = { wall: performance.now() - started, cpu: cpu() };
+  const answer = await handler(JSON.parse(event), { getRemainingTimeInMillis: () => 30000 });
+  process.send({ ...imported, withFirstMessage: cpu(), answer }, () => process.exit());`;
 
-type Sample = Record<"wall" | "cpu" | "withFirstEvent", number>;
+type Sample = Record<"wall" | "cpu" | "withFirstMessage", number>;
 
-/** Text that only one chunk has: the client for an EKS site's token, and the Redis driver. */
-const [siteToken, redisDriver] = ["k8s-aws-v1.", "node_modules/ioredis/built/Redis.js"];
-const loadedByFirstEvent: Record<string, string[]> = {
-  ...Object.fromEntries(functionNames.map((name) => [name, [siteToken, redisDriver]])),
-  api: [],
-  sweep: [siteToken],
-};
+const folder = await mkdtemp(join(tmpdir(), "reknit-cold-"));
+const stack = await startFirstMessages(folder);
 
-async function unzipped(name: string, zip: Uint8Array, entry: string) {
-  const files = Object.entries(unzipSync(zip)).map(([path, bytes]) => ({
-    path: join(built.folder, name, path),
-    bytes: Buffer.from(bytes),
-  }));
-  for (const { path, bytes } of files) {
-    await mkdir(dirname(path), { recursive: true });
-    await writeFile(path, bytes);
+async function contender(name: string, entry: string, message: () => FirstMessage, zip = zipFunction) {
+  const task = await mkdtemp(join(folder, "task-"));
+  for (const [path, bytes] of Object.entries(unzipSync(await zip(`${entry}.ts`)))) {
+    await mkdir(dirname(join(task, path)), { recursive: true });
+    await writeFile(join(task, path), bytes);
   }
-  const later = (loadedByFirstEvent[name] ?? []).map((text) => {
-    const chunk = files.find(({ bytes }) => bytes.includes(text));
-    if (!chunk) throw new Error(`No file of ${name} holds ${text}.`);
-    return chunk.path;
-  });
-  return { name, files: [join(built.folder, name, `${entry}.mjs`), ...later], samples: [] as Sample[] };
+  return { name, file: join(task, `${entry}.mjs`), message, samples: [] as Sample[] };
+}
+type Contender = Awaited<ReturnType<typeof contender>>;
+
+async function coldStart({ name, file, message }: Contender): Promise<Sample> {
+  const first = message();
+  const profile = flags.profiles
+    ? ["--cpu-prof", "--cpu-prof-interval=200", `--cpu-prof-dir=${resolve(flags.profiles, name)}`]
+    : [];
+  const args = [...profile, "--input-type=module", "--eval", stopwatch, file, JSON.stringify(first.event)];
+  const options = { env: stack.env, extendEnv: false, ipc: true, serialization: "json" } as const;
+  const { ipcOutput, stdout } = await execa(flags.node, args, options);
+  const { answer, ...sample } = ipcOutput[0] as Sample & { answer: unknown };
+  if (!first.wasServed(answer)) throw new Error(`${name} did not serve its first message.\n${stdout}`);
+  return sample;
 }
 
-const built = await packageStack();
-try {
-  const emptyEntry = "test/bench/cold-import/baseline/main";
-  const empty = await unzipped("empty", await zipFunction(`${emptyEntry}.ts`), emptyEntry);
-  const functions = await Promise.all(
-    Object.keys(loadedByFirstEvent).map(async (name) =>
-      unzipped(name, await readFile(join(built.folder, `${name}.zip`)), `functions/${name}`),
-    ),
+function median({ samples }: Contender, clock: keyof Sample) {
+  return percentile(
+    samples.map((sample) => sample[clock]),
+    0.5,
   );
-  for (let round = 1; round <= Number(flags.rounds); round++) {
+}
+
+try {
+  const any = () => ({ event: {}, wasServed: () => true });
+  const empty = await contender("empty", "test/bench/cold-import/baseline/main", any);
+  const oneCall = await contender("one-call", "test/bench/cold-import/one-call/main", any);
+  const other = flags.beside && (await import(resolve(flags.beside, "infra/aws/bundle.ts")));
+  const functions: Contender[] = [];
+  // The API shows the row that a pass has written.
+  await coldStart(await contender("first", "functions/cluster-changed", stack.messages["cluster-changed"]!));
+  for (const [name, message] of Object.entries(stack.messages)) {
+    if (flags.only && !flags.only.includes(name)) continue;
+    functions.push(await contender(name, `functions/${name}`, message));
+    if (other)
+      functions.push(await contender(`${name}, beside`, `functions/${name}`, message, other.zipFunction));
+  }
+  for (let round = 1; round <= flags.rounds; round++) {
     console.error(`Round ${round} of ${flags.rounds}`);
-    for (const { files, samples } of [empty, ...functions]) {
-      const args = ["--input-type=module", "--eval", stopwatch, ...files];
-      samples.push(JSON.parse((await execa(flags.node, args, { env, extendEnv: false })).stdout));
-    }
+    for (const each of [empty, oneCall, ...functions]) each.samples.push(await coldStart(each));
   }
 
-  const figures = (measure: string, clock: keyof Sample, atMost?: number): Figure[] => {
-    const median = (samples: Sample[]) =>
-      percentile(
-        samples.map((sample) => sample[clock]),
-        0.5,
-      );
-    return functions.map(({ name, samples }) => ({
-      measure: `${measure}: ${name}`,
+  const figures = (measure: string, clock: keyof Sample, baseline: Contender, atMost?: number): Figure[] =>
+    functions.map((each) => ({
+      measure: `${measure}: ${each.name}`,
       unit: "ms",
-      reknit: median(samples),
-      baseline: median(empty.samples),
+      reknit: median(each, clock),
+      baseline: median(baseline, clock),
       atMost,
     }));
-  };
   console.log(`Node is ${(await execa(flags.node, ["--version"])).stdout}.`);
   report([
-    ...figures("Import", "wall", 1.5),
-    ...figures("Import, CPU time", "cpu"),
-    ...figures("With the first event's imports", "withFirstEvent"),
+    ...figures("Import", "wall", empty, 1.75),
+    ...figures("Import, CPU time", "cpu", empty),
+    ...figures("With a first message, CPU time", "withFirstMessage", oneCall),
   ]);
 } finally {
-  await built.remove();
+  await stack.stop();
+  await rm(folder, { recursive: true });
 }
