@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { incidentIdSchema } from "../shared/fleet/incidents/incident.ts";
+import { incidentIdSchema } from "../shared/fleet/incidents/id.ts";
 import { outputOption, withExamples } from "./command.ts";
 import { type ClusterPattern, parseCluster } from "./flags/filter.ts";
 import { withKubeconfigFlags } from "./flags/kubeconfig.ts";

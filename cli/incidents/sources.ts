@@ -1,7 +1,8 @@
 import { groupBy } from "../../shared/base/group-by.ts";
 import { describeIncident, recordingOf } from "../../shared/fleet/incidents/describe.ts";
 import { covers, type Group, groupIncidents } from "../../shared/fleet/incidents/group.ts";
-import { type Incident, incidentSchema, timeOfId } from "../../shared/fleet/incidents/incident.ts";
+import { timeOfId } from "../../shared/fleet/incidents/id.ts";
+import { type Incident, incidentSchema } from "../../shared/fleet/incidents/incident.ts";
 import type { Entry } from "../../shared/inspect/recording/format.ts";
 import { type Filter, isOfCluster } from "../../shared/inspect/replay/filter.ts";
 import { formatKey } from "../../shared/model/names.ts";

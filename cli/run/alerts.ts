@@ -1,6 +1,7 @@
 import { isReadOnce } from "../../shared/base/files/settings.ts";
 import { readAlertsFile } from "../../shared/fleet/alerts/config-file.ts";
-import { type AlertsConfig, noSinks, takes } from "../../shared/fleet/alerts/config.ts";
+import { type AlertsConfig, noSinks } from "../../shared/fleet/alerts/config.ts";
+import { takes } from "../../shared/fleet/alerts/routing.ts";
 
 export interface AlertFlags {
   alerts?: string;

@@ -6,7 +6,6 @@ import {
 } from "../../shared/adapters/aws/dead-letters.ts";
 import type { LambdaStack } from "../../shared/adapters/aws/lambda.ts";
 import { dynamoRecords } from "../../shared/adapters/aws/records.ts";
-import { storedSignIn } from "../../shared/adapters/aws/sign-in-secret.ts";
 import { predates, Refused } from "../../shared/fleet/sites/site.ts";
 import { keyOf } from "../../shared/model/event.ts";
 import type { ApiDependencies } from "./dependencies.ts";
@@ -33,7 +32,9 @@ export function awsDependencies(stack: LambdaStack): ApiDependencies {
     fleet,
     tokens: dynamoTokens(table),
     records: dynamoRecords(table),
-    readSignIn: () => storedSignIn(stack.name),
+    // A request with a token needs neither the settings, nor their client and parser.
+    readSignIn: async () =>
+      (await import("../../shared/adapters/aws/sign-in-secret.ts")).storedSignIn(stack.name),
     journal: backend.journal,
     queue: backend.queue,
     async openSite(name) {

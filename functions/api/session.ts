@@ -2,7 +2,7 @@ import { createHmac } from "node:crypto";
 import type { Context, MiddlewareHandler } from "hono";
 import { timingSafeEqual } from "hono/utils/buffer";
 import type { Sessions } from "../../shared/fleet/access/sessions.ts";
-import { signInPaths } from "../../shared/fleet/access/sign-in-config.ts";
+import { signInPaths } from "../../shared/fleet/access/sign-in-paths.ts";
 import { type Caller, callerOf } from "../../shared/fleet/access/token.ts";
 import { sessionOf, type SignedIn } from "./cookies.ts";
 import type { ApiDependencies } from "./dependencies.ts";

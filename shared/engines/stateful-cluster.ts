@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { toDotPath } from "zod/v4/core";
 import { isCollection } from "../base/json.ts";
+import type { Concern } from "../engine-kit/concern.ts";
 import type { Engine } from "../engine-kit/engine.ts";
 import { policySchema } from "../model/policy.ts";
 import { type Engines, loadEngine, registry } from "./registry.ts";
@@ -43,26 +44,37 @@ export function specSchemaOf(engines: Record<string, Engine>, riskCode: z.ZodTyp
     });
 }
 
-export interface LoadedFor {
+/** The code that a cluster's concerns are made from. */
+export interface ConcernCode {
   engines: Record<string, Engine>;
-  schema: SpecSchema;
+  /** Needed only if the spec has `retention`. */
+  retentionConcern?: (chosen?: ChosenEngine) => Concern;
 }
 
-/** By the names of the engines. Making a schema costs more than a pass's other work on the spec. */
-const loadedByNames = new Map<string, LoadedFor>();
+type LoadedFor = ConcernCode & { schema: SpecSchema };
+
+/** By the fields that a spec has. Making a schema costs more than a pass's other work on the spec. */
+const loadedByFields = new Map<string, LoadedFor>();
 
 /**
- * Loads only the engine that a spec names, and gives the schema to check that spec with. It takes any code as an accepted
+ * Loads only the code that a spec asks for, and gives the schema to check that spec with. It takes any code as an accepted
  * risk: the API server has checked those against every engine's, and one that is unknown accepts nothing.
  */
 export async function loadFor(unchecked: unknown): Promise<LoadedFor> {
-  const names = Object.keys(registry).filter((name) => isCollection(unchecked) && name in unchecked);
-  const known = loadedByNames.get(names.join());
+  const has = (field: string): boolean => isCollection(unchecked) && field in unchecked;
+  const names = Object.keys(registry).filter(has);
+  const fields = [...names, has("retention")].join();
+  const known = loadedByFields.get(fields);
   if (known) return known;
   const loading = names.map(async (name) => [name, await loadEngine(name)]);
   const engines = Object.fromEntries(await Promise.all(loading)) as Record<string, Engine>;
-  const loaded = { engines, schema: specSchemaOf(engines, z.string()) };
-  loadedByNames.set(names.join(), loaded);
+  const retention = has("retention") ? await import("./retention/concern.ts") : undefined;
+  const loaded = {
+    engines,
+    retentionConcern: retention?.retentionConcern,
+    schema: specSchemaOf(engines, z.string()),
+  };
+  loadedByFields.set(fields, loaded);
   return loaded;
 }
 

@@ -1,6 +1,6 @@
 import type { RequestOptions } from "node:https";
 import { Duplex } from "node:stream";
-import { type ClientOptions, WebSocket } from "ws";
+import type { ClientOptions, WebSocket } from "ws";
 import { ConnectionRefused } from "../base/errors.ts";
 import type { ObjectRef } from "./api.ts";
 import { pathOf, pods } from "./resources.ts";
@@ -8,6 +8,9 @@ import { type ApiServer, refusalOf, urlOf, withRetries } from "./transport.ts";
 
 const dataChannel = 0;
 const portHeaderBytes = 2;
+
+/** The API and the sweep reach no pod, so they never load it. */
+let loadingWs: Promise<typeof import("ws")> | undefined;
 
 /**
  * `pods/portforward` as a socket for a database driver. Each frame starts with its channel (data or
@@ -36,12 +39,13 @@ export function podSocket(server: ApiServer, pod: Required<ObjectRef>, port: num
   });
   const fail = (error: Error): void => void socket.destroy(error);
 
-  function open(options: RequestOptions): Promise<WebSocket> {
+  async function open(options: RequestOptions): Promise<WebSocket> {
+    const ws = await (loadingWs ??= import("ws"));
     ending.signal.throwIfAborted();
     const url = urlOf(server, `${pathOf(pods, pod.namespace, pod.name)}/portforward`, {
       ports: String(port),
     });
-    const opening = new WebSocket(url, "v4.channel.k8s.io", {
+    const opening = new ws.WebSocket(url, "v4.channel.k8s.io", {
       ...(options as ClientOptions),
       perMessageDeflate: false,
     });

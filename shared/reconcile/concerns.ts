@@ -1,8 +1,6 @@
 import type { Audit } from "../engine-kit/audit/contract.ts";
 import type { Concern } from "../engine-kit/concern.ts";
-import type { Engine } from "../engine-kit/engine.ts";
-import { retentionConcern } from "../engines/retention/concern.ts";
-import { type ClusterSpec, engineOf } from "../engines/stateful-cluster.ts";
+import { type ClusterSpec, type ConcernCode, engineOf } from "../engines/stateful-cluster.ts";
 import type { ConcernName } from "../model/plan.ts";
 
 /** A concern, bound to its part of one cluster's spec. */
@@ -16,7 +14,10 @@ export interface BoundConcern {
   audit?: Audit;
 }
 
-export function concernsOf(clusterSpec: ClusterSpec, engines: Record<string, Engine>): BoundConcern[] {
+export function bindConcerns(
+  clusterSpec: ClusterSpec,
+  { engines, retentionConcern }: ConcernCode,
+): BoundConcern[] {
   const bound: BoundConcern[] = [];
   const chosen = engineOf(clusterSpec, engines);
   if (chosen) {
@@ -31,7 +32,7 @@ export function concernsOf(clusterSpec: ClusterSpec, engines: Record<string, Eng
     if (engine.services)
       bound.push({ name: "services", concern: engine.services, spec, memoryKey: "services" });
   }
-  if (clusterSpec.retention) {
+  if (clusterSpec.retention && retentionConcern) {
     const concern = retentionConcern(chosen);
     bound.push({ name: "retention", concern, spec: clusterSpec.retention, memoryKey: "retention" });
   }

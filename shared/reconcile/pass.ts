@@ -3,7 +3,7 @@ import { messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import { within } from "../base/within.ts";
 import type { Engine } from "../engine-kit/engine.ts";
-import { type ClusterSpec, loadFor } from "../engines/stateful-cluster.ts";
+import { type ClusterSpec, type ConcernCode, loadFor } from "../engines/stateful-cluster.ts";
 import type { Kubernetes } from "../kubernetes/api.ts";
 import { type StatefulCluster, statefulClusters } from "../kubernetes/resources.ts";
 import { heading, type Journal, journalTimeoutMs, type Trigger } from "../model/journal.ts";
@@ -12,7 +12,7 @@ import type { ConcernName } from "../model/plan.ts";
 import type { ClusterStatus } from "../model/status.ts";
 import type { SwitchoverRequest } from "../model/switchover.ts";
 import { announce, announcements, recoveryBetween } from "./announce.ts";
-import { concernsOf } from "./concerns.ts";
+import { bindConcerns } from "./concerns.ts";
 import { openAccess } from "./context.ts";
 import { invalidSpecFinding } from "./explain.ts";
 import { withAcknowledged } from "./losses.ts";
@@ -93,7 +93,7 @@ export interface FinishedPass extends PassRequest {
 }
 
 interface Pass extends PassRequest, PassDependencies {
-  engines: Record<string, Engine>;
+  code: ConcernCode;
   read: StatefulCluster;
   ref: ClusterRef;
   store: StatusStore;
@@ -114,23 +114,16 @@ export async function runPass(request: PassRequest, dependencies: PassDependenci
   const ref = { namespace, name, uid: read.metadata.uid };
   const store = statusStore(kubernetes, namespace, read);
   const unchecked = specInForce(read);
-  const { schema, engines } = await loadFor(unchecked);
-  const pass = {
-    ...request,
-    ...dependencies,
-    engines: dependencies.engines ?? engines,
-    read,
-    ref,
-    store,
-    began,
-  };
+  const { schema, engines, retentionConcern } = await loadFor(unchecked);
+  const code = { engines: dependencies.engines ?? engines, retentionConcern };
+  const pass = { ...request, ...dependencies, code, read, ref, store, began };
   const { generation } = read.metadata;
   const spec = schema.safeParse(unchecked);
   if (!spec.success) {
     const invalid = invalidSpecFinding(spec.error);
     return report(pass, [], (status, now) => invalidSpecStatus(status, invalid, { generation, now }));
   }
-  const bound = concernsOf(spec.data, pass.engines);
+  const bound = bindConcerns(spec.data, pass.code);
   const time = new Date(began).toISOString();
   const role = bound.find(({ concern }) => concern.movableRole)?.concern.movableRole;
   const screened = screenRequest(read, { role, policy: spec.data, now: time });
@@ -167,7 +160,7 @@ async function reconcileConcerns(
 ): Promise<ConcernReport[]> {
   // The status will say that it has observed this generation, so an edited spec wakes every concern.
   const edited = wasEdited(pass.read, pass.read.status);
-  const woken = concernsOf(spec, pass.engines).filter(({ name }) => edited || pass.concerns.includes(name));
+  const woken = bindConcerns(spec, pass.code).filter(({ name }) => edited || pass.concerns.includes(name));
   const access = openAccess(pass.kubernetes, pass.ref, pass.passwordsRead);
   try {
     const confirmSpec = specCheck(pass.read, pass.began, pass);

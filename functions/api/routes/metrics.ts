@@ -1,12 +1,12 @@
 import type { OpenAPIHono } from "@hono/zod-openapi";
 import type { MiddlewareHandler } from "hono";
 import { compress } from "hono/compress";
-import { prometheusContentType } from "prom-client";
 import * as z from "zod";
 import { clusterQuerySchema } from "../queries.ts";
 import type { ApiEnv } from "../session.ts";
 import { refusals } from "./describe.ts";
 
+const prometheusContentType = "text/plain; version=0.0.4; charset=utf-8";
 const compressed: MiddlewareHandler<ApiEnv> = compress();
 
 export function addMetricsRoute(app: OpenAPIHono<ApiEnv>): void {

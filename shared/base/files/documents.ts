@@ -6,7 +6,9 @@ import type { TextFile } from "./text.ts";
 
 const limits = { depth: 100, values: 15_000_000, aliasedValues: 1_000_000 };
 const tooDeep = `values are nested more than ${limits.depth} deep`;
-const tooManyAliases = `aliases expand to more than ${limits.aliasedValues.toLocaleString("en")} values`;
+// A function, since the first use of a locale takes Node over 10 ms.
+const tooManyAliases = (): string =>
+  `aliases expand to more than ${limits.aliasedValues.toLocaleString("en")} values`;
 
 // The default schema would turn an unquoted time into a Date.
 const { merge, binary } = (yaml as unknown as { types: Record<"merge" | "binary", Type> }).types;
@@ -93,7 +95,7 @@ function parse(file: string, { text, firstLine }: Piece, budget: Budget, lastKey
 
 function causeOf(reason: string): string {
   if (reason.includes("maxDepth")) return tooDeep;
-  if (reason.includes("maxTotalMergeKeys")) return tooManyAliases;
+  if (reason.includes("maxTotalMergeKeys")) return tooManyAliases();
   if (reason.startsWith("null byte")) return "this is not a text file";
   if (reason.startsWith("unexpected end of the stream"))
     return "the file ends inside a value. Was it cut short?";
@@ -108,7 +110,7 @@ function causeOf(reason: string): string {
 /** Deletes null fields, visiting a value as often as aliases repeat it. Returns the message of a limit that it exceeds. */
 function dropNulls(value: unknown, depth: number, budget: Budget): string | undefined {
   budget.values -= 1;
-  if (budget.values < 0) return tooManyAliases;
+  if (budget.values < 0) return tooManyAliases();
   if (!isCollection(value) || ArrayBuffer.isView(value)) return undefined;
   if (depth > limits.depth) return tooDeep;
   const isList = Array.isArray(value);

@@ -3,6 +3,7 @@ import { BadFile } from "../../base/bad-file.ts";
 import { readSettingsFile, secretSettingsIn } from "../../base/files/settings.ts";
 import type { TextFile } from "../../base/files/text.ts";
 import { dnsLabelSchema } from "../../model/names.ts";
+import { signInPaths } from "./sign-in-paths.ts";
 import { mostSites, roleSchema } from "./token.ts";
 
 const addressSchema = z
@@ -42,8 +43,6 @@ const signInConfigSchema = z.strictObject({
   access: z.array(accessSchema).max(200),
 });
 export type SignInConfig = z.infer<typeof signInConfigSchema>;
-
-export const signInPaths = { start: "/sign-in/provider", callback: "/sign-in/callback" } as const;
 
 export function callbackUrl({ dashboardUrl }: SignInConfig): URL {
   return new URL(signInPaths.callback, dashboardUrl);

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import * as z from "zod";
 import type { ClusterKey } from "../../model/names.ts";
-import { idOfTime } from "../incidents/incident.ts";
+import { idOfTime } from "../incidents/id.ts";
 
 export const severitySchema = z.enum(["critical", "warning"]);
 

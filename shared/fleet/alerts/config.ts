@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { durationSchema, milliseconds } from "../../base/duration.ts";
 import { dnsLabelSchema } from "../../model/names.ts";
-import { severityOf, severitySchema, type Topic } from "./alert.ts";
+import { severitySchema } from "./alert.ts";
 
 const urlSchema = z.url({ protocol: /^https?$/, error: "must be an http:// or https:// address" }).max(2000);
 
@@ -78,14 +78,3 @@ export const alertsConfigSchema = z.strictObject({
 export type AlertsConfig = z.infer<typeof alertsConfigSchema>;
 
 export const noSinks: AlertsConfig = alertsConfigSchema.parse({ sinks: [] });
-
-/**
- * An alert about Reknit itself has no site, so it goes only to the sinks that take every site.
- * TableDown goes to all, since it stops every site's other alerts.
- */
-export function takes({ sites = ["*"], severities }: Sink, topic: Topic): boolean {
-  const { site = "" } = topic;
-  const matches = (pattern: string): boolean =>
-    pattern.endsWith("*") ? site.startsWith(pattern.slice(0, -1)) : pattern === site;
-  return severities.includes(severityOf(topic)) && (topic.kind === "TableDown" || sites.some(matches));
-}

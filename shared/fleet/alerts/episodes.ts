@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { minutes } from "../../base/duration.ts";
 import { type Fault, faultSchema, type Topic, topicSchema } from "./alert.ts";
-import { type Sink, takes } from "./config.ts";
+import type { Sink } from "./config.ts";
+import { takes } from "./routing.ts";
 import { repeatMs } from "./sinks/alertmanager.ts";
 
 /** How much is kept for a sink that is down. Beyond this, it never hears of faults that are already over. */

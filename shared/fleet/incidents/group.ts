@@ -2,7 +2,7 @@ import { elapsed, later, seconds } from "../../base/duration.ts";
 import type { Entry, EntryOf } from "../../inspect/recording/format.ts";
 import { switchoverTimeoutMs } from "../../model/switchover.ts";
 import { asReported } from "../../reconcile/explain.ts";
-import { idOfTime, timeOfId } from "./incident.ts";
+import { idOfTime, timeOfId } from "./id.ts";
 
 /** A cluster that breaks again this soon was not really whole, so its incident goes on. */
 export const flapMs = seconds(5);

@@ -13,7 +13,7 @@ import type { AuditResult } from "../../model/risk.ts";
 import type { ClusterStatus } from "../../model/status.ts";
 import { auditCluster } from "../../reconcile/audit.ts";
 import { coreFinding } from "../../reconcile/catalogue.ts";
-import { type BoundConcern, concernsOf } from "../../reconcile/concerns.ts";
+import type { BoundConcern } from "../../reconcile/concerns.ts";
 import { type Access, openAccess } from "../../reconcile/context.ts";
 import { examine } from "../../reconcile/examine.ts";
 import { failedCheckPlan, invalidSpecFinding } from "../../reconcile/explain.ts";
@@ -21,6 +21,7 @@ import { guard } from "../../reconcile/guard.ts";
 import { lossFindings, withAcknowledged, withLosses } from "../../reconcile/losses.ts";
 import { concernIn, worstFirst } from "../../reconcile/status.ts";
 import { withoutMemorySteps } from "../../reconcile/summary.ts";
+import { concernsOf } from "../concerns.ts";
 import { type ConcernState, type Diagnosis, hasSomethingToReport, isFault } from "./diagnosis.ts";
 
 const examineWithinMs = seconds(60);

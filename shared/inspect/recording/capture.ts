@@ -9,10 +9,10 @@ import { statefulClusters } from "../../kubernetes/resources.ts";
 import { type ClusterEvent, keyOf } from "../../model/event.ts";
 import { heading, type Trigger } from "../../model/journal.ts";
 import type { ClusterKey } from "../../model/names.ts";
-import { concernsOf } from "../../reconcile/concerns.ts";
 import { openAccess } from "../../reconcile/context.ts";
 import { examine } from "../../reconcile/examine.ts";
 import { specInForce } from "../../reconcile/requests.ts";
+import { concernsOf } from "../concerns.ts";
 import type { EntryOf, EventEntry } from "./format.ts";
 
 const examineWithinMs = seconds(30);

@@ -1,7 +1,7 @@
 import { readdirSync } from "node:fs";
 import { build, type Metafile } from "esbuild";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
-import { selfContained } from "../../../infra/build/self-contained.ts";
+import { bundlingOf } from "../../../infra/aws/bundle.ts";
 import { registry } from "../../../shared/engines/registry.ts";
 
 const folders = Object.keys(registry).map(
@@ -14,8 +14,7 @@ const isDriver = (source: string) =>
 describe.each(functions)("the bundle of functions/%s", (name) => {
   let outputs: Metafile["outputs"];
   beforeAll(async () => {
-    const options = { entryPoints: [`functions/${name}`], outdir: ".", write: false };
-    ({ outputs } = (await build({ ...selfContained, ...options, metafile: true })).metafile);
+    ({ outputs } = (await build({ ...bundlingOf(`functions/${name}`), metafile: true })).metafile);
   }, 60_000);
 
   /** The sources that Node evaluates when it imports this one. */
@@ -37,6 +36,12 @@ describe.each(functions)("the bundle of functions/%s", (name) => {
     expect(sources.filter(isDriver)).toEqual([]);
   });
 
+  test("starts with nothing that only some messages need", () => {
+    const seldomNeeded = /node_modules\/(ws|prom-client)\/|retention\/concern\.ts/;
+
+    expect(evaluatedWith(`functions/${name}`).filter((source) => seldomNeeded.test(source))).toEqual([]);
+  });
+
   test("has no way to load every engine at once", () => {
     expect(Object.values(outputs).flatMap(({ inputs }) => Object.keys(inputs))).not.toContain(
       "shared/engines/all.ts",
@@ -44,7 +49,7 @@ describe.each(functions)("the bundle of functions/%s", (name) => {
   });
 
   test.each(folders)("loads %s with no other engine, and no driver", (folder) => {
-    const sources = evaluatedWith(`${folder}engine.ts`);
+    const sources = evaluatedWith(`lazy:${folder}engine.ts`);
 
     expect(enginesIn(sources)).toEqual([folder]);
     expect(sources.filter(isDriver)).toEqual([]);

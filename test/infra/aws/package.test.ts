@@ -104,11 +104,12 @@ describe.each(functionNames)("%s", (name) => {
       `functions/${name}.mjs`,
     ]);
     expect(cold.size).toBeGreaterThan(1);
+    expect(cold.size).toBeLessThan(15);
     for (const driver of ["ioredis", "mysql2", "cassandra-driver"]) {
       expect(holding(`node_modules/${driver}/`)).not.toEqual([]);
       expect(holding(`node_modules/${driver}/`).filter((path) => cold.has(path))).toEqual([]);
     }
-    expect([...cold].reduce((bytes, path) => bytes + files[path]!.length, 0)).toBeLessThan(1_400_000);
+    expect([...cold].reduce((bytes, path) => bytes + files[path]!.length, 0)).toBeLessThan(900_000);
     expect(holding("fromJSONSchema"), 'import * as z from "zod", or all of it is kept').toEqual([]);
     expect(holding('from"node:http"')).toEqual([]);
   });
@@ -166,12 +167,19 @@ test("every part of a zip that loads on first use does load, with no node_module
   const chunks = Object.entries(await zipOf("pod-deleted")).filter(([path]) => path.startsWith("chunks/"));
   await mkdir(join(cwd, "chunks"));
   for (const [path, bytes] of chunks) await writeFile(join(cwd, path), bytes);
+  // Each part shares the function's own start, which reads these.
+  const env = {
+    REKNIT_STACK: "reknit",
+    REKNIT_TABLE: "reknit",
+    REKNIT_QUEUE_URL_PREFIX: "http://127.0.0.1:9/000000000000/reknit-",
+    REKNIT_OWN_ROLE_IDS: "",
+  };
   const imports = chunks.map(([path]) => `await import("./${path}");`).join("");
 
   const { stdout } = await execa(
     "node",
     ["--input-type=module", "--eval", `${imports} console.log("loaded")`],
-    { cwd },
+    { cwd, env },
   );
 
   expect(stdout).toBe("loaded");

@@ -3,9 +3,9 @@ import { groupBy } from "../../../shared/base/group-by.ts";
 import type { Engine } from "../../../shared/engine-kit/engine.ts";
 import { engines as registered, specSchema } from "../../../shared/engines/all.ts";
 import { engineOf } from "../../../shared/engines/stateful-cluster.ts";
+import { concernsOf } from "../../../shared/inspect/concerns.ts";
 import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
 import { type JournalEntry, journalEntrySchema } from "../../../shared/model/journal.ts";
-import { concernsOf } from "../../../shared/reconcile/concerns.ts";
 import { incidents } from "../../lab/record/incidents.ts";
 import { siteModel } from "../../models/site.ts";
 

@@ -2,7 +2,7 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parseAlerts, readAlertsFile } from "../../../../shared/fleet/alerts/config-file.ts";
-import { takes } from "../../../../shared/fleet/alerts/config.ts";
+import { takes } from "../../../../shared/fleet/alerts/routing.ts";
 import { folderForTest } from "../../runtime/backends.ts";
 
 const clean = `dashboardUrl: https://reknit.example.com

@@ -1,0 +1,1 @@
+export const signInPaths = { start: "/sign-in/provider", callback: "/sign-in/callback" } as const;
