@@ -71,7 +71,7 @@ function nodes(server: ClusterServer, now: number) {
 export function clusterReply(server: ClusterServer, [name, ...words]: string[], bus: Bus): Reply {
   if (name === "INFO") return { value: info(server, bus) };
   if (name === "PING") return { value: "PONG" };
-  if (name === "CONFIG") return { value: ["masterauth", "set"] };
+  if (name === "CONFIG") return { value: [words[1], "15000"] };
   if (name === "CLUSTER") return cluster(server, words, bus);
   if (name === "FLUSHALL") {
     server.data.clear();

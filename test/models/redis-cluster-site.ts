@@ -209,6 +209,7 @@ export function clusterSite({
     scale,
     tick,
     masterOf,
+    reply: (server: ClusterServer, words: string[]) => clusterReply(server, words, bus),
     server: (name: string) => servers.get(name)!,
     replicasOf: ({ id }: ClusterServer) => all.filter(({ follows }) => follows === id),
     takesWrites: () => blocks.every((block) => masterOf(block) && serves(masterOf(block)!, site.now())),
@@ -225,11 +226,12 @@ export function clusterSite({
         tick();
       }
     },
-    /** Every server is a master with slots or in sync with one, and knows all the others where they are. */
+    /** Each master has a replica. Every server is a master, in sync with one or empty, and knows where the others are. */
     isWhole: () =>
       all.length === names.length &&
-      blocks.every((block) => masterOf(block)) &&
+      blocks.every((block) => all.some(({ source }) => source && source === masterOf(block))) &&
       all.every((server) => {
+        if (!server.follows && server.data.size === 0 && !server.owners.includes(server.id)) return true;
         const isPlaced = server.follows
           ? server.source?.id === server.follows
           : server.owners.includes(server.id);
@@ -237,7 +239,7 @@ export function clusterSite({
           isPlaced &&
           !server.migrating &&
           !server.importing &&
-          all.every((peer) => peer === server || server.peers.get(peer.id)?.ip === peer.ip)
+          all.every((peer) => peer === server || peer.peers.size === 0 || server.peers.get(peer.id)?.ip === peer.ip)
         );
       }),
   };

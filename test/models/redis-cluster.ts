@@ -50,6 +50,7 @@ export interface ClusterServer extends Config {
   hasReplicated?: boolean;
   refusedSyncs: number;
   hasHeard?: boolean;
+  electedAt?: number;
   meeting: Map<string, number>;
   banned: Map<string, number>;
 }
@@ -203,6 +204,7 @@ export function markFailures(server: ClusterServer, bus: Bus) {
 
 export function winsVote(server: ClusterServer, bus: Bus) {
   const master = server.follows!;
+  if (bus.now() - (server.electedAt ?? -Infinity) < 4 * nodeTimeoutMs) return false;
   const votes = votersOf(server, bus).filter(
     (voter) =>
       voter.peers.get(server.id)?.follows === master &&
@@ -213,6 +215,7 @@ export function winsVote(server: ClusterServer, bus: Bus) {
 
 export function promote(server: ClusterServer, how: string, bus: Bus) {
   bus.onPromotion?.(server, how);
+  if (how !== "TAKEOVER") server.electedAt = bus.now();
   server.owners = server.owners.map((id) => (id === server.follows ? server.id : id));
   const forkedFrom = { replid: server.replid, offset: server.offset };
   const epoch = ++server.currentEpoch;

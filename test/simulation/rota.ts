@@ -8,7 +8,7 @@ const rota = [
   "retention",
   "redis",
   "mysql",
-  "redis",
+  "redis-cluster",
   "redis",
 ] as const;
 

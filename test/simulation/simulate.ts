@@ -10,11 +10,13 @@ import { newStage, type Stage, type World } from "./stage.ts";
 import { cassandraWorld } from "./worlds/cassandra.ts";
 import { mysqlWorld } from "./worlds/mysql.ts";
 import { oceanbaseWorld } from "./worlds/oceanbase.ts";
+import { redisClusterWorld } from "./worlds/redis-cluster.ts";
 import { redisWorld } from "./worlds/redis.ts";
 import { emqxWorld, retentionWorld } from "./worlds/revisions.ts";
 
 const worlds = {
   redis: redisWorld,
+  "redis-cluster": redisClusterWorld,
   mysql: mysqlWorld,
   oceanbase: oceanbaseWorld,
   cassandra: cassandraWorld,

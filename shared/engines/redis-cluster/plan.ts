@@ -61,8 +61,6 @@ export function plan(snapshot: ClusterSnapshot): Plan<Memory> {
   const view = viewOf(snapshot);
   const decided = decide(classify(view), view);
   const cannotTell = isFromFiles(Object.values(view.seen.servers)) || decided.state === "ScaledToZero";
-  // Kubernetes sends no event when servers agree, sync or elect.
-  const waits = !decided.ready && view.servers.length > 0;
   return {
     ...decided,
     writable: cannotTell ? undefined : (decided.writable ?? false),
@@ -71,9 +69,15 @@ export function plan(snapshot: ClusterSnapshot): Plan<Memory> {
       ...view.absent.map(absenceFinding),
       ...nodeFindings(view.cluster.namespace, view.group.pods, view.seen.nodeFacts),
     ],
-    lookAgainMs: soonest([decided.lookAgainMs, waits ? seconds(decided.writable ? 5 : 2) : undefined]),
+    lookAgainMs: soonest([decided.lookAgainMs, decided.ready ? undefined : lookAgainMs(decided)]),
     members: rows(view),
   };
+}
+
+/** Kubernetes sends no event when servers agree, sync or elect. The first two take moments. */
+function lookAgainMs({ findings }: Plan): number {
+  const settles = findings.some(({ code }) => ["ClusterDown", "ReplicaNotSyncing"].includes(code));
+  return seconds(settles ? 2 : 15);
 }
 
 /** Each shard gets a master first. The rest mends what lies between the shards. */
@@ -92,6 +96,7 @@ function keepWhole(view: View): Plan<Memory> {
   );
   // The spares are kept for a shard that may need a new master.
   const attaching = isAllServed ? attachSpares(served, view) : {};
+  const emptying = offerToEmpty(view, isAllServed);
   const { openSlots, ...closing } = isAllServed ? closeSlots(view) : { openSlots: view.memory.openSlots };
   const parts = merge(
     ...shards.map(({ shard, state }) => mendShard(shard, state, view)),
@@ -100,9 +105,9 @@ function keepWhole(view: View): Plan<Memory> {
     introduce(view, endangered),
     ...served.map(relink),
     attaching,
-    offerToEmpty(view, isAllServed),
+    emptying,
     closing,
-    forgetDeadIds(view, isAllServed && !attaching.repairs?.length),
+    forgetDeadIds(view, isAllServed && !attaching.repairs?.length && !emptying.findings),
     isAllServed ? explainRefusal(served.map(({ master }) => master)) : {},
   );
 

@@ -39,10 +39,13 @@ function readerOf<Shape extends z.ZodRawShape>(
 const readInfo = readerOf(infoSchema);
 const readClusterInfo = readerOf(clusterInfoSchema);
 
-export const questions = [["INFO"], ["CLUSTER", "INFO"], ["CLUSTER", "NODES"], ["PING"]];
+export const questions = [["INFO"], ["CLUSTER", "INFO"], ["CLUSTER", "NODES"], ["PING"], ["CONFIG", "GET", "cluster-node-timeout"]];
+
+/** A server that refuses CONFIG is taken to have the default. */
+const timeoutSchema = z.object({ value: z.tuple([text, number]) }).transform(({ value }) => value[1]).catch(15_000);
 
 /** Null for a server that is not in cluster mode. The keys in its open slots are yet to be counted. */
-export function parseServer([infoReply, clusterReply, nodesReply, ping]: Reply[]): ServerState | null {
+export function parseServer([infoReply, clusterReply, nodesReply, ping, timeout]: Reply[]): ServerState | null {
   const infoText = text.parse(valueOf(infoReply));
   // A sentinel's INFO has no such field at all.
   if (!/^cluster_enabled:1/m.test(infoText)) return null;
@@ -58,6 +61,7 @@ export function parseServer([infoReply, clusterReply, nodesReply, ping]: Reply[]
     ...parseNodes(text.parse(valueOf(nodesReply))),
     hasHeard: cluster.cluster_stats_messages_received > 0,
     serves: cluster.cluster_state === "ok",
+    nodeTimeoutMs: timeoutSchema.parse(timeout),
     keys: total(1),
     changes: info.rdb_changes_since_last_save,
     appendOnly: info.aof_enabled === "1",

@@ -47,6 +47,7 @@ const serverSchema = z.object({
   hasHeard: z.boolean(),
   /** `cluster_state:ok`. Without it a server refuses writes, but it is no proof of health. */
   serves: z.boolean(),
+  nodeTimeoutMs: z.number(),
   openSlots: z.array(openSlotSchema),
   keys: z.int(),
   /** Changes since its last snapshot. */
@@ -92,6 +93,8 @@ const sightingSchema = z.object({
   /** The history on which this process held all of its shard's data. Left out if it did not. */
   inSyncOn: z.string().optional(),
   hadKeys: z.boolean().optional(),
+  /** When this process was first seen as a promoted master. */
+  promotedAt: z.string().optional(),
   /** Its count when it was last a replica. */
   refusedSyncs: z.int().optional(),
   /** Set while this process is a master that came back without its data. */

@@ -3,7 +3,7 @@ import { connect as connectTcp, createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
 import type { Context } from "../../../shared/engine-kit/concern.ts";
 import { connect } from "../../../shared/engine-kit/redis/driver.ts";
-import { listening } from "../../base/http/proxy-server.ts";
+import { listening } from "../base/http/proxy-server.ts";
 
 test("an error does not carry the part of a long password that Redis quotes", async () => {
   const password = "hunter2".repeat(20);

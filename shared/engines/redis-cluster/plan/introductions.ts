@@ -38,7 +38,7 @@ export function introduce(view: View, apart: Server[]): PlanPart {
   return { findings: [finding("OutOfTouch", message)], repairs };
 }
 
-/** `mayForget` is false while the count of a shard's dead replicas is still needed to replace them. */
+/** `mayForget` is false while a dead id may still show that a blank pod was a member. */
 export function forgetDeadIds(view: View, mayForget: boolean): PlanPart {
   const { members, shards, missing } = view;
   // Redis drops an open slot together with its peer, and refuses to forget a server's own master.

@@ -57,26 +57,25 @@ export function relink({ master, replicas }: ServedShard): PlanPart {
   return merge(...parts);
 }
 
-/** Gives spare servers to the shards that have the fewest replicas. Any others may be meant for new shards, and are left. */
+/**
+ * Gives spare servers to the shards that have the fewest replicas. A pod that is new to a formed cluster may be meant
+ * for a new shard, so it is taken only for a shard that has no replica at all.
+ */
 export function attachSpares(served: ServedShard[], view: View): PlanPart {
   const spares = view.servers.filter((server) => isSpare(server, view));
   if (spares.length === 0) return {};
-  const listedDead = ({ id }: Shard): number =>
-    [...view.missing.values()].filter((beliefs) => beliefs.some(({ follows }) => follows === id)).length;
-  const wanted = view.memory.forming
-    ? Math.ceil(view.servers.length / view.shards.length) - 1
-    : Math.max(1, ...view.shards.map((shard) => shard.replicas.length + listedDead(shard)));
+  const replacedPods = new Set([...view.missing.keys()].map((id) => view.memory.servers[id]?.pod));
   const vacancies = served
     .flatMap((shard) => {
       const has = shard.replicas.length + awaitedReplicas(shard, view).length;
-      return Array.from({ length: Math.max(wanted - has, 0) }, (_, at) => ({
-        master: shard.master,
-        rank: has + at,
-      }));
+      return spares.map((_, at) => ({ master: shard.master, has: has + at }));
     })
-    .toSorted((a, b) => a.rank - b.rank);
-  const masters = vacancies.slice(0, spares.length).map(({ master }) => master);
-  const pairs = pairAcrossNodes(spares, masters, view.seen.nodeFacts);
+    .toSorted((a, b) => a.has - b.has);
+  const belongs = ({ name }: Server): boolean => view.memory.forming !== undefined || replacedPods.has(name);
+  const count = Math.max(spares.filter(belongs).length, vacancies.filter(({ has }) => has === 0).length);
+  const chosen = spares.toSorted((a, b) => Number(belongs(b)) - Number(belongs(a))).slice(0, count);
+  const masters = vacancies.slice(0, chosen.length).map(({ master }) => master);
+  const pairs = pairAcrossNodes(chosen, masters, view.seen.nodeFacts);
 
   const parts = spares.map((spare): PlanPart => {
     const { name, runId } = spare;

@@ -18,6 +18,7 @@ import {
   wasInSync,
 } from "./copies.ts";
 import { describeId, fateOf, podNamed, podsThatMayReturn, ranUnseen } from "./fate.ts";
+import { electionBarredMs } from "./sightings.ts";
 import { promote } from "./steps.ts";
 import { namesOf, type Server, type Shard, type View } from "./view.ts";
 
@@ -139,7 +140,7 @@ function failOver(shard: Shard, successor: Server, doubt: string | undefined, vi
   const canVote = 2 * (view.shards.length - dead.length) > view.shards.length;
   // Whatever now has the master's address would feed the replica, and Redis holds no election for a master with no address.
   const meetsStranger = view.servers.some(({ pod }) => pod.status.podIP === successor.upstream?.host);
-  const how = canVote && !meetsStranger ? "FORCE" : "TAKEOVER";
+  const how = canVote && !meetsStranger && (!sighting || electionBarredMs(successor, view) === 0) ? "FORCE" : "TAKEOVER";
   // Without a vote, only Reknit's own sighting shows that the master was one of these pods.
   const isUnseen = !sighting && !canVote && !meetsStranger;
   const cause = doubt ?? (isUnseen ? "Reknit never saw it run" : undefined);

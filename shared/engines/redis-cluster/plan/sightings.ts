@@ -1,4 +1,5 @@
 import { containerIdOf } from "../../../engine-kit/container.ts";
+import { timeLeft } from "../../../engine-kit/timers.ts";
 import type { Loss } from "../../../model/plan.ts";
 import { describeSlots } from "../slots.ts";
 import type { Memory, Sighting } from "../snapshot.ts";
@@ -35,7 +36,9 @@ function sightingOf(server: Server, shard: Shard | undefined, view: View): Sight
   const { name, pod, runId, self, replid } = server;
   const last = view.memory.servers[server.id];
   const same = last?.runId === runId ? last : undefined;
-  const place = {
+  const isPromoted = self.follows === undefined && server.hasReplicated && (!same || same.follows !== undefined);
+  const promotedAt = isPromoted ? view.now : same?.promotedAt;
+  const place = { promotedAt,
     pod: name,
     node: pod.spec.nodeName,
     container: containerIdOf(pod, portOf(view.spec)),
@@ -129,4 +132,13 @@ function ofFormerMaster(server: Server, master: Server, { memory }: View): Found
   return last.hadKeys && wasRefused && isInSync(server, master)
     ? { severity: "warning", message: message("may be lost") }
     : undefined;
+}
+
+/**
+ * For four node timeouts after it has stood for election, Redis lets a replica hold no new one. It then does nothing,
+ * or takes the old votes and the old epoch, and is demoted again at once. This is how long that still lasts.
+ */
+export function electionBarredMs({ id, runId, nodeTimeoutMs }: Server, { memory, now }: View): number {
+  const sighting = memory.servers[id];
+  return sighting?.runId === runId ? timeLeft(sighting.promotedAt, 4 * Math.max(nodeTimeoutMs, 1000), now) : 0;
 }

@@ -2,6 +2,7 @@ import { chooseSwitchover, type Choice } from "../../../engine-kit/switchover.ts
 import type { Plan } from "../../../model/plan.ts";
 import type { Command } from "../commands.ts";
 import type { ServedShard } from "./replicas.ts";
+import { electionBarredMs } from "./sightings.ts";
 import { other, to } from "./steps.ts";
 import { isInSync, namesOf, type Server, type View } from "./view.ts";
 
@@ -57,6 +58,7 @@ function choose(
     others: replicas,
     unfit(replica) {
       if (!isInSync(replica, master)) return "is not in sync";
+      if (electionBarredMs(replica, view) > 0) return "was promoted less than four node timeouts ago, and Redis would not elect it again yet";
       return replica.refusesWrites && replica.refusesWrites.cause !== "replicas"
         ? "would refuse writes"
         : undefined;

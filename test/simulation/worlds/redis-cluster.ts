@@ -1,0 +1,103 @@
+import type { DialRedis } from "../../../shared/engine-kit/redis/client.ts";
+import { redisClusterEngine } from "../../../shared/engines/redis-cluster/engine.ts";
+import { clusterSite, isRead } from "../../models/redis-cluster-site.ts";
+import { blockOf, blocks, type ClusterServer, serves } from "../../models/redis-cluster.ts";
+import type { Stage, World } from "../stage.ts";
+import { ambushed, lineOf } from "../wire.ts";
+import { faultsOf, layouts, type Truth } from "./redis-cluster/faults.ts";
+
+/** A race that began this long after Reknit was last hindered is one that it must win. */
+const recoveryMs = 20_000;
+
+export function redisClusterWorld(stage: Stage): World {
+  const { dice } = stage;
+  const layout = dice.pick([layouts[0], ...layouts]);
+  const count = dice.pick([6, 6, 6, 6, 7]);
+  const site = clusterSite({
+    count,
+    volumes: layout !== "no volume",
+    appendOnly: !/snapshots|no volume/.test(layout),
+  });
+  const truth: Truth = { site, layout, disks: new Map() };
+  stage.note("world", `Redis Cluster of ${count}, with ${layout}`);
+  /** The writes that no replica has confirmed, with the server that took each. */
+  const unconfirmed = new Map<string, { server: ClusterServer; wasCutOff: boolean }>();
+  /** Those that Redis's own rules give up, and when. */
+  const stranded = new Map<string, number>();
+  let written = 0;
+
+  const copies = () => [...site.bus.all().map(({ data }) => data), ...truth.disks.values()];
+  const isHindered = () => site.now() - stage.hinderedAt < recoveryMs;
+
+  site.bus.overwrite = (_replica, sync) => (isHindered() ? stage.destroying(sync) : sync());
+  site.bus.onPromotion = (server, how) => {
+    stage.note("world", `${server.name} is promoted by ${how}`);
+    const master = site.bus.all().find(({ id }) => id === server.follows);
+    const hasRestarted = master && master.replid !== server.replid;
+    if (/FORCE|TAKEOVER/.test(how) && master && !hasRestarted)
+      stage.foul("one master", `${server.name} is promoted while ${master.name} runs`);
+    for (const [key, { server: taker, wasCutOff }] of unconfirmed) {
+      if (server.owners[blockOf(key)] !== server.follows || server.data.has(key)) continue;
+      // Reknit cannot stop an election, or know what a master took while nobody heard from it.
+      if (how === "election" || wasCutOff || (taker === master && hasRestarted))
+        stranded.set(key, site.now());
+    }
+  };
+
+  const dial: DialRedis = async (context, target) => {
+    const line = lineOf(context);
+    const client = await site.dial(context, target);
+    return {
+      send(batch) {
+        const reads = isRead(batch[0]!);
+        const what = `${target.pod} ${batch[0]!.slice(batch[0]![0] === "CLUSTER" ? 1 : 0, 4).join(" ")}`;
+        return line[reads ? "read" : "command"](what, () => client.send(batch));
+      },
+    };
+  };
+
+  /** A client may also be one that has not heard of a failover. */
+  function write(block: number) {
+    const takers = site.bus
+      .all()
+      .filter((each) => each.owners[block] === each.id && serves(each, site.now()));
+    const owner = dice.pick(takers);
+    if (!owner || owner.migrating) return;
+    const key = `${block}-${(written += 1)}`;
+    site.write(owner, key);
+    if (
+      owner !== site.masterOf(block) ||
+      site.bus.all().some((each) => each.epoch > owner.epoch && each.owners[block] === each.id)
+    )
+      stranded.set(key, site.now());
+    if (!site.replicasOf(owner).some(({ data }) => data.has(key)))
+      unconfirmed.set(key, { server: owner, wasCutOff: site.cuts.has(owner.name) });
+  }
+
+  const served = () =>
+    blocks.flatMap((block) =>
+      [...(site.masterOf(block)?.data ?? [])].filter((key) => blockOf(key) === block),
+    );
+
+  return {
+    site,
+    engines: { redisCluster: ambushed(redisClusterEngine(dial), stage) },
+    startsWhole: dice.chance(0.9),
+    faults: faultsOf(truth, stage),
+    tick() {
+      if (site.silent.size > 0) stage.hinderedAt = site.now();
+      if (written === 0 && site.isWhole()) blocks.forEach(write);
+      else if (written > 0 && stage.stormy && dice.chance(0.3)) write(dice.pick(blocks));
+      site.tick();
+    },
+    harmOf: () => undefined,
+    takesWrites: site.takesWrites,
+    isWhole: site.isWhole,
+    writes: {
+      surviving: () => copies().flatMap((keys) => [...keys]),
+      served,
+      isStranded: (key) => stranded.has(String(key)),
+      isHidden: (key) => stranded.has(String(key)),
+    },
+  };
+}
