@@ -97,7 +97,7 @@ function keepWhole(view: View): Plan<Memory> {
   // The spares are kept for a shard that may need a new master.
   const attaching = isAllServed ? attachSpares(served, view) : {};
   const emptying = offerToEmpty(view, isAllServed);
-  const { openSlots, ...closing } = isAllServed ? closeSlots(view) : { openSlots: view.memory.openSlots };
+  const { migrations, ...closing } = closeSlots(view, isAllServed);
   const parts = merge(
     ...shards.map(({ shard, state }) => mendShard(shard, state, view)),
     resumeForming(view),
@@ -126,7 +126,7 @@ function keepWhole(view: View): Plan<Memory> {
     memory: {
       servers: updateSightings(view),
       forming: isForming(view) ? view.memory.forming : undefined,
-      openSlots,
+      migrations,
     },
   };
   return withSwitchover(planned, served, view);

@@ -102,12 +102,24 @@ const sightingSchema = z.object({
 });
 export type Sighting = z.infer<typeof sightingSchema>;
 
+/** The move of an open slot between two ids. */
+const migrationSchema = z.object({
+  from: z.string(),
+  to: z.string(),
+  /** A slot of the target, by which its successor is found. */
+  beside: slotSchema.optional(),
+  /** Since when no key has left the source, and how many it held then. */
+  since: z.string(),
+  keys: z.int(),
+});
+export type Migration = z.infer<typeof migrationSchema>;
+
 export const memorySchema = z.object({
   servers: z.record(z.string(), sightingSchema).default({}),
   /** While a cluster is being formed: each master's slots, by its id. */
   forming: z.record(z.string(), rangeSchema).optional(),
-  /** By slot, since when no key has left the owner of an open slot. */
-  openSlots: z.record(z.string(), z.object({ keys: z.int(), since: z.string() })).optional(),
+  /** By slot. */
+  migrations: z.record(z.string(), migrationSchema).optional(),
 });
 export type Memory = z.infer<typeof memorySchema>;
 

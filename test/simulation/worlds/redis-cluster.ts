@@ -33,6 +33,8 @@ export function redisClusterWorld(stage: Stage): World {
   site.bus.onPromotion = (server, how) => {
     stage.note("world", `${server.name} is promoted by ${how}`);
     const master = site.bus.all().find(({ id }) => id === server.follows);
+    // Only the two masters know of a move, so Reknit must have seen it before they are replaced.
+    if (truth.move && !site.status().memory?.redisCluster?.migrations) stranded.set(truth.move, site.now());
     const hasRestarted = master && master.replid !== server.replid;
     if (/FORCE|TAKEOVER/.test(how) && master && !hasRestarted)
       stage.foul("one master", `${server.name} is promoted while ${master.name} runs`);
@@ -89,6 +91,7 @@ export function redisClusterWorld(stage: Stage): World {
       if (written === 0 && site.isWhole()) blocks.forEach(write);
       else if (written > 0 && stage.stormy && dice.chance(0.3)) write(dice.pick(blocks));
       site.tick();
+      if (truth.move && stage.wipedAt > -Infinity) stranded.set(truth.move, site.now());
     },
     harmOf: () => undefined,
     takesWrites: site.takesWrites,

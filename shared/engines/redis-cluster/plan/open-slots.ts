@@ -7,78 +7,85 @@ import type { Repair } from "../../../model/plan.ts";
 import { finding } from "../catalogue.ts";
 import type { Command } from "../commands.ts";
 import { includesSlot } from "../slots.ts";
-import type { Memory, OpenSlot } from "../snapshot.ts";
+import type { Memory, Migration, OpenSlot } from "../snapshot.ts";
 import { describeId, fateOf } from "./fate.ts";
 import { other, to } from "./steps.ts";
-import type { Server, View } from "./view.ts";
+import type { Server, Shard, View } from "./view.ts";
 
-// A slot is open while its keys are moved to another master. If the mover dies, it stays so.
+// A slot is open while its keys are moved to another master. If the mover dies, it stays so. Only the two masters know
+// of it, so after a failover of both, only Reknit's memory shows where the moved keys are.
 
 /** A mover that is still at work takes keys from the owner well within this time. */
 const stallMs = seconds(60);
 
 type Mark = OpenSlot & { server: Server };
 
-export function closeSlots(view: View): PlanPart & Pick<Memory, "openSlots"> {
-  const marks = view.members.flatMap((server) => server.openSlots.map((open) => ({ ...open, server })));
-  if (marks.length === 0) return {};
-  const slots = [...groupBy(marks, ({ slot }) => String(slot))].map(([slot, some]) => {
-    const keys = (some.find(({ direction }) => direction === "migrating") ?? some[0]).keys;
-    const last = view.memory.openSlots?.[slot];
-    // Once it has stalled, the keys that leave are Reknit's own work.
-    const stalled = hasLasted(last?.since, stallMs, view.now);
-    const progress = last && (stalled || keys >= last.keys) ? last : { keys, since: view.now };
-    return { slot, progress, stalled, repairs: stalled ? close(some, view) : [] };
+export function closeSlots(view: View, mayAct: boolean): PlanPart & Pick<Memory, "migrations"> {
+  const all = view.members.flatMap((server) => server.openSlots.map((open) => ({ ...open, server })));
+  const marksOf = groupBy(all, ({ slot }) => String(slot));
+  const open = [...new Set([...marksOf.keys(), ...Object.keys(view.memory.migrations ?? {})])].flatMap((key) => {
+    const marks = marksOf.get(key) ?? [];
+    const migration = follow(Number(key), marks, view);
+    return migration ? [{ slot: Number(key), marks, migration }] : [];
   });
-  const stalled = slots.filter((each) => each.stalled).map(({ slot }) => slot);
-  const found =
-    stalled.length > 0
-      ? finding("MigrationStalled", `The move of slot ${listNames(stalled)} has stopped half way.`)
-      : finding("SlotOpen", "A slot is being moved to another master.");
+  if (open.length === 0) return {};
+  const stalled = open.filter(({ migration }) => hasLasted(migration.since, stallMs, view.now));
+  const message = `The move of slot ${listNames(stalled.map(({ slot }) => String(slot)))} has stopped half way.`;
   return {
-    findings: [found],
-    repairs: slots.flatMap(({ repairs }) => repairs),
+    findings: [stalled.length > 0 ? finding("MigrationStalled", message) : finding("SlotOpen", "A slot is being moved to another master.")],
+    repairs: mayAct ? stalled.flatMap(({ slot, marks, migration }) => close(slot, marks, migration, view)) : [],
     lookAgainMs: seconds(10),
-    openSlots: Object.fromEntries(slots.map(({ slot, progress }) => [slot, progress])),
+    migrations: Object.fromEntries(open.map(({ slot, migration }) => [slot, migration])),
   };
 }
 
-function close(marks: [Mark, ...Mark[]], view: View): Repair[] {
-  const [{ slot }] = marks;
-  const id = `close-slot/${slot}`;
-  const owner = view.shards.find(({ slots }) => includesSlot(slots, slot))?.master;
+function shardOf(slot: number | undefined, { shards }: View): Shard | undefined {
+  return slot === undefined ? undefined : shards.find(({ slots }) => includesSlot(slots, slot));
+}
+
+/** The master that holds the moved keys now. */
+function targetOf({ to: id, beside }: Migration, view: View): Server | undefined {
+  const named = view.members.find((server) => server.id === id);
+  const heir = named?.self.follows ?? named?.id ?? shardOf(beside, view)?.id;
+  return view.members.find((server) => server.id === heir && server.self.follows === undefined);
+}
+
+/** Brings the record of a move up to date. Nothing if the move is over. */
+function follow(slot: number, marks: Mark[], view: View): Migration | undefined {
+  const last = view.memory.migrations?.[slot];
+  const owner = shardOf(slot, view);
+  const mark = marks.find(({ direction }) => direction === "migrating") ?? marks[0];
+  if (!mark) {
+    const target = last && targetOf(last, view);
+    if (!last || !owner?.master || (!target && fateOf(last.to, view) !== "gone")) return last;
+    // Masters that knew of the move and have dropped it were told to.
+    const isForgotten = target && target !== owner.master && (owner.id !== last.from || target.id !== last.to);
+    return isForgotten ? last : undefined;
+  }
+  // Once it has stalled, the keys that leave are Reknit's own work.
+  const hasMoved = last && mark.direction === "migrating" && mark.keys < last.keys && !hasLasted(last.since, stallMs, view.now);
+  const [from, id] = mark.direction === "migrating" ? [mark.server.id, mark.peer] : [mark.peer, mark.server.id];
+  const beside = view.shards.find((shard) => shard.id === id)?.slots.at(-1)?.[1] ?? last?.beside;
+  return last && !hasMoved ? { ...last, from, to: id, beside } : { from, to: id, beside, keys: mark.keys, since: view.now };
+}
+
+function close(slot: number, marks: Mark[], migration: Migration, view: View): Repair[] {
+  const owner = shardOf(slot, view)?.master;
   if (!owner) return [];
-  const finish = (target: Server, risk?: string): Repair[] => {
-    const command: Command = {
-      verb: "finish-migration",
-      ...to(owner, "Its keys lie on two masters."),
-      slot,
-      to: other(target),
-    };
-    return [{ id, risk, actions: [command] }];
-  };
-  const undo = ({ server, keys }: Mark, reason: string, risk?: string): Repair[] => {
-    const command: Command = { verb: "undo-migration", ...to(server, reason), slot, keys };
-    return [{ id, risk, actions: [command] }];
-  };
+  const repair = (command: Command, risk?: string): Repair[] => [{ id: `close-slot/${slot}`, risk, actions: [command] }];
+  const finish = (target: Server): Command => ({ verb: "finish-migration", ...to(owner, "Its keys lie on two masters."), slot, to: other(target) });
+  const undo = ({ server, keys }: Mark, reason: string): Command => ({ verb: "undo-migration", ...to(server, reason), slot, keys });
+  const target = targetOf(migration, view);
 
   const leaving = marks.find(({ server, direction }) => server === owner && direction === "migrating");
+  if (leaving && target && target !== owner) return repair(finish(target));
   if (leaving) {
-    // The target may have failed over since, and its successor then holds the keys that were moved.
-    const named = view.members.find((server) => server.id === leaving.peer);
-    const target = view.members.find((server) => server.id === (named?.self.follows ?? leaving.peer));
-    if (target && target !== owner && target.self.follows === undefined) return finish(target);
-    if (target !== owner && fateOf(leaving.peer, view) !== "gone") return [];
-    const risk = `The keys of slot ${slot} that were moved to ${describeId(leaving.peer, view)} will not be served.`;
-    return undo(leaving, "The target is gone.", risk);
+    const risk = `The keys of slot ${slot} that were moved to ${describeId(migration.to, view)} will not be served.`;
+    return target || fateOf(migration.to, view) === "gone" ? repair(undo(leaving, "The target is gone."), risk) : [];
   }
   // The owner sends nobody elsewhere, so a mark with no keys behind it is a leftover.
   const idle = marks.find(({ keys, server }) => keys === 0 || server === owner);
-  if (idle) return undo(idle, "No key of this slot was left on another master.");
-  const [{ server, direction }] = marks;
-  if (direction === "migrating") return [];
-  return finish(
-    server,
-    `${owner.name} has served slot ${slot} without the keys on ${server.name}. Any that clients have deleted since will come back.`,
-  );
+  if (idle) return repair(undo(idle, "No key of this slot was left on another master."));
+  if (!target || target === owner) return [];
+  return repair(finish(target), `${owner.name} has served slot ${slot} without the keys on ${target.name}. Any that clients have deleted since will come back.`);
 }

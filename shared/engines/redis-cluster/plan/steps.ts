@@ -40,8 +40,7 @@ export function promote(
   };
 }
 
+/** It goes to every server, since gossip may teach the id to one that lacks it now. */
 export function forget(servers: Server[], id: string, reason: string): Command[] {
-  return servers
-    .filter(({ peers }) => peers.some((peer) => peer.id === id))
-    .map((server) => ({ verb: "forget", ...to(server, reason), id }));
+  return servers.map((server) => ({ verb: "forget", ...to(server, reason), id }));
 }

@@ -17,9 +17,12 @@ export interface Truth {
   layout: (typeof layouts)[number];
   /** The data of servers that do not run. */
   disks: Map<string, Set<string>>;
+  /** The key that an abandoned move has taken from its slot's owner. */
+  move?: string;
 }
 
-export function faultsOf({ site, layout, disks }: Truth, stage: Stage): World["faults"] {
+export function faultsOf(truth: Truth, stage: Stage): World["faults"] {
+  const { site, layout, disks } = truth;
   const { dice } = stage;
   const freeIps: string[] = [];
   const saved = new WeakMap<ClusterServer, Disk>();
@@ -122,9 +125,10 @@ export function faultsOf({ site, layout, disks }: Truth, stage: Stage): World["f
         .filter((name) => site.server(name) !== source)
         .map(site.server),
     );
-    if (!source || !target || !site.isWhole() || site.cuts.size > 0) return undefined;
+    if (!source || !target || truth.move || !site.isWhole() || site.cuts.size > 0) return undefined;
     [source.migrating, target.importing] = [target.id, source.id];
     const key = [...source.data].find((each) => blockOf(each) === 0);
+    truth.move = key;
     if (key && dice.chance(0.8)) site.reply(source, ["MIGRATE", target.ip, "KEYS", key]);
     return `${source.name} to ${target.name}`;
   }
