@@ -14,6 +14,8 @@ export interface Profile {
 
 export const servers = ["leader", "follower-1", "follower-2"] as const;
 export const sentinels = ["sentinel-1", "sentinel-2", "sentinel-3"] as const;
+/** Beside the first shard, which has `leader` and `follower-1`. */
+export const otherShards = ["leader-2", "leader-3"] as const;
 export const podKinds = ["delete", "evict", "crash", "freeze", "partition", "isolate", "cut-link"] as const;
 export const platformKinds = ["kill-reknit", "kill-reknit-mid-heal", "restart-api-server"] as const;
 
@@ -40,6 +42,12 @@ export const profiles = {
     targets: ["leader", ...servers],
     durationsMs: [3000, 14_000],
     stepMs: 150_000,
+  },
+  "redis-cluster": {
+    deck: [...podKinds, "delete", "delete", "crash", "crash", ...platformKinds],
+    targets: ["leader", ...servers, ...otherShards],
+    durationsMs: [3000, 14_000],
+    stepMs: 60_000,
   },
 } satisfies Record<string, Profile>;
 

@@ -5,6 +5,7 @@ import type { Sandbox } from "../lab/sandbox/sandbox.ts";
 import type { Engine } from "./engines.ts";
 import type { Evidence } from "./evidence.ts";
 import { mysqlSubject } from "./mysql/subject.ts";
+import { clusterSubject } from "./redis-cluster/subject.ts";
 import { chartLayout } from "./redis/chart.ts";
 import { defaultTimings, shortTimings } from "./redis/layouts.ts";
 import { redisSubject } from "./redis/subject.ts";
@@ -37,5 +38,6 @@ export const makers: Record<Engine, { image: Image; subject: (setting: Setting) 
       return redisSubject(setting.lab, { ...setting, layout: placed });
     },
   },
+  "redis-cluster": { image: redisImage, subject: clusterSubject },
   mysql: { image: memberImage, subject: ({ lab, name, place }) => mysqlSubject(lab, name, place) },
 };

@@ -2,6 +2,7 @@ import { type Dice, diceFor } from "../simulation/dice.ts";
 import {
   type Engine,
   engineNames,
+  type otherShards,
   platformKinds,
   podKinds,
   profiles,
@@ -10,7 +11,7 @@ import {
 } from "./engines.ts";
 
 /** A pod's part when a round begins, so that a fault means the same in a cluster and in its twin. */
-export type Role = (typeof servers | typeof sentinels)[number];
+export type Role = (typeof servers | typeof sentinels | typeof otherShards)[number];
 
 type PlatformKind = (typeof platformKinds)[number];
 type PodKind = (typeof podKinds)[number] | "overfill";

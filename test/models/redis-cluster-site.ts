@@ -239,7 +239,9 @@ export function clusterSite({
           isPlaced &&
           !server.migrating &&
           !server.importing &&
-          all.every((peer) => peer === server || peer.peers.size === 0 || server.peers.get(peer.id)?.ip === peer.ip)
+          all.every(
+            (peer) => peer === server || peer.peers.size === 0 || server.peers.get(peer.id)?.ip === peer.ip,
+          )
         );
       }),
   };

@@ -39,13 +39,28 @@ function readerOf<Shape extends z.ZodRawShape>(
 const readInfo = readerOf(infoSchema);
 const readClusterInfo = readerOf(clusterInfoSchema);
 
-export const questions = [["INFO"], ["CLUSTER", "INFO"], ["CLUSTER", "NODES"], ["PING"], ["CONFIG", "GET", "cluster-node-timeout"]];
+export const questions = [
+  ["INFO"],
+  ["CLUSTER", "INFO"],
+  ["CLUSTER", "NODES"],
+  ["PING"],
+  ["CONFIG", "GET", "cluster-node-timeout"],
+];
 
 /** A server that refuses CONFIG is taken to have the default. */
-const timeoutSchema = z.object({ value: z.tuple([text, number]) }).transform(({ value }) => value[1]).catch(15_000);
+const timeoutSchema = z
+  .object({ value: z.tuple([text, number]) })
+  .transform(({ value }) => value[1])
+  .catch(15_000);
 
 /** Null for a server that is not in cluster mode. The keys in its open slots are yet to be counted. */
-export function parseServer([infoReply, clusterReply, nodesReply, ping, timeout]: Reply[]): ServerState | null {
+export function parseServer([
+  infoReply,
+  clusterReply,
+  nodesReply,
+  ping,
+  timeout,
+]: Reply[]): ServerState | null {
   const infoText = text.parse(valueOf(infoReply));
   // A sentinel's INFO has no such field at all.
   if (!/^cluster_enabled:1/m.test(infoText)) return null;

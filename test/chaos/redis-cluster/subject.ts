@@ -29,7 +29,12 @@ export function clusterSubject({ lab: sandbox, name, place, evidence }: Setting)
       .map((line) => journalEntrySchema.parse(JSON.parse(line)))
       .flatMap((entry) => (entry.kind === "outcome" ? entry.outcomes : []))
       .filter(({ verb, result }) => ["promote", "switchover"].includes(verb) && result !== "stale")
-      .some(({ time, target }) => partners.get(pod) === target.name && Date.parse(time) > at && Date.parse(time) < at + replacedWithinMs);
+      .some(
+        ({ time, target }) =>
+          partners.get(pod) === target.name &&
+          Date.parse(time) > at &&
+          Date.parse(time) < at + replacedWithinMs,
+      );
     return byReknit
       ? { id, kind: "had-a-copy", why: `Reknit replaced ${pod}, which held it` }
       : { id, kind: "cut-off", why: `Redis replaced ${pod}` };
@@ -44,8 +49,12 @@ export function clusterSubject({ lab: sandbox, name, place, evidence }: Setting)
     acknowledged: () => writer?.acknowledged.length ?? 0,
     outages: clock.outages,
     async begin() {
-      await lab.apply([...place(clusterWorkloads(await lab.image(redisImage), { config, claims: true })), clusterResource()]);
-      for (const { master, replica } of await untilWhole(lab)) partners.set(master.name, replica.name).set(replica.name, master.name);
+      await lab.apply([
+        ...place(clusterWorkloads(await lab.image(redisImage), { config, claims: true })),
+        clusterResource(),
+      ]);
+      for (const { master, replica } of await untilWhole(lab))
+        partners.set(master.name, replica.name).set(replica.name, master.name);
       await untilAdopted(lab, "cache");
       writer = startClusterWriter(lab, { pauseMs: 100, onWrite: () => clock.acknowledged() });
     },
@@ -53,7 +62,13 @@ export function clusterSubject({ lab: sandbox, name, place, evidence }: Setting)
       await wholeShards(lab);
       await writer!.writesAgain(3000);
       const [first, second, third] = await wholeShards(lab);
-      return { leader: first!.master, "follower-1": first!.replica, "leader-2": second!.master, "follower-2": second!.replica, "leader-3": third!.master };
+      return {
+        leader: first!.master,
+        "follower-1": first!.replica,
+        "leader-2": second!.master,
+        "follower-2": second!.replica,
+        "leader-3": third!.master,
+      };
     },
     async audit() {
       const lost = (await missingWrites(lab, writer!.acknowledged)).filter(({ id }) => !judged.has(id));
@@ -61,7 +76,9 @@ export function clusterSubject({ lab: sandbox, name, place, evidence }: Setting)
       return Promise.all(lost.map(lossOf));
     },
     async mendByHand() {
-      await Promise.all(podNames.map((pod) => lab.core.deleteNamespacedPod({ namespace: lab.namespace, name: pod })));
+      await Promise.all(
+        podNames.map((pod) => lab.core.deleteNamespacedPod({ namespace: lab.namespace, name: pod })),
+      );
       return [];
     },
     stop: () => void writer?.stop(),

@@ -38,7 +38,8 @@ test.runIf(onLab)(
       await cluster.healed();
     }
     const [{ master, replica }, moved] = [shards[0]!, shards[1]!];
-    for (const { name } of [moved.replica, moved.master]) expect(await switchOver(name)).toBe(`${name} is the master, and takes writes.`);
+    for (const { name } of [moved.replica, moved.master])
+      expect(await switchOver(name)).toBe(`${name} is the master, and takes writes.`);
     expect(await switchOver(moved.replica.name)).toContain("Redis would not elect it again yet");
 
     const node = await nodes.of(master.name);

@@ -34,7 +34,7 @@ export function redisClusterWorld(stage: Stage): World {
     stage.note("world", `${server.name} is promoted by ${how}`);
     const master = site.bus.all().find(({ id }) => id === server.follows);
     // Only the two masters know of a move, so Reknit must have seen it before they are replaced.
-    if (truth.move && !site.status().memory?.redisCluster?.migrations) stranded.set(truth.move, site.now());
+    if (truth.move && !site.status().memory?.membership?.migrations) stranded.set(truth.move, site.now());
     const hasRestarted = master && master.replid !== server.replid;
     if (/FORCE|TAKEOVER/.test(how) && master && !hasRestarted)
       stage.foul("one master", `${server.name} is promoted while ${master.name} runs`);

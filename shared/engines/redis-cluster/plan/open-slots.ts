@@ -23,17 +23,25 @@ type Mark = OpenSlot & { server: Server };
 export function closeSlots(view: View, mayAct: boolean): PlanPart & Pick<Memory, "migrations"> {
   const all = view.members.flatMap((server) => server.openSlots.map((open) => ({ ...open, server })));
   const marksOf = groupBy(all, ({ slot }) => String(slot));
-  const open = [...new Set([...marksOf.keys(), ...Object.keys(view.memory.migrations ?? {})])].flatMap((key) => {
-    const marks = marksOf.get(key) ?? [];
-    const migration = follow(Number(key), marks, view);
-    return migration ? [{ slot: Number(key), marks, migration }] : [];
-  });
+  const open = [...new Set([...marksOf.keys(), ...Object.keys(view.memory.migrations ?? {})])].flatMap(
+    (key) => {
+      const marks = marksOf.get(key) ?? [];
+      const migration = follow(Number(key), marks, view);
+      return migration ? [{ slot: Number(key), marks, migration }] : [];
+    },
+  );
   if (open.length === 0) return {};
   const stalled = open.filter(({ migration }) => hasLasted(migration.since, stallMs, view.now));
   const message = `The move of slot ${listNames(stalled.map(({ slot }) => String(slot)))} has stopped half way.`;
   return {
-    findings: [stalled.length > 0 ? finding("MigrationStalled", message) : finding("SlotOpen", "A slot is being moved to another master.")],
-    repairs: mayAct ? stalled.flatMap(({ slot, marks, migration }) => close(slot, marks, migration, view)) : [],
+    findings: [
+      stalled.length > 0
+        ? finding("MigrationStalled", message)
+        : finding("SlotOpen", "A slot is being moved to another master."),
+    ],
+    repairs: mayAct
+      ? stalled.flatMap(({ slot, marks, migration }) => close(slot, marks, migration, view))
+      : [],
     lookAgainMs: seconds(10),
     migrations: Object.fromEntries(open.map(({ slot, migration }) => [slot, migration])),
   };
@@ -59,33 +67,58 @@ function follow(slot: number, marks: Mark[], view: View): Migration | undefined 
     const target = last && targetOf(last, view);
     if (!last || !owner?.master || (!target && fateOf(last.to, view) !== "gone")) return last;
     // Masters that knew of the move and have dropped it were told to.
-    const isForgotten = target && target !== owner.master && (owner.id !== last.from || target.id !== last.to);
+    const isForgotten =
+      target && target !== owner.master && (owner.id !== last.from || target.id !== last.to);
     return isForgotten ? last : undefined;
   }
   // Once it has stalled, the keys that leave are Reknit's own work.
-  const hasMoved = last && mark.direction === "migrating" && mark.keys < last.keys && !hasLasted(last.since, stallMs, view.now);
-  const [from, id] = mark.direction === "migrating" ? [mark.server.id, mark.peer] : [mark.peer, mark.server.id];
+  const hasMoved =
+    last &&
+    mark.direction === "migrating" &&
+    mark.keys < last.keys &&
+    !hasLasted(last.since, stallMs, view.now);
+  const [from, id] =
+    mark.direction === "migrating" ? [mark.server.id, mark.peer] : [mark.peer, mark.server.id];
   const beside = view.shards.find((shard) => shard.id === id)?.slots.at(-1)?.[1] ?? last?.beside;
-  return last && !hasMoved ? { ...last, from, to: id, beside } : { from, to: id, beside, keys: mark.keys, since: view.now };
+  return last && !hasMoved
+    ? { ...last, from, to: id, beside }
+    : { from, to: id, beside, keys: mark.keys, since: view.now };
 }
 
 function close(slot: number, marks: Mark[], migration: Migration, view: View): Repair[] {
   const owner = shardOf(slot, view)?.master;
   if (!owner) return [];
-  const repair = (command: Command, risk?: string): Repair[] => [{ id: `close-slot/${slot}`, risk, actions: [command] }];
-  const finish = (target: Server): Command => ({ verb: "finish-migration", ...to(owner, "Its keys lie on two masters."), slot, to: other(target) });
-  const undo = ({ server, keys }: Mark, reason: string): Command => ({ verb: "undo-migration", ...to(server, reason), slot, keys });
+  const repair = (command: Command, risk?: string): Repair[] => [
+    { id: `close-slot/${slot}`, risk, actions: [command] },
+  ];
+  const finish = (target: Server): Command => ({
+    verb: "finish-migration",
+    ...to(owner, "Its keys lie on two masters."),
+    slot,
+    to: other(target),
+  });
+  const undo = ({ server, keys }: Mark, reason: string): Command => ({
+    verb: "undo-migration",
+    ...to(server, reason),
+    slot,
+    keys,
+  });
   const target = targetOf(migration, view);
 
   const leaving = marks.find(({ server, direction }) => server === owner && direction === "migrating");
   if (leaving && target && target !== owner) return repair(finish(target));
   if (leaving) {
     const risk = `The keys of slot ${slot} that were moved to ${describeId(migration.to, view)} will not be served.`;
-    return target || fateOf(migration.to, view) === "gone" ? repair(undo(leaving, "The target is gone."), risk) : [];
+    return target || fateOf(migration.to, view) === "gone"
+      ? repair(undo(leaving, "The target is gone."), risk)
+      : [];
   }
   // The owner sends nobody elsewhere, so a mark with no keys behind it is a leftover.
   const idle = marks.find(({ keys, server }) => keys === 0 || server === owner);
   if (idle) return repair(undo(idle, "No key of this slot was left on another master."));
   if (!target || target === owner) return [];
-  return repair(finish(target), `${owner.name} has served slot ${slot} without the keys on ${target.name}. Any that clients have deleted since will come back.`);
+  return repair(
+    finish(target),
+    `${owner.name} has served slot ${slot} without the keys on ${target.name}. Any that clients have deleted since will come back.`,
+  );
 }

@@ -140,7 +140,10 @@ function failOver(shard: Shard, successor: Server, doubt: string | undefined, vi
   const canVote = 2 * (view.shards.length - dead.length) > view.shards.length;
   // Whatever now has the master's address would feed the replica, and Redis holds no election for a master with no address.
   const meetsStranger = view.servers.some(({ pod }) => pod.status.podIP === successor.upstream?.host);
-  const how = canVote && !meetsStranger && (!sighting || electionBarredMs(successor, view) === 0) ? "FORCE" : "TAKEOVER";
+  const how =
+    canVote && !meetsStranger && (!sighting || electionBarredMs(successor, view) === 0)
+      ? "FORCE"
+      : "TAKEOVER";
   // Without a vote, only Reknit's own sighting shows that the master was one of these pods.
   const isUnseen = !sighting && !canVote && !meetsStranger;
   const cause = doubt ?? (isUnseen ? "Reknit never saw it run" : undefined);

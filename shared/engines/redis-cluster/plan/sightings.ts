@@ -36,9 +36,11 @@ function sightingOf(server: Server, shard: Shard | undefined, view: View): Sight
   const { name, pod, runId, self, replid } = server;
   const last = view.memory.servers[server.id];
   const same = last?.runId === runId ? last : undefined;
-  const isPromoted = self.follows === undefined && server.hasReplicated && (!same || same.follows !== undefined);
+  const isPromoted =
+    self.follows === undefined && server.hasReplicated && (!same || same.follows !== undefined);
   const promotedAt = isPromoted ? view.now : same?.promotedAt;
-  const place = { promotedAt,
+  const place = {
+    promotedAt,
     pod: name,
     node: pod.spec.nodeName,
     container: containerIdOf(pod, portOf(view.spec)),
@@ -140,5 +142,7 @@ function ofFormerMaster(server: Server, master: Server, { memory }: View): Found
  */
 export function electionBarredMs({ id, runId, nodeTimeoutMs }: Server, { memory, now }: View): number {
   const sighting = memory.servers[id];
-  return sighting?.runId === runId ? timeLeft(sighting.promotedAt, 4 * Math.max(nodeTimeoutMs, 1000), now) : 0;
+  return sighting?.runId === runId
+    ? timeLeft(sighting.promotedAt, 4 * Math.max(nodeTimeoutMs, 1000), now)
+    : 0;
 }

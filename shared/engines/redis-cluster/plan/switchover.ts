@@ -58,7 +58,8 @@ function choose(
     others: replicas,
     unfit(replica) {
       if (!isInSync(replica, master)) return "is not in sync";
-      if (electionBarredMs(replica, view) > 0) return "was promoted less than four node timeouts ago, and Redis would not elect it again yet";
+      if (electionBarredMs(replica, view) > 0)
+        return "was promoted less than four node timeouts ago, and Redis would not elect it again yet";
       return replica.refusesWrites && replica.refusesWrites.cause !== "replicas"
         ? "would refuse writes"
         : undefined;
