@@ -1,5 +1,6 @@
 import { Command, Option } from "commander";
 import * as z from "zod";
+import { defaultKeptConnections } from "../shared/model/limits.ts";
 import { dnsLabelSchema, objectNameSchema } from "../shared/model/names.ts";
 import { withExamples } from "./command.ts";
 import { parseCount, parsedBy, parseName, repeated } from "./flags/parsers.ts";
@@ -13,6 +14,7 @@ import { stopRequested } from "./signals.ts";
 interface RunFlags extends Omit<WatchFlags, "context">, TargetFlags, AlertFlags, StoreFlags {
   tokenFile?: string;
   signIn?: string;
+  keepConnections: number;
   advertise?: ListenAddress;
 }
 
@@ -58,6 +60,12 @@ export function runCommand(): Command {
       "move the journal to FILE.old at this size",
       parseCount(1_000_000),
       64,
+    )
+    .option(
+      "--keep-connections <count>",
+      "keep up to this many connections to each site's databases, and watch over them between passes",
+      parseCount(100_000, 0),
+      defaultKeptConnections,
     )
     .option("--alerts <file>", "send alerts to the sinks in this file")
     .option(

@@ -14,9 +14,9 @@ export function parsedBy<Value>(schema: z.ZodType<Value>): (text: string) => Val
 
 export const parseName = parsedBy(dnsLabelSchema);
 
-export function parseCount(most: number): (text: string) => number {
-  const message = `must be a whole number from 1 to ${most}`;
-  return parsedBy(z.coerce.number(message).int(message).min(1, message).max(most, message));
+export function parseCount(most: number, least = 1): (text: string) => number {
+  const message = `must be a whole number from ${least} to ${most}`;
+  return parsedBy(z.coerce.number(message).int(message).min(least, message).max(most, message));
 }
 
 /** Gives milliseconds. */

@@ -16,12 +16,14 @@ import { type Forwarder, startForwarder } from "../../shared/forwarder/forwarder
 import type { ObjectRef } from "../../shared/kubernetes/api.ts";
 import type { KubeconfigServer } from "../../shared/kubernetes/kubeconfig.ts";
 import type { Journal } from "../../shared/model/journal.ts";
+import { defaultKeptConnections } from "../../shared/model/limits.ts";
 import type { Queue } from "../../shared/model/queue.ts";
 import { allHandlers } from "../../shared/runtime/handler.ts";
 import { metered } from "../../shared/runtime/meter.ts";
 import type { Runtime } from "../../shared/runtime/runtime.ts";
 import { tryListing } from "../api-server.ts";
 import type { ListenAddress, WatchFlags } from "../flags/watch.ts";
+import { keepConnections } from "./connections.ts";
 import { electLeader, assertMayHoldLeases } from "./lease.ts";
 import type { Holder } from "./via-holder.ts";
 
@@ -34,6 +36,7 @@ export interface Target {
 
 export interface SiteOptions extends Target, Pick<WatchFlags, "namespace" | "resync"> {
   lease?: Required<ObjectRef>;
+  keepConnections?: number;
   onSharedTerm?(term: AbortSignal): void;
   /** Runs once the passes have ended, while the Lease is still held. */
   beforeRelease?(): Promise<unknown>;
@@ -75,8 +78,17 @@ export function startSite(options: SiteOptions): RunningSite {
     pages: () => options.pagesFor(site),
   });
   const record = fleetRecorder(fleet, { resyncMs, renewMs: 0 });
+  const connections = keepConnections({
+    site: siteAt(server),
+    leader,
+    metrics,
+    queue,
+    log,
+    most: options.keepConnections ?? defaultKeptConnections,
+  });
   const runtime: Runtime = {
     ...backend,
+    connections,
     sites: leader.fence(onlySite(site, server, namespaces)),
     log,
     records: options.records,
@@ -134,6 +146,7 @@ export function startSite(options: SiteOptions): RunningSite {
       stopping.abort();
       await forwarder?.stop();
       await queue.stop();
+      connections.close();
       await options.beforeRelease?.();
       await leader.release();
     },

@@ -20,7 +20,10 @@ import type { Holder } from "./via-holder.ts";
 const handOverMs = 3000;
 
 export interface RunOptions
-  extends AlertFlags, StoreFlags, Pick<SiteOptions, "namespace" | "resync" | "advertise" | "log"> {
+  extends
+    AlertFlags,
+    StoreFlags,
+    Pick<SiteOptions, "namespace" | "resync" | "keepConnections" | "advertise" | "log"> {
   targets: Target[];
   metricsListen?: ListenAddress;
   tokenFile?: string;

@@ -10,6 +10,7 @@ import type { Action, Plan } from "../model/plan.ts";
 import type { CredentialsSpec, TlsSpec } from "../model/pod-group.ts";
 import type { SwitchoverRequest } from "../model/switchover.ts";
 import type { Actions, Findings } from "./catalogue.ts";
+import type { Endpoint, Open } from "./reusable.ts";
 
 /** All that a plan may know. It is plain JSON with no secret, so it can be stored and planned again. */
 export interface Snapshot<Spec = unknown, Seen = unknown, Memory = unknown> {
@@ -49,6 +50,8 @@ export interface Context<Spec = unknown, Memory = unknown> extends Omit<
   keptAndDeleted?: DeletedSet[];
   /** A socket to a pod of this namespace. It is destroyed when the pass ends. */
   connect(pod: string, port: number): Duplex;
+  /** Drivers call the kit's `reuseOrOpen`. Undefined where no connection to that pod is kept. */
+  borrow?<Client extends object>(endpoint: Endpoint, open: Open<Client>): Promise<Client> | undefined;
   /** Opens something once a pass, so that an action reuses the connection that observed. A failure is not kept. */
   keep<Kept>(key: string, open: () => Promise<Kept>): Promise<Kept>;
   /** The current ones, to hand on to a server. Rejects with SecretMissing. */

@@ -9,3 +9,29 @@ export function lossOf(...layers: Duplex[]): Promise<never> {
     for (const layer of new Set(layers)) layer.on("error", reject).on("end", closed).on("close", closed);
   });
 }
+
+export interface Exchanges {
+  /** Waits for a reply, or rejects with the cause of the connection's loss. */
+  reply<Reply>(awaited: Promise<Reply>): Promise<Reply>;
+  isBusy: () => boolean;
+}
+
+/** For a connection that may last an hour. A race with `lost` would hold on to every reply until then. */
+export function exchangesUntil(lost: Promise<never>): Exchanges {
+  const waiting = new Set<(error: unknown) => void>();
+  let isLost = false;
+  lost.catch((error: unknown) => {
+    isLost = true;
+    for (const reject of waiting) reject(error);
+  });
+  return {
+    reply<Reply>(awaited: Promise<Reply>) {
+      if (isLost) return Promise.race([lost, awaited]);
+      return new Promise<Reply>((resolve, reject) => {
+        waiting.add(reject);
+        awaited.finally(() => waiting.delete(reject)).then(resolve, reject);
+      });
+    },
+    isBusy: () => waiting.size > 0,
+  };
+}

@@ -14,7 +14,7 @@ import { isRunning } from "../kubernetes/pod-state.ts";
 import type { Answer, Unreachable } from "./answer.ts";
 import type { Context } from "./concern.ts";
 
-const probeTimeoutMs = 3000;
+export const probeTimeoutMs = 3000;
 
 /** Asks one server. It never rejects: a failure is a value, with no secret in its text. */
 export async function probe<Value>(

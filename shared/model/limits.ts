@@ -15,3 +15,6 @@ export const shortestPassMs = (2 * timeoutMs) / 3;
 
 /** A message that fails this often goes to the dead-letter queue. */
 export const maxReceives = 5;
+
+/** How many connections to its databases `reknit run` keeps at each site. Each is a port-forward through the API server. */
+export const defaultKeptConnections = 600;

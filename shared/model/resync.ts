@@ -12,10 +12,15 @@ const routineReasons = new Set<string | undefined>([
   "Sweep",
   "SiteReturned",
   "Takeover",
+  "ConnectionLost",
 ]);
 
 export function isRoutine({ data }: ClusterEvent): boolean {
-  return routineReasons.has(data?.reason);
+  return isRoutineReason(data?.reason);
+}
+
+export function isRoutineReason(reason: string | undefined): boolean {
+  return routineReasons.has(reason);
 }
 
 export function isResync({ data }: ClusterEvent): boolean {

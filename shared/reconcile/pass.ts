@@ -13,7 +13,7 @@ import type { ClusterStatus } from "../model/status.ts";
 import type { SwitchoverRequest } from "../model/switchover.ts";
 import { announce, announcements, recoveryBetween } from "./announce.ts";
 import { bindConcerns } from "./concerns.ts";
-import { openAccess } from "./context.ts";
+import { type Loan, openAccess } from "./context.ts";
 import { invalidSpecFinding } from "./explain.ts";
 import { withAcknowledged } from "./losses.ts";
 import type { RecentLists } from "./namespace-lists.ts";
@@ -55,6 +55,8 @@ export interface PassDependencies {
   passwordsRead?: PasswordsRead;
   /** Shared by the passes of one site. Without it, every list is whole. */
   recentLists?: RecentLists;
+  /** Without it, every connection ends with the pass. */
+  loan?: Loan;
   /** The Lease under which this process acts. The status names it, so that a reader can tell whether it is stale. */
   lease?: string;
   /** In place of the registry. */
@@ -161,7 +163,7 @@ async function reconcileConcerns(
   // The status will say that it has observed this generation, so an edited spec wakes every concern.
   const edited = wasEdited(pass.read, pass.read.status);
   const woken = bindConcerns(spec, pass.code).filter(({ name }) => edited || pass.concerns.includes(name));
-  const access = openAccess(pass.kubernetes, pass.ref, pass.passwordsRead);
+  const access = openAccess(pass.kubernetes, pass.ref, pass.passwordsRead, pass.loan);
   try {
     const confirmSpec = specCheck(pass.read, pass.began, pass);
     const scope = { ...pass, spec, switchover, access, confirmSpec, deadline: pass.deadline - reportingMs };

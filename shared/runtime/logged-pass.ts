@@ -51,10 +51,12 @@ export async function loggedPass(
   };
   const began = Date.now();
   let ending: Pick<FinishedPass, "result" | "error">;
+  const loan = runtime.connections?.lend(request);
   try {
     // Nothing kills a pass in `reknit run`, so its client is cut off before the lease ends.
     const signal = AbortSignal.timeout(Math.max(Math.floor(request.deadline - began), 0));
     setMaxListeners(0, signal);
+    if (loan) signal.addEventListener("abort", loan.end);
     const kubernetes = site.connect(signal);
     const { engines } = runtime;
     ending = {
@@ -65,6 +67,7 @@ export async function loggedPass(
         now: Date.now,
         engines,
         ...rememberedAt(request.key.site, site),
+        loan,
         lease: site.lease,
       }),
     };
@@ -72,6 +75,7 @@ export async function loggedPass(
     log.error(`The pass failed: ${messageOf(error)}`);
     ending = { error };
   }
+  loan?.end();
 
   const finished = { ...request, ...ending, tookMs: Date.now() - began };
   try {

@@ -6,7 +6,8 @@ import type { FunctionName } from "../model/event.ts";
 import type { Journal } from "../model/journal.ts";
 import type { ClusterKey } from "../model/names.ts";
 import type { Queue } from "../model/queue.ts";
-import type { FinishedPass } from "../reconcile/pass.ts";
+import type { Loan } from "../reconcile/context.ts";
+import type { FinishedPass, PassRequest } from "../reconcile/pass.ts";
 import type { Lock } from "./lock.ts";
 
 export interface DeadLetter {
@@ -25,6 +26,12 @@ export interface Backend {
   clockSkewMs: number;
 }
 
+/** Keeps connections to the databases between passes. */
+export interface Lender {
+  /** The caller holds the cluster's lock, and must end the loan. Undefined if none is kept for this cluster. */
+  lend(request: Pick<PassRequest, "key" | "triggers">): Loan | undefined;
+}
+
 export interface Runtime extends Backend {
   sites: Sites;
   log: Log;
@@ -34,6 +41,8 @@ export interface Runtime extends Backend {
   onSiteDown?(site: string, cause: string): Promise<void>;
   /** Where the functions tell each other that a site is down or slow. Without it, each site is always tried. */
   records?: RecordStore;
+  /** Left out on AWS, where a function is frozen between events. */
+  connections?: Lender;
   /** In place of the registry. */
   engines?: Record<string, Engine>;
 }

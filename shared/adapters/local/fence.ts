@@ -22,6 +22,13 @@ export function clientForTerm(site: Site, term: AbortSignal, pass: AbortSignal):
   };
 }
 
+/** For connections that outlive a pass. They are cut off as soon as the Lease's term ends. */
+export function socketsForTerm(site: Site, term: AbortSignal): Pick<Kubernetes, "connect"> {
+  setMaxListeners(0, term);
+  const kubernetes = site.connect(term);
+  return { connect: (pod, port) => addAbortSignal(term, kubernetes.connect(pod, port)) };
+}
+
 /**
  * A client that makes a pass fail with this message, so that it is reported like any failed pass. It still reads the
  * cluster first, so that a deleted cluster or a site that is down is reported as such.

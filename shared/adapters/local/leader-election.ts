@@ -28,6 +28,8 @@ export interface LeaderElection extends Pick<Lease, "working" | "release"> {
   /** The process that has the shared Lease, if it is another and has lately been seen to renew it. */
   liveRival(): string | undefined;
   holdsShared(): boolean;
+  /** It aborts as soon as this process may no longer act in the namespace. Undefined if it may not now. */
+  termIn(namespace: string): AbortSignal | undefined;
   /** While another process has the Lease, the handlers only note which clusters to look at once this one wins it. */
   gate(handlers: Handlers): Handlers;
   /** The sites' clients work only for as long as the Lease is surely held. */
@@ -116,6 +118,7 @@ export function leaderElection(queue: Queue, options: LeaderElectionOptions): Le
     },
     fails: () => deciding().some((lease) => !lease.working()),
     liveRival: () => shared?.liveRival(),
+    termIn: (namespace) => leaseFor(namespace)?.term(),
     holdsShared: () => shared?.term() !== undefined,
     working: () => shared?.working() ?? true,
     async release() {

@@ -12,6 +12,8 @@ export interface RedisClient {
 export interface RedisTarget extends Pick<PodGroup, "tls" | "credentials"> {
   pod: string;
   port: number;
+  /** What to ask between passes, from `signs.ts`. By default, `serverChecks`. */
+  checks?: string[][];
 }
 
 /** Connects and logs in. */

@@ -1,25 +1,34 @@
 import type { Socket } from "node:net";
+import type { Duplex } from "node:stream";
 import { AbstractConnector, Redis } from "ioredis";
 import { AccessDenied, ServerFull, WrongPassword } from "../../base/errors.ts";
 import type { Context, Credentials } from "../concern.ts";
-import { lossOf } from "../connection-loss.ts";
+import { exchangesUntil, lossOf } from "../connection-loss.ts";
+import { type Endpoint, type Reusable, reuseOrOpen } from "../reusable.ts";
 import { overTls } from "../tls.ts";
 import type { RedisClient, RedisTarget, Reply } from "./client.ts";
+import { serverChecks, signsIn } from "./signs.ts";
 
 export function connect(context: Context, target: RedisTarget): Promise<RedisClient> {
-  return context.logIn(target, target.credentials, (credentials) => connectAs(context, target, credentials));
+  const { pod, port, checks = serverChecks } = target;
+  return context.logIn(target, target.credentials, async (credentials) => {
+    const tls = target.tls && (await context.tls(target.tls));
+    return reuseOrOpen(context, { pod, port, tls, session: credentials }, (tunnel) =>
+      open(tunnel, { tls, credentials, checks }),
+    );
+  });
 }
 
-async function connectAs(
-  context: Context,
-  target: RedisTarget,
-  credentials?: Credentials,
-): Promise<RedisClient> {
-  const tls = target.tls && (await context.tls(target.tls));
-  const tunnel = context.connect(target.pod, target.port);
+interface Options extends Pick<Endpoint, "tls"> {
+  credentials?: Credentials;
+  checks: string[][];
+}
+
+async function open(tunnel: Duplex, { tls, credentials, checks }: Options): Promise<Reusable<RedisClient>> {
   const socket = tls ? overTls(tunnel, tls) : (tunnel as Socket);
   const lost = lossOf(tunnel, socket);
   lost.catch(() => void tunnel.destroy());
+  const exchanges = exchangesUntil(lost);
 
   const redis = clientOn(socket);
   async function send(commands: string[][], { binary = false } = {}): Promise<Reply[]> {
@@ -28,7 +37,7 @@ async function connectAs(
         ? ["callBuffer", name, ...words.map((word) => Buffer.from(word, "latin1"))]
         : ["call", name, ...words],
     );
-    const results = await Promise.race([lost, redis.pipeline(calls).exec()]);
+    const results = await exchanges.reply(redis.pipeline(calls).exec());
     return (results ?? []).map(([error, value]) => {
       if (error && error.name !== "ReplyError") throw error;
       // Redis quotes an unknown command's arguments cut short, where redaction would miss a password.
@@ -38,9 +47,24 @@ async function connectAs(
     });
   }
 
-  await Promise.race([lost, redis.connect()]);
+  async function check(): Promise<string> {
+    const { text, isCrowded } = signsIn(await send(checks));
+    if (isCrowded) throw new ServerFull("it has few connections to spare");
+    return text;
+  }
+
+  async function checkAsNewClient(): Promise<string> {
+    // A user who has no password takes any, so this also shows that none has been set since.
+    const { username = "default", password = "" } = credentials ?? {};
+    const [login, ...replies] = await send([["AUTH", username, password], ...checks]);
+    const { text, isCrowded = true } = signsIn(replies);
+    if (!login || "error" in login || isCrowded) throw new Error("a new client may be turned away");
+    return text;
+  }
+
+  await exchanges.reply(redis.connect());
   await logIn({ send }, credentials);
-  return { send };
+  return { client: { send }, isBusy: exchanges.isBusy, check, checkAsNewClient };
 }
 
 function asCharacters(value: unknown): unknown {

@@ -10,6 +10,10 @@ export interface SqlTarget {
   tls?: TlsSpec;
   /** Lets one query hold several statements, which the server runs even if the client has left. */
   multipleStatements?: boolean;
+  /** Lets `reknit run` keep the session, and ask this between passes. See `Reusable`. */
+  check?(client: Pick<SqlClient, "query">): Promise<string>;
+  /** The server can start a session afresh with COM_CHANGE_USER, so later passes may use a kept one. */
+  changesUser?: boolean;
 }
 
 export type SqlParameter = string | number;

@@ -1,3 +1,4 @@
+import type { Duplex } from "node:stream";
 import type { ConnectionOptions as TlsOptions, TLSSocket } from "node:tls";
 import { type ConnectionOptions, createConnection, type SslOptions } from "mysql2";
 import * as z from "zod";
@@ -5,7 +6,8 @@ import { AccessDenied, ServerFull, TimedOut, WrongPassword } from "../../base/er
 import { within } from "../../base/within.ts";
 import { wrongPodError } from "../../kubernetes/pod-ip.ts";
 import type { Context } from "../concern.ts";
-import { lossOf } from "../connection-loss.ts";
+import { exchangesUntil, lossOf } from "../connection-loss.ts";
+import { type Reusable, reuseOrOpen } from "../reusable.ts";
 import { type SqlClient, SqlError, type SqlParameter, type SqlTarget } from "./client.ts";
 
 const wrongPassword = 1045;
@@ -17,11 +19,18 @@ const refusalSchema = z.object({ errno: z.int().positive(), message: z.string() 
 
 export async function connect(context: Context, target: SqlTarget): Promise<SqlClient> {
   const tls = target.tls && (await context.tls(target.tls));
-  const tunnel = context.connect(target.pod, target.port);
+  const { pod, port, credentials, multipleStatements } = target;
+  if (!target.check) return (await open(context.connect(pod, port), target, tls)).client;
+  const session = [credentials, multipleStatements];
+  return reuseOrOpen(context, { pod, port, tls, session }, (tunnel) => open(tunnel, target, tls));
+}
+
+async function open(tunnel: Duplex, target: SqlTarget, tls?: TlsOptions): Promise<Reusable<SqlClient>> {
   // Under TLS, mysql2 does not notice that the tunnel is gone, and a query would hang.
   const lost = lossOf(tunnel);
   const close = (): void => void tunnel.destroy();
   lost.catch(close);
+  const exchanges = exchangesUntil(lost);
 
   const connection = createConnection({ ...optionsFor(target, tls), stream: tunnel });
   if (tls?.rejectUnauthorized && tls.servername === undefined)
@@ -33,7 +42,7 @@ export async function connect(context: Context, target: SqlTarget): Promise<SqlC
     const reply = new Promise((resolve, reject) => {
       send((error, result) => (error ? reject(translate(error)) : resolve(result)));
     });
-    return Promise.race([reply, lost]);
+    return exchanges.reply(reply);
   }
 
   async function query(sql: string, parameters: SqlParameter[] = []): Promise<unknown[]> {
@@ -51,8 +60,21 @@ export async function connect(context: Context, target: SqlTarget): Promise<SqlC
     }
   }
 
+  const check = async (): Promise<string> => (await target.check?.({ query })) ?? "";
+
+  /** It also resets the session's variables, and reads the user's grants again. */
+  async function checkAsNewClient(): Promise<string> {
+    await call((done) => connection.changeUser({}, done));
+    return check();
+  }
+
   await call((done) => connection.connect(done));
-  return { query, start, close };
+  return {
+    client: { query, start, close },
+    isBusy: exchanges.isBusy,
+    check,
+    ...(target.changesUser && { checkAsNewClient }),
+  };
 }
 
 /** mysql2's types leave these out. */

@@ -1,5 +1,6 @@
 // oxlint-disable-next-line typescript/triple-slash-reference -- ambient modules cannot be imported
 /// <reference path="./driver-internals.d.ts" />
+import type { Duplex } from "node:stream";
 import { promisify } from "node:util";
 import cassandra, { type ClientOptions } from "cassandra-driver";
 import * as clientOptions from "cassandra-driver/lib/client-options.js";
@@ -7,7 +8,8 @@ import Connection from "cassandra-driver/lib/connection.js";
 import * as requests from "cassandra-driver/lib/requests.js";
 import { AccessDenied, WrongPassword } from "../../base/errors.ts";
 import type { Context, Credentials } from "../../engine-kit/concern.ts";
-import { lossOf } from "../../engine-kit/connection-loss.ts";
+import { exchangesUntil, lossOf } from "../../engine-kit/connection-loss.ts";
+import { type Endpoint, type Reusable, reuseOrOpen } from "../../engine-kit/reusable.ts";
 import { overTls } from "../../engine-kit/tls.ts";
 import { lacksAuthQuorum } from "./auth-quorum.ts";
 import type { CqlClient, CqlTarget } from "./client.ts";
@@ -15,21 +17,28 @@ import type { CqlClient, CqlTarget } from "./client.ts";
 const { auth, errors, types } = cassandra;
 
 export function connect(context: Context, target: CqlTarget): Promise<CqlClient> {
-  return context.logIn(target, target.credentials, (credentials) => connectAs(context, target, credentials));
+  const { pod, port } = target;
+  return context.logIn(target, target.credentials, async (credentials) => {
+    const tls = target.tls && (await context.tls(target.tls));
+    const endpoint = { pod, port, tls, session: credentials };
+    return reuseOrOpen(context, endpoint, (tunnel) => open(tunnel, endpoint, credentials));
+  });
 }
 
 /**
  * The driver's Client takes no socket, discovers the ring and reconnects on timers. Its Connection
  * does none of that, so this drives one directly: the tunnel is the only socket there is.
  */
-async function connectAs(context: Context, target: CqlTarget, credentials?: Credentials): Promise<CqlClient> {
-  const tls = target.tls && (await context.tls(target.tls));
-  const tunnel = context.connect(target.pod, target.port);
+async function open(
+  tunnel: Duplex,
+  { pod, port, tls }: Endpoint,
+  credentials?: Credentials,
+): Promise<Reusable<CqlClient>> {
   const socket = tls ? overTls(tunnel, tls) : tunnel;
   const close = (): void => [socket, tunnel].forEach((layer) => layer.destroy());
 
   // The name only appears in messages. With the version given, the driver never dials again to negotiate one.
-  const name = `${target.pod}:${target.port}`;
+  const name = `${pod}:${port}`;
   const connection = new Connection(name, types.protocolVersion.v4, optionsFor(name, credentials));
   const lost = lossOf(tunnel, socket);
   connection.netClient = socket;
@@ -38,11 +47,13 @@ async function connectAs(context: Context, target: CqlTarget, credentials?: Cred
     for (const stage of [connection.protocol, connection.parser])
       stage.on("error", () => reject(new Error("the reply is not CQL")));
   });
-  Promise.race([lost, garbled]).catch(close);
+  const broken = Promise.race([lost, garbled]);
+  broken.catch(close);
+  const exchanges = exchangesUntil(broken);
 
   async function call<Reply>(reply: Promise<Reply>): Promise<Reply> {
     try {
-      return await Promise.race([lost, garbled, reply]);
+      return await exchanges.reply(reply);
     } catch (error) {
       close();
       if (!isDenial(error) || lacksAuthQuorum(error.message)) throw error;
@@ -57,7 +68,10 @@ async function connectAs(context: Context, target: CqlTarget, credentials?: Cred
 
   const startup = promisify((done: (error?: Error) => void) => connection.startup(done));
   await call(startup());
-  return { query, close };
+  // CQL cannot log in twice on one connection, so a kept one is only watched.
+  const check = async (): Promise<string> =>
+    JSON.stringify(await query("SELECT bootstrapped FROM system.local WHERE key='local'"));
+  return { client: { query, close }, isBusy: exchanges.isBusy, check };
 }
 
 function optionsFor(name: string, credentials?: Credentials): ClientOptions {

@@ -60,15 +60,11 @@ export async function observe(dial: DialCql, context: Context<CassandraSpec>): P
 async function ask(dial: DialCql, context: Context<CassandraSpec>, pod: string): Promise<Answer<Reply>> {
   const { tls, credentials } = context.spec.nodes;
   const dialling = dial(context, { pod, port: cqlPort(context.spec), tls, credentials });
-  try {
-    const answer = await probe(context, () => dialling.then(readTables), askTimeoutMs);
-    if (answer.kind !== "answered") return answer;
-    // Asked apart, so that a node that refuses this or is slow at it has still answered.
-    const heartbeats = valueOf(await probe(context, () => dialling.then(readHeartbeats), gossipTimeoutMs));
-    return { ...answer, value: { ...answer.value, heartbeats } };
-  } finally {
-    dialling.then((client) => client.close()).catch(() => undefined);
-  }
+  const answer = await probe(context, () => dialling.then(readTables), askTimeoutMs);
+  if (answer.kind !== "answered") return answer;
+  // Asked apart, so that a node that refuses this or is slow at it has still answered.
+  const heartbeats = valueOf(await probe(context, () => dialling.then(readHeartbeats), gossipTimeoutMs));
+  return { ...answer, value: { ...answer.value, heartbeats } };
 }
 
 async function readTables(client: CqlClient): Promise<Reply> {

@@ -3,6 +3,7 @@ import type { Context, Credentials } from "../../engine-kit/concern.ts";
 import type { DialSql, SqlClient } from "../../engine-kit/sql/client.ts";
 import { readSettings, type Settings } from "./audit/settings.ts";
 import { readServer } from "./read-server.ts";
+import { readSigns } from "./signs.ts";
 import type { Server } from "./snapshot.ts";
 import { defaultPort, type MysqlSpec } from "./spec.ts";
 
@@ -23,7 +24,15 @@ export function sessionsOver(dial: DialSql): OpenSession {
     context.keep(`mysql/${pod}`, async () => {
       const { port = defaultPort, tls, credentials: account } = context.spec.members;
       const client = await context.logIn({ pod, port }, account, (credentials) =>
-        dial(context, { pod, port, tls, credentials, multipleStatements: true }),
+        dial(context, {
+          pod,
+          port,
+          tls,
+          credentials,
+          multipleStatements: true,
+          check: readSigns,
+          changesUser: true,
+        }),
       );
       // Parameters are escaped with backslashes, which a server's own sql_mode can switch off.
       await client.query("SET SESSION sql_mode = '', autocommit = 1, time_zone = '+00:00'");

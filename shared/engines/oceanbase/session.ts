@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { type DialSql, hasErrno, type SqlClient } from "../../engine-kit/sql/client.ts";
+import { type DialSql, hasErrno, type SqlClient, SqlError } from "../../engine-kit/sql/client.ts";
 import type { OceanbaseContext, Row, SqlView } from "./snapshot.ts";
 import { sqlPortOf } from "./spec.ts";
 
@@ -35,9 +35,24 @@ export function sessionWith(
     const { credentials, tls } = context.spec.servers;
     const server = { pod, port: sqlPortOf(context.spec) };
     return context.logIn(server, credentials, (given) =>
-      dial(context, { ...server, tls, credentials: given }),
+      dial(context, {
+        ...server,
+        tls,
+        credentials: given,
+        ...(purpose === "commands" && { check: readSigns }),
+      }),
     );
   });
+}
+
+/** What is asked between passes. A server that has no cluster yet refuses it, which is a sign like any other. */
+async function readSigns(session: Pick<SqlClient, "query">): Promise<string> {
+  try {
+    return JSON.stringify(await session.query(serverListQuery));
+  } catch (error) {
+    if (error instanceof SqlError) return String(error.errno);
+    throw error;
+  }
 }
 
 export async function askServer(dial: DialSql, context: OceanbaseContext, pod: string): Promise<SqlView> {

@@ -21,8 +21,8 @@ export function sharedGroup(mode: Mode, members: object = {}) {
   const journal = async () => (await Promise.all(runs.map((run) => run.journal()))).flat();
   const status = async () =>
     (await lab.kubernetes.get(statefulClusters, { namespace: lab.namespace, name: "db" }))!.status;
-  const startHealing = async () =>
-    void runs.push(await startReknit(lab, { backend: "embedded", resyncMs: 10_000 }));
+  const startHealing = async (resyncMs = 10_000) =>
+    void runs.push(await startReknit(lab, { backend: "embedded", resyncMs }));
   const stopHealing = async () => runs.at(-1)?.stop();
 
   beforeAll(async () => {

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { pageAfterMs } from "../../../shared/model/plan.ts";
 import { mysqlServer } from "../../lab/images/catalog.ts";
 import { isOlderThan } from "../../lab/images/servers.ts";
@@ -37,6 +37,33 @@ test.runIf(showsHeartbeat)("sees the heartbeat of a group that nobody writes to"
     expect(beats).not.toContain(undefined);
     expect(await group.read("db-0")).toMatchObject({ heartbeatStopped: false, commitsWait: false });
   });
+});
+
+test("notices a read-only primary with no event and no resync, on a session that it has kept", async () => {
+  const lab = group.lab();
+  const [primary] = (await group.primaries()) as [string];
+  await group.stopHealing();
+  await group.startHealing(86_400_000);
+  onTestFinished(async () => {
+    await group.stopHealing();
+    await group.startHealing();
+  });
+  const count = async (sql: string) => Number((await askColumn(lab, primary, sql))[0]);
+  const logins =
+    "SELECT SUM(COUNT_STAR) FROM performance_schema.events_statements_summary_global_by_event_name WHERE EVENT_NAME = 'statement/com/Change user'";
+  await lab.until("a session waits between two checks", () =>
+    count(
+      "SELECT COUNT(*) FROM performance_schema.events_statements_current WHERE SQL_TEXT LIKE 'SELECT CONCAT_WS(_ _, @@read_only%'",
+    ),
+  );
+  const before = await count(logins);
+
+  await ask(lab, primary, "SET GLOBAL super_read_only = ON");
+
+  await group.untilFinding("NoWritableMember", new RegExp(`${primary} has super_read_only=ON`));
+  await ask(lab, primary, "SET GLOBAL read_only = OFF");
+  await group.expectWhole();
+  expect(await count(logins)).toBeGreaterThan(before);
 });
 
 test("notices a primary that is read-only, and then one whose writes hang while all are ONLINE", async () => {

@@ -5,6 +5,7 @@ import { dynamoFleet } from "../../../shared/adapters/aws/fleet.ts";
 import { dynamoRecords } from "../../../shared/adapters/aws/records.ts";
 import { memoryTokens } from "../../../shared/adapters/local/access-tokens.ts";
 import { localBackend } from "../../../shared/adapters/local/backend.ts";
+import { connectionPool } from "../../../shared/adapters/local/connections/pool.ts";
 import { memoryFleet } from "../../../shared/adapters/local/fleet.ts";
 import { recentJournal } from "../../../shared/adapters/local/recent-journal.ts";
 import { type Log, silent } from "../../../shared/base/log.ts";
@@ -12,8 +13,10 @@ import { memoryRecords } from "../../../shared/fleet/records.ts";
 import { onlySite } from "../../../shared/fleet/sites/site.ts";
 import { fleetRecorder } from "../../../shared/fleet/state/recorder.ts";
 import { startForwarder } from "../../../shared/forwarder/forwarder.ts";
+import { kubernetesClient } from "../../../shared/kubernetes/client.ts";
 import { type KubeconfigChoice, serverFromKubeconfig } from "../../../shared/kubernetes/kubeconfig.ts";
 import type { ApiServer } from "../../../shared/kubernetes/transport.ts";
+import { defaultKeptConnections } from "../../../shared/model/limits.ts";
 import { allHandlers, type Handlers } from "../../../shared/runtime/handler.ts";
 import type { Backend, Runtime } from "../../../shared/runtime/runtime.ts";
 import { startPoller } from "./poller.ts";
@@ -53,7 +56,8 @@ export async function startLabReknit(
   const serverAs = (kubeconfig?: string): ApiServer =>
     serverFromKubeconfig(kubeconfig ? { kubeconfig } : target);
   const server = serverAs(options.accounts?.forwarder);
-  const sites = onlySite(site, serverAs(options.accounts?.reconciler));
+  const reconciler = serverAs(options.accounts?.reconciler);
+  const sites = onlySite(site, reconciler);
   const opened = options.backend === "aws" ? await openAws(log) : openEmbedded(log);
   const backend = watchedBackend(opened.backend, onStep);
   const record = dashboard && fleetRecorder(opened.fleet);
@@ -67,7 +71,10 @@ export async function startLabReknit(
       { host: "127.0.0.1", port: 0, ...dashboard, tokens: opened.tokens, records: opened.records },
       { ...opened.backend, fleet: opened.fleet, openSite: (name) => sites.admit(name, undefined), log },
     ));
-  const handlers = allHandlers({ ...backend, sites, log, afterPass, engines });
+  const clientFor = () => kubernetesClient(reconciler);
+  const most = options.backend === "embedded" ? defaultKeptConnections : 0;
+  const connections = connectionPool({ most, clientFor, queue: backend.queue, log });
+  const handlers = allHandlers({ ...backend, sites, log, afterPass, engines, connections });
   const stopFunctions = opened.serve(watchedHandlers(handlers, onStep));
   const namespaces = [target.namespace];
   const forwarder = startForwarder({
@@ -82,7 +89,9 @@ export async function startLabReknit(
 
   let stopped: Promise<void> | undefined;
   const stop = (): Promise<void> =>
-    (stopped ??= Promise.all([forwarder.stop(), listening?.close()]).then(stopFunctions));
+    (stopped ??= Promise.all([forwarder.stop(), listening?.close()])
+      .then(stopFunctions)
+      .finally(() => connections.close()));
   await forwarder.synced.catch(async (error: unknown) => {
     await stop();
     throw error;
