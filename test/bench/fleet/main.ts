@@ -1,5 +1,4 @@
 // Replaces a sentinel again and again, in a large fleet and in a fleet of one, alternately. It needs no lab.
-import { readFileSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -9,6 +8,7 @@ import { execa } from "execa";
 import { bundleForImage } from "../../../infra/image/bundle.ts";
 import { packageStack, packageTemplate } from "../../lab/aws/packaged.ts";
 import { waiting } from "../../lab/until.ts";
+import { cpuMsOf } from "../command.ts";
 import { type Figure, percentile, report } from "../report.ts";
 import { chartDefaults } from "./chart.ts";
 import { startSite } from "./site/site.ts";
@@ -54,11 +54,6 @@ const backends = {
   },
 };
 type Backend = (typeof backends)[keyof typeof backends];
-
-function cpuMsOf(pid: number | undefined) {
-  const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1]!.split(" ").slice(11);
-  return 10 * (Number(user) + Number(system));
-}
 
 /** A site with a Reknit of its own, which is frozen between its rounds so that it takes nothing from the other's. */
 async function startFleet(backend: Backend, size: number) {

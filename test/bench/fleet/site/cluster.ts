@@ -81,3 +81,17 @@ export function fullSize(object: RawObject, namespace: string) {
     },
   };
 }
+
+/** About as long as a real one, which lists the images that it holds. */
+const images = Array.from({ length: 20 }, (_, index) => ({
+  names: [`image-${index}@sha256:${"0".repeat(140)}`],
+  sizeBytes: 1,
+}));
+
+export function nodeText(name: string) {
+  return JSON.stringify({
+    kind: "Node",
+    metadata: { name },
+    status: { conditions: [{ type: "Ready", status: "True" }], images },
+  });
+}

@@ -3,7 +3,15 @@ import { redisReply, sentinelReply } from "../../../models/redis.ts";
 import type { Cluster } from "./cluster.ts";
 
 /** A real INFO has some 200 fields, of which the models keep the few that Reknit reads. */
-const unreadInfo = Array.from({ length: 200 }, (_, index) => `unread_statistic_${index}:123456\r\n`).join("");
+const unread = (count: number) =>
+  Array.from({ length: count }, (_, index) => `unread_statistic_${index}:123456\r\n`).join("");
+const unreadInfo = unread(200);
+/** The sections that are asked for between passes, at about their real lengths. */
+const sections: Record<string, string> = {
+  clients: `connected_clients:7\r\nmaxclients:10000\r\n${unread(10)}`,
+  memory: unread(55),
+  errorstats: "",
+};
 
 /** The kubelet's channel protocol, with a pod's server speaking RESP behind it. */
 export function forwardPort(tunnel: WebSocket, cluster: Cluster, pod: string, onCommands: () => void) {
@@ -11,10 +19,17 @@ export function forwardPort(tunnel: WebSocket, cluster: Cluster, pod: string, on
     const { redis, sentinel } = cluster.hosts.get(pod) ?? {};
     if (words[0] === "PING") return "+PONG\r\n";
     if (!redis && !sentinel) return "-ERR the pod is gone\r\n";
+    if (words[0] === "AUTH") return "+OK\r\n";
+    const section = words[0] === "INFO" ? sections[words[1] ?? ""] : undefined;
+    if (section !== undefined) return encode(section);
     const { network } = cluster;
     const answer = redis ? redisReply(redis, words, network) : sentinelReply(sentinel!, words, network);
     if ("error" in answer) return `-${answer.error}\r\n`;
-    return encode(words[0] === "INFO" ? `${String(answer.value)}${unreadInfo}` : answer.value);
+    return encode(
+      words[0] === "INFO" && !["replication", "sentinel"].includes(words[1] ?? "")
+        ? `${String(answer.value)}${unreadInfo}`
+        : answer.value,
+    );
   }
 
   for (const channel of [0, 1]) tunnel.send(Buffer.of(channel, 0, 0));

@@ -10,8 +10,9 @@ import type { Resource } from "../../../../shared/kubernetes/resources.ts";
 import { matches } from "../../../../shared/model/selector.ts";
 import { selfSignedCertificate } from "../../../certificate.ts";
 import { kubernetesModel, type RawObject } from "../../../models/kubernetes.ts";
-import { fullSize, wholeCluster } from "./cluster.ts";
+import { fullSize, nodeText, wholeCluster } from "./cluster.ts";
 import { forwardPort } from "./port-forward.ts";
+import { ownerOf, sharedText } from "./sharing.ts";
 
 const route = /^\/apis?\/(?:[\w.]+\/)?v\w+\/(?:namespaces\/([^/]+)\/)?(\w+)(?:\/([^/]+))?/;
 const kinds = [
@@ -31,24 +32,33 @@ function resourceOf(plural: string) {
   return { apiVersion: "reknit.dev/v1alpha1", kind, plural, schema: asStored } as Resource<RawObject>;
 }
 
-/** An API server over TLS, with port-forward, and a whole Redis cluster in each of `count` namespaces. */
-export async function startSite(count: number) {
+/** An API server over TLS, with port-forward, and a whole Redis cluster in each of `count` namespaces, or all in one. */
+export async function startSite(count: number, inOneNamespace = false) {
   const clusters = new Map(Array.from({ length: count }, (_, index) => [`team-${index}`, wholeCluster()]));
   const watches = new Map<ServerResponse, string>();
   const commands = new EventEmitter();
-  const seen = { requests: 0, tunnels: 0, passes: 0 };
+  const seen = { requests: 0, tunnels: 0, passes: 0, bytes: 0 };
   const texts = new WeakMap<RawObject, string>();
   const history: { kind: unknown; line: string }[] = [];
   const version = () => history.length + 1;
   let lastCallAt = 0;
 
-  function textOf(object: RawObject, namespace: string) {
-    if (!texts.has(object)) texts.set(object, JSON.stringify(fullSize(object, namespace)));
+  /** Which cluster's model has the object, and under which name. */
+  const locate = (namespace: string, name: string) =>
+    inOneNamespace ? ownerOf(name) : { id: namespace, name };
+
+  function textOf(object: RawObject, id: string) {
+    if (!texts.has(object))
+      texts.set(
+        object,
+        inOneNamespace ? sharedText(fullSize(object, id), id) : JSON.stringify(fullSize(object, id)),
+      );
     return texts.get(object)!;
   }
 
   for (const [namespace, { kubernetes }] of clusters) {
     kubernetes.watch = ({ type, object }) => {
+      if (object.kind === "Node") return;
       // Each model counts its own versions, and a watch resumes from the site's.
       const metadata = { ...object.metadata, resourceVersion: String(version() + 1) };
       const line = `{"type":"${type}","object":${textOf({ ...object, metadata }, namespace)}}\n`;
@@ -59,13 +69,21 @@ export async function startSite(count: number) {
 
   function list(plural: string, namespace: string | undefined, query: URLSearchParams) {
     const terms = query.get("labelSelector")?.split(",") ?? [];
-    const selector = { matchLabels: Object.fromEntries(terms.map((term) => term.split("="))) };
-    const items = (namespace ? [namespace] : [...clusters.keys()]).flatMap((name) =>
+    const { team, ...matchLabels } = Object.fromEntries(terms.map((term) => term.split("=")));
+    const [, shownName] = /^metadata\.name=(.*)$/.exec(query.get("fieldSelector") ?? "") ?? [];
+    const one = shownName === undefined ? undefined : locate(namespace!, shownName);
+    const only = team ?? one?.id ?? (inOneNamespace ? undefined : namespace);
+    const ids = only ? [only] : [...clusters.keys()];
+    // Every model has nodes of the same names.
+    const items = (plural === "nodes" ? ["team-0"] : ids).flatMap((id) =>
       clusters
-        .get(name)!
+        .get(id)!
         .kubernetes.all<RawObject>(resourceOf(plural))
-        .filter(({ metadata }) => matches(selector, metadata.labels ?? {}))
-        .map((object) => textOf(object, name)),
+        .filter(
+          ({ metadata }) =>
+            matches({ matchLabels }, metadata.labels ?? {}) && (!one || one.name === metadata.name),
+        )
+        .map((object) => (plural === "nodes" ? nodeText(object.metadata.name!) : textOf(object, id))),
     );
     return `{"metadata":{"resourceVersion":"${version()}"},"items":[${items.join()}]}`;
   }
@@ -74,18 +92,20 @@ export async function startSite(count: number) {
     const [, namespace, plural = "", name] = route.exec(pathname) ?? [];
     if (request.method === "POST" && plural === "events") return "{}";
     if (request.method === "GET" && !name) return list(plural, namespace, searchParams);
+    if (request.method === "GET" && plural === "nodes") return nodeText(name!);
     if (plural !== "statefulclusters") throw new Error(`It does not serve ${request.method} ${pathname}.`);
-    const { kubernetes, key } = clusters.get(namespace!)!;
+    const { id } = locate(namespace!, name!);
+    const { kubernetes, key } = clusters.get(id)!;
     if (request.method === "GET") {
       seen.passes += 1;
-      return textOf(kubernetes.all<RawObject>(resourceOf(plural))[0]!, namespace!);
+      return textOf(kubernetes.all<RawObject>(resourceOf(plural))[0]!, id);
     }
     const { metadata, status } = (await json(request)) as {
       metadata: { resourceVersion: string };
       status: object;
     };
     const ref = { ...key, resourceVersion: metadata.resourceVersion };
-    return textOf(await kubernetes.replaceStatus<RawObject>(resourceOf(plural), ref, status), namespace!);
+    return textOf(await kubernetes.replaceStatus<RawObject>(resourceOf(plural), ref, status), id);
   }
 
   const leases = kubernetesModel();
@@ -110,21 +130,27 @@ export async function startSite(count: number) {
         if (missed.kind === kind) response.write(missed.line);
       return response.on("close", () => watches.delete(response)).flushHeaders();
     }
-    seen.requests += 1;
     const [, namespace = "", plural, name] = route.exec(url.pathname) ?? [];
     // Leases are renewed whether or not a pass is at work.
-    if (plural !== "leases") lastCallAt = performance.now();
-    (plural === "leases" ? answerLease(request, namespace, name) : answer(request, url)).then(
-      (text) => response.end(text),
+    const isOfPass = plural !== "leases";
+    if (isOfPass) lastCallAt = performance.now();
+    if (isOfPass) seen.requests += 1;
+    (isOfPass ? answer(request, url) : answerLease(request, namespace, name)).then(
+      (text) => {
+        if (isOfPass) seen.bytes += text.length;
+        response.end(text);
+      },
       ({ status = 500, message }) => response.writeHead(status).end(JSON.stringify({ message })),
     );
   });
   server.keepAliveTimeout = 0;
-  const tunnels = new WebSocketServer({ server }).on("connection", (tunnel, { url }) => {
+  new WebSocketServer({ server }).on("connection", (tunnel, { url }) => {
     const [, namespace, , pod] = route.exec(url!)!;
     seen.tunnels += 1;
     tunnel.on("close", () => (lastCallAt = performance.now()));
-    forwardPort(tunnel, clusters.get(namespace!)!, pod!, () => commands.emit(namespace!));
+    const { id, name } = locate(namespace!, pod!);
+    lastCallAt = performance.now();
+    forwardPort(tunnel, clusters.get(id)!, name, () => commands.emit(id));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   const { port } = server.address() as AddressInfo;
@@ -162,7 +188,7 @@ export async function startSite(count: number) {
     /** Resolves once no pass has been at work for this long. */
     async quiet(ms: number) {
       const deadline = performance.now() + 180_000;
-      while (tunnels.clients.size > 0 || performance.now() - lastCallAt < ms) {
+      while (performance.now() - lastCallAt < ms) {
         if (performance.now() > deadline)
           throw new Error("Reknit does not catch up with its resyncs on this machine.");
         await sleep(5);
