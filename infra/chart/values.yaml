@@ -78,6 +78,10 @@ replicas: 2
 # How often to look at a cluster that sent no event.
 resync: 60s
 
+# Standalone: how many connections to the databases are kept between passes. They show a frozen or read-only server
+# within 5 s. A cluster takes one for each server.
+keepConnections: 600
+
 metrics:
   # Where probes and metrics are served. The dashboard uses this host too. Use "::" on an IPv6 cluster.
   host: 0.0.0.0

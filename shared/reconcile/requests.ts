@@ -12,6 +12,7 @@ import { askedSwitchoverIn, type SwitchoverStatus } from "../model/switchover.ts
 const answersSchema = policySchema
   .pick({ paused: true, approvedPlan: true, acknowledgedLosses: true })
   .loose();
+const objectSchema = z.looseObject({});
 
 /** The latest of each kind. The status stands in for annotations that are gone, as after `kubectl replace`. */
 export function latestRequests({ metadata, status: { requests } }: StatefulCluster): Requests {
@@ -36,7 +37,7 @@ export function specInForce(cluster: StatefulCluster): unknown {
   );
   const acknowledged = new Set([...(own.acknowledgedLosses ?? []), ...(acknowledgement?.losses ?? [])]);
   return {
-    ...z.looseObject({}).parse(spec),
+    ...objectSchema.parse(spec),
     ...(pause?.paused && { paused: true }),
     ...(approval && !ownWaits && { approvedPlan: approval.plan }),
     ...(acknowledgement && {

@@ -55,6 +55,7 @@ export const valuesSchema = z.strictObject({
   userRoles: z.strictObject({ create: z.boolean() }),
   replicas: z.int().min(0).max(10),
   resync: durationSchema,
+  keepConnections: z.int().min(0).max(100_000),
   metrics: z.strictObject({
     host: z.enum(["0.0.0.0", "::"]),
     port: portSchema.min(1024),

@@ -55,13 +55,17 @@ function protectedMode({ info, isUnderProtectedMode, bind }: Evidence): Refusal 
 
 const largestUsualWriteBytes = 1_048_576;
 
+/** A write's own buffer counts too. So a full server refuses each write, and is this much under its limit in between. */
+export function marginUnder(limit: number): number {
+  return Math.min(limit / 50, largestUsualWriteBytes);
+}
+
 function outOfMemory({ info, keys, expiringKeys }: Evidence): Refusal | undefined {
   const { maxmemory: limit, maxmemory_policy: policy } = info;
   const evictable = policy.startsWith("volatile") ? expiringKeys : keys;
   if (limit === 0 || (policy !== "noeviction" && evictable > 0)) return undefined;
   const used = info.used_memory - info.mem_not_counted_for_evict;
-  // A write's own buffer counts too. So a full server refuses each write, and is just under its limit in between.
-  const margin = info.errorstat_OOM ? Math.min(limit / 50, largestUsualWriteBytes) : 0;
+  const margin = info.errorstat_OOM ? marginUnder(limit) : 0;
   return used > limit - margin ? { cause: "memory", used, limit, policy } : undefined;
 }
 
