@@ -1,9 +1,8 @@
-import { once } from "node:events";
 import { writeFile } from "node:fs/promises";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import { execa } from "execa";
 import * as z from "zod";
+import { freePort } from "./free-port.ts";
 import { debianPrefix } from "./tools.ts";
 
 const samplesSchema = z.array(
@@ -46,13 +45,4 @@ export async function startPrometheus(folder: string, config: object): Promise<P
       await server;
     },
   };
-}
-
-/** Given port 0, Prometheus takes a free one, but then cannot be asked which. */
-async function freePort(): Promise<number> {
-  const listener = createServer().listen(0, "127.0.0.1");
-  await once(listener, "listening");
-  const { port } = z.object({ port: z.number() }).parse(listener.address());
-  await once(listener.close(), "close");
-  return port;
 }

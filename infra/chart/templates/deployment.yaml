@@ -40,6 +40,7 @@ spec:
             - run
             - --lease={{ .Release.Namespace }}/{{ .Release.Name }}
             - --store
+            - --keep-connections={{ int .Values.keepConnections }}
             {{- end }}
             {{- if $dashboard }}
             - "--listen=[{{ .Values.metrics.host }}]:{{ .Values.dashboard.port }}"

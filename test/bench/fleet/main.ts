@@ -16,9 +16,14 @@ import { startSite } from "./site/site.ts";
 const flags = new Command()
   .option("--clusters <count>", "the size of the large fleet, in place of each backend's own", Number)
   .option("--rounds <count>", "rounds for each fleet, of 20 heals each", Number, 3)
+  .option(
+    "--resync <duration>",
+    "for `reknit run`, whose one thread cannot visit 5,000 clusters in a minute",
+    "5m",
+  )
   .addOption(new Option("--backend <name>", "measure only this one").choices(["run", "aws"]))
   .parse()
-  .opts<{ clusters?: number; rounds: number; backend?: string }>();
+  .opts<{ clusters?: number; rounds: number; resync: string; backend?: string }>();
 
 const healsInARound = 20;
 /** The least that Kubernetes takes in the lab, from a sentinel's deletion until the next one runs. */
@@ -33,11 +38,13 @@ await bundleForImage(built.folder);
 const backends = {
   run: {
     title: "reknit run",
-    clusters: flags.clusters ?? 1000,
+    clusters: flags.clusters ?? 5000,
+    resync: flags.resync,
     args: (kubeconfig: string) => [
       join(built.folder, "reknit.mjs"),
       "run",
       `--kubeconfig=${kubeconfig}`,
+      `--resync=${flags.resync}`,
       `--journal=${kubeconfig}.jsonl`,
     ],
   },
@@ -45,6 +52,7 @@ const backends = {
     title: "SQS and DynamoDB",
     // Lambda gives each invocation CPU of its own. Here they share it with each other and with the stand-ins.
     clusters: flags.clusters ?? 100,
+    resync: `${chartDefaults.resyncMs / 1000}s`,
     args: (kubeconfig: string) => [
       ...process.execArgv,
       fileURLToPath(new URL("aws/main.ts", import.meta.url)),
@@ -87,7 +95,7 @@ async function startFleet(backend: Backend, size: number) {
     samples,
     load,
     async warmUp() {
-      await until(`all ${size} clusters are Ready`, () => site.ready() === size, 600_000);
+      await until(`all ${size} clusters are Ready`, () => site.ready() === size, 1_200_000);
       await site.quiet(30);
       for (let count = 0; count < healsInARound / 2; count++) await heal();
       await freeze();
@@ -138,10 +146,14 @@ async function measure(backend: Backend): Promise<Figure[]> {
     { measure: "passes meanwhile", unit: "a second", ...both(({ load }) => (1000 * load.passes) / load.ms) },
   ];
   if (backend === backends.run)
-    figures.push({ measure: "CPU for a pass", unit: "ms", ...both(({ load }) => load.cpuMs / load.passes) });
+    figures.push({
+      measure: "all its CPU, for each pass",
+      unit: "ms",
+      ...both(({ load }) => load.cpuMs / load.passes),
+    });
   return figures.map((figure) => ({
     ...figure,
-    measure: `${backend.title}, ${backend.clusters} clusters: ${figure.measure}`,
+    measure: `${backend.title}, ${backend.clusters} clusters, resync ${backend.resync}: ${figure.measure}`,
   }));
 }
 
@@ -152,5 +164,5 @@ try {
 } finally {
   await built.remove();
 }
-console.log(`Resynced every ${chartDefaults.resyncMs / 1000} s. The baseline is a fleet of one.`);
+console.log("The baseline is a fleet of one.");
 report(figures);
