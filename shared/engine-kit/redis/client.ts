@@ -12,8 +12,8 @@ export interface RedisClient {
 export interface RedisTarget extends Pick<PodGroup, "tls" | "credentials"> {
   pod: string;
   port: number;
-  /** What to ask between passes, from `signs.ts`. By default, `serverChecks`. */
-  checks?: string[][];
+  /** What to ask between passes, from `signs.ts`. By default, `serverPoll`. */
+  pollWith?: string[][];
 }
 
 /** Connects and logs in. */

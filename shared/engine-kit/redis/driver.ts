@@ -7,24 +7,24 @@ import { exchangesUntil, lossOf } from "../connection-loss.ts";
 import { type Endpoint, type Reusable, reuseOrOpen } from "../reusable.ts";
 import { overTls } from "../tls.ts";
 import type { RedisClient, RedisTarget, Reply } from "./client.ts";
-import { serverChecks, signsIn } from "./signs.ts";
+import { serverPoll, signsIn } from "./signs.ts";
 
 export function connect(context: Context, target: RedisTarget): Promise<RedisClient> {
-  const { pod, port, checks = serverChecks } = target;
+  const { pod, port, pollWith = serverPoll } = target;
   return context.logIn(target, target.credentials, async (credentials) => {
     const tls = target.tls && (await context.tls(target.tls));
     return reuseOrOpen(context, { pod, port, tls, session: credentials }, (tunnel) =>
-      open(tunnel, { tls, credentials, checks }),
+      open(tunnel, { tls, credentials, pollWith }),
     );
   });
 }
 
 interface Options extends Pick<Endpoint, "tls"> {
   credentials?: Credentials;
-  checks: string[][];
+  pollWith: string[][];
 }
 
-async function open(tunnel: Duplex, { tls, credentials, checks }: Options): Promise<Reusable<RedisClient>> {
+async function open(tunnel: Duplex, { tls, credentials, pollWith }: Options): Promise<Reusable<RedisClient>> {
   const socket = tls ? overTls(tunnel, tls) : (tunnel as Socket);
   const lost = lossOf(tunnel, socket);
   lost.catch(() => void tunnel.destroy());
@@ -47,16 +47,16 @@ async function open(tunnel: Duplex, { tls, credentials, checks }: Options): Prom
     });
   }
 
-  async function check(): Promise<string> {
-    const { text, isCrowded } = signsIn(await send(checks));
+  async function poll(): Promise<string> {
+    const { text, isCrowded } = signsIn(await send(pollWith));
     if (isCrowded) throw new ServerFull("it has few connections to spare");
     return text;
   }
 
-  async function checkAsNewClient(): Promise<string> {
+  async function pollAsNewClient(): Promise<string> {
     // A user who has no password takes any, so this also shows that none has been set since.
     const { username = "default", password = "" } = credentials ?? {};
-    const [login, ...replies] = await send([["AUTH", username, password], ...checks]);
+    const [login, ...replies] = await send([["AUTH", username, password], ...pollWith]);
     const { text, isCrowded = true } = signsIn(replies);
     if (!login || "error" in login || isCrowded) throw new Error("a new client may be turned away");
     return text;
@@ -64,7 +64,7 @@ async function open(tunnel: Duplex, { tls, credentials, checks }: Options): Prom
 
   await exchanges.reply(redis.connect());
   await logIn({ send }, credentials);
-  return { client: { send }, isBusy: exchanges.isBusy, check, checkAsNewClient };
+  return { client: { send }, isBusy: exchanges.isBusy, poll, pollAsNewClient };
 }
 
 function asCharacters(value: unknown): unknown {

@@ -11,7 +11,7 @@ export interface SqlTarget {
   /** Lets one query hold several statements, which the server runs even if the client has left. */
   multipleStatements?: boolean;
   /** Lets `reknit run` keep the session, and ask this between passes. See `Reusable`. */
-  check?(client: Pick<SqlClient, "query">): Promise<string>;
+  poll?(client: Pick<SqlClient, "query">): Promise<string>;
   /** The server can start a session afresh with COM_CHANGE_USER, so later passes may use a kept one. */
   changesUser?: boolean;
 }

@@ -20,7 +20,7 @@ const refusalSchema = z.object({ errno: z.int().positive(), message: z.string() 
 export async function connect(context: Context, target: SqlTarget): Promise<SqlClient> {
   const tls = target.tls && (await context.tls(target.tls));
   const { pod, port, credentials, multipleStatements } = target;
-  if (!target.check) return (await open(context.connect(pod, port), target, tls)).client;
+  if (!target.poll) return (await open(context.connect(pod, port), target, tls)).client;
   const session = [credentials, multipleStatements];
   return reuseOrOpen(context, { pod, port, tls, session }, (tunnel) => open(tunnel, target, tls));
 }
@@ -60,20 +60,20 @@ async function open(tunnel: Duplex, target: SqlTarget, tls?: TlsOptions): Promis
     }
   }
 
-  const check = async (): Promise<string> => (await target.check?.({ query })) ?? "";
+  const poll = async (): Promise<string> => (await target.poll?.({ query })) ?? "";
 
   /** It also resets the session's variables, and reads the user's grants again. */
-  async function checkAsNewClient(): Promise<string> {
+  async function pollAsNewClient(): Promise<string> {
     await call((done) => connection.changeUser({}, done));
-    return check();
+    return poll();
   }
 
   await call((done) => connection.connect(done));
   return {
     client: { query, start, close },
     isBusy: exchanges.isBusy,
-    check,
-    ...(target.changesUser && { checkAsNewClient }),
+    poll,
+    ...(target.changesUser && { pollAsNewClient }),
   };
 }
 

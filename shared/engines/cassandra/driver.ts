@@ -69,9 +69,9 @@ async function open(
   const startup = promisify((done: (error?: Error) => void) => connection.startup(done));
   await call(startup());
   // CQL cannot log in twice on one connection, so a kept one is only watched.
-  const check = async (): Promise<string> =>
+  const poll = async (): Promise<string> =>
     JSON.stringify(await query("SELECT bootstrapped FROM system.local WHERE key='local'"));
-  return { client: { query, close }, isBusy: exchanges.isBusy, check };
+  return { client: { query, close }, isBusy: exchanges.isBusy, poll };
 }
 
 function optionsFor(name: string, credentials?: Credentials): ClientOptions {

@@ -30,7 +30,7 @@ export function sessionsOver(dial: DialSql): OpenSession {
           tls,
           credentials,
           multipleStatements: true,
-          check: readSigns,
+          poll: readSigns,
           changesUser: true,
         }),
       );

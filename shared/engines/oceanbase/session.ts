@@ -39,7 +39,7 @@ export function sessionWith(
         ...server,
         tls,
         credentials: given,
-        ...(purpose === "commands" && { check: readSigns }),
+        ...(purpose === "commands" && { poll: readSigns }),
       }),
     );
   });

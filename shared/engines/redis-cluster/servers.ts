@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { Context } from "../../engine-kit/concern.ts";
 import type { DialRedis, RedisClient } from "../../engine-kit/redis/client.ts";
 import { valueOf } from "../../engine-kit/redis/reply.ts";
-import { clusterChecks } from "../../engine-kit/redis/signs.ts";
+import { clusterPoll } from "../../engine-kit/redis/signs.ts";
 import { parseServer, questions } from "./replies.ts";
 import type { Memory, ServerState } from "./snapshot.ts";
 import { portOf, type RedisClusterSpec } from "./spec.ts";
@@ -21,7 +21,7 @@ export function serversOf(context: ClusterContext, dial: DialRedis): Servers {
   const { tls, credentials } = context.spec.nodes;
   const send: Servers["send"] = async (pod, ...batch) => {
     const client = await context.keep(`redis/${pod}`, () =>
-      dial(context, { pod, port: portOf(context.spec), tls, credentials, checks: clusterChecks }),
+      dial(context, { pod, port: portOf(context.spec), tls, credentials, pollWith: clusterPoll }),
     );
     return client.send(...batch);
   };

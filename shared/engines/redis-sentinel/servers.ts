@@ -1,6 +1,6 @@
 import type { Context } from "../../engine-kit/concern.ts";
 import type { DialRedis, RedisClient, Reply } from "../../engine-kit/redis/client.ts";
-import { sentinelChecks, serverChecks } from "../../engine-kit/redis/signs.ts";
+import { sentinelPoll, serverPoll } from "../../engine-kit/redis/signs.ts";
 import { peerLoginQuestions, peerPasswordIn } from "./peer-login.ts";
 import {
   parseRedis,
@@ -28,8 +28,8 @@ export function serversOf(context: RedisContext, dial: DialRedis): Servers {
 
   function open(part: Part, pod: string): Promise<RedisClient> {
     const { tls, credentials } = spec[part];
-    const checks = part === "sentinel" ? sentinelChecks : serverChecks;
-    return dial(context, { pod, port: portOf(spec, part), tls, credentials, checks });
+    const pollWith = part === "sentinel" ? sentinelPoll : serverPoll;
+    return dial(context, { pod, port: portOf(spec, part), tls, credentials, pollWith });
   }
 
   async function send(part: Part, pod: string, commands: string[][]): Promise<Reply[]> {

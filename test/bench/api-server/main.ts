@@ -63,14 +63,14 @@ const contenders = {
   nothing: () => ratesOf(async () => ({ passes: 0, ownMs: 0 })),
   now: () => measure(now, "1s"),
   before: () => measure(before, "1s"),
-  checks: () => measure(now, "1d"),
+  polls: () => measure(now, "1d"),
 };
 type Name = keyof typeof contenders;
 const samples: Record<Name, Awaited<ReturnType<typeof ratesOf>>[]> = {
   nothing: [],
   now: [],
   before: [],
-  checks: [],
+  polls: [],
 };
 
 try {
@@ -103,8 +103,8 @@ const forPass = (name: Name) =>
     samples[name].map(({ apiMs, passes }) => (apiMs - idleMs) / passes),
     0.5,
   );
-const checksMs = percentile(
-  samples.checks.map(({ apiMs }) => ((apiMs - idleMs) * 60) / clusters),
+const pollsMs = percentile(
+  samples.polls.map(({ apiMs }) => ((apiMs - idleMs) * 60) / clusters),
   0.5,
 );
 console.log(
@@ -119,9 +119,9 @@ report([
     atMost: 0.2,
   },
   {
-    measure: "For a cluster's minute: a pass, and the checks",
+    measure: "For a cluster's minute: a pass, and the polls",
     unit: "ms",
-    reknit: forPass("now") + checksMs,
+    reknit: forPass("now") + pollsMs,
     baseline: forPass("before"),
   },
 ]);

@@ -6,7 +6,7 @@ import { report } from "../report.ts";
 const clusters = 300;
 const built = await buildCommand();
 try {
-  // With no connection kept, no check between the passes adds the same cost to both sides.
+  // With no connection kept, no poll between the passes adds the same cost to both sides.
   const fleet = { built, clusters, flags: ["--keep-connections=0"] };
   const [shared, alone] = await usageOf([{ ...fleet, inOneNamespace: true }, fleet], {
     warmMs: 30_000,

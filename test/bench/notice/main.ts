@@ -12,8 +12,8 @@ import { buildCommand, startRun } from "../command.ts";
 import { percentile, report } from "../report.ts";
 
 const rounds = 5;
-/** The faults are spread over the time between two checks. */
-const checkEveryMs = 1500;
+/** The faults are spread over the time between two polls. */
+const pollEveryMs = 1500;
 /** So that no recheck finds the fault, and a cluster's six alarms a minute are not used up. */
 const restMs = 8000;
 
@@ -48,7 +48,7 @@ try {
     for (const [name, begin] of Object.entries(faults)) {
       await untilWhole(lab);
       await lab.until("Reknit finds it healthy", isReady);
-      await sleep(restMs + (checkEveryMs * round) / rounds);
+      await sleep(restMs + (pollEveryMs * round) / rounds);
       const end = await begin();
       const began = performance.now();
       try {

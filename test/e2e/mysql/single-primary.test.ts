@@ -50,8 +50,8 @@ test("notices a read-only primary with no event and no resync, on a session that
   });
   const count = async (sql: string) => Number((await askColumn(lab, primary, sql))[0]);
   const logins =
-    "SELECT SUM(COUNT_STAR) FROM performance_schema.events_statements_summary_global_by_event_name WHERE EVENT_NAME = 'statement/com/Change user'";
-  await lab.until("a session waits between two checks", () =>
+    "SELECT SUM(COUNT_STAR - SUM_ERRORS) FROM performance_schema.events_statements_summary_global_by_event_name WHERE EVENT_NAME = 'statement/com/Change user'";
+  await lab.until("a session waits between two polls", () =>
     count(
       "SELECT COUNT(*) FROM performance_schema.events_statements_current WHERE SQL_TEXT LIKE 'SELECT CONCAT_WS(_ _, @@read_only%'",
     ),

@@ -34,7 +34,7 @@ test.runIf(onLab)(
       });
       passes.length = 0;
     }
-    /** Only Reknit's checks end in INFO on a connection that stays. */
+    /** Only Reknit's polls end in INFO on a connection that stays. */
     async function keptConnection() {
       const clients = String(await askRedis(lab, master.name, "CLIENT", "LIST"));
       return /^id=(\d+) addr=127\.0\.0\.1.* age=([2-9]|\d\d+) .* cmd=info /m.exec(clients)?.[1];

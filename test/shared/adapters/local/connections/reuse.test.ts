@@ -142,8 +142,8 @@ test.each([
 ])("%s", async (_what, first, change, laterMs, dials) => {
   const { kubernetes, start } = poolRig();
   const server = start("db");
-  const check = async () => "";
-  const open = async () => ({ client: {}, isBusy: () => false, check, checkAsNewClient: check });
+  const poll = async () => "";
+  const open = async () => ({ client: {}, isBusy: () => false, poll, pollAsNewClient: poll });
   let kept: Connection[] = [];
 
   for (const endpoint of [first, { ...first, ...change }]) {
