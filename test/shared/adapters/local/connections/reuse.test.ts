@@ -2,6 +2,7 @@ import { expect, test, vi } from "vitest";
 import { localBackend } from "../../../../../shared/adapters/local/backend.ts";
 import type { Connection } from "../../../../../shared/adapters/local/connections/connection.ts";
 import { startLoan } from "../../../../../shared/adapters/local/connections/loan.ts";
+import { socketsForTerm } from "../../../../../shared/adapters/local/fence.ts";
 import { silent } from "../../../../../shared/base/log.ts";
 import type { RedisClient } from "../../../../../shared/engine-kit/redis/client.ts";
 import { pods } from "../../../../../shared/kubernetes/resources.ts";
@@ -177,6 +178,21 @@ test("the pass that finds a cluster deleted closes its connections", async () =>
   await wait(5);
 
   expect([server.sockets.size, pool.size(), alarms]).toEqual([0, 0, []]);
+});
+
+test("a kept connection is cut off when the Lease's term ends", () => {
+  const { kubernetes, start } = poolRig();
+  start("db");
+  const term = new AbortController();
+  const socket = socketsForTerm({ connect: () => kubernetes }, term.signal).connect(
+    { namespace: "shop", name: "db" },
+    6379,
+  );
+  socket.on("error", () => {});
+
+  term.abort();
+
+  expect(socket.destroyed).toBe(true);
 });
 
 test("nothing is kept without the Lease", async () => {
