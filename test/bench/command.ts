@@ -30,7 +30,7 @@ export function cpuMsOf(pid: number | undefined) {
   return 10 * (Number(user) + Number(system));
 }
 
-export function peakMegabytesOf(pid: number | undefined) {
+function peakMegabytesOf(pid: number | undefined) {
   return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))![1]) / 1024;
 }
 

@@ -25,6 +25,12 @@ async function isReady() {
   return cluster!.status.concerns?.[0]?.ready === true;
 }
 
+async function untilReported() {
+  const began = performance.now();
+  while ((await isReady()) && performance.now() - began < 60_000) await sleep(50);
+  return performance.now() - began;
+}
+
 /** Each begins a fault, and gives what ends it. */
 const faults: Record<string, () => Promise<() => Promise<unknown>>> = {
   async "A master refuses writes"() {
@@ -50,13 +56,7 @@ try {
       await lab.until("Reknit finds it healthy", isReady);
       await sleep(restMs + (pollEveryMs * round) / rounds);
       const end = await begin();
-      const began = performance.now();
-      try {
-        while ((await isReady()) && performance.now() - began < 60_000) await sleep(50);
-        (samples[name] ??= []).push(performance.now() - began);
-      } finally {
-        await end();
-      }
+      (samples[name] ??= []).push(await untilReported().finally(end));
       console.error(`${name}: ${samples[name]!.at(-1)!.toFixed()} ms`);
     }
   }

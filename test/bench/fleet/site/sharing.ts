@@ -1,7 +1,7 @@
 // Every cluster's model uses the same names and labels. In a shared namespace, its objects are shown with its own.
 import type { RawObject } from "../../../models/kubernetes.ts";
 
-export const sharedNamespace = "everyone";
+const sharedNamespace = "everyone";
 
 /** Its cluster's id, and its name in that cluster's model. */
 export function ownerOf(shownName: string) {

@@ -135,20 +135,20 @@ test("a connection that has died unseen is replaced within the pass", async () =
 });
 
 test.each([
-  ["a resync makes a new TLS handshake", { tls: {} }, {}, 60_000, 2],
-  ["a recheck makes none", { tls: {} }, {}, 5000, 1],
-  ["a new certificate is used at once", { tls: { cert: "old" } }, { tls: { cert: "new" } }, 0, 2],
-  ["a plain connection outlasts a resync", {}, {}, 60_000, 1],
-  ["a plain connection is replaced within an hour", {}, {}, 3_600_000, 2],
-])("%s", async (_what, first, change, laterMs, dials) => {
+  ["a resync makes a new TLS handshake", [{ tls: {} }, { tls: {} }], 60_000, 2],
+  ["a recheck makes none", [{ tls: {} }, { tls: {} }], 5000, 1],
+  ["a new certificate is used at once", [{ tls: { cert: "old" } }, { tls: { cert: "new" } }], 0, 2],
+  ["a plain connection outlasts a resync", [{}, {}], 60_000, 1],
+  ["a plain connection is replaced within an hour", [{}, {}], 3_600_000, 2],
+])("%s", async (_what, endpoints, laterMs, dials) => {
   const { kubernetes, start } = poolRig();
   const server = start("db");
   const poll = async () => "";
   const open = async () => ({ client: {}, isBusy: () => false, poll, pollAsNewClient: poll });
   let kept: Connection[] = [];
 
-  for (const endpoint of [first, { ...first, ...change }]) {
-    const loan = startLoan({ kept, connect: server.dial, onEnd: (fit) => (kept = fit) });
+  for (const endpoint of endpoints) {
+    const loan = startLoan({ kept, connect: () => server.dial(), onEnd: (fit) => (kept = fit) });
     await loan.borrow(kubernetes.all(pods)[0]!, { pod: "db", port: 1, ...endpoint }, open);
     await vi.advanceTimersByTimeAsync(laterMs);
     loan.end();
