@@ -22,10 +22,10 @@ import type { Backend, Runtime } from "../../../shared/runtime/runtime.ts";
 import { startPoller } from "./poller.ts";
 import { type OnStep, watchedHandlers, watchedBackend } from "./steps.ts";
 
-const site = "lab";
-
 export interface LabReknitOptions extends Pick<Runtime, "afterPass" | "engines"> {
   backend: "embedded" | "aws";
+  /** The name that the dashboard shows. */
+  site?: string;
   resyncMs?: number;
   log?: Log;
   onStep?: OnStep;
@@ -52,7 +52,7 @@ export async function startLabReknit(
   target: KubeconfigChoice & { namespace: string },
   options: LabReknitOptions,
 ): Promise<LabReknit> {
-  const { resyncMs, log = silent, onStep = () => {}, engines, dashboard } = options;
+  const { site = "lab", resyncMs, log = silent, onStep = () => {}, engines, dashboard } = options;
   const serverAs = (kubeconfig?: string): ApiServer =>
     serverFromKubeconfig(kubeconfig ? { kubeconfig } : target);
   const server = serverAs(options.accounts?.forwarder);

@@ -1,10 +1,9 @@
 import { readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { stopRequested } from "../../../cli/signals.ts";
 import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
 import { readyCondition } from "../../../shared/reconcile/status.ts";
 import { startLabReknit } from "../aws/reknit.ts";
-import { type Cluster, clusterNamed, installCrd, isLab, kubectlFor } from "../cluster.ts";
+import { clusterNamed, installCrd, isLab, kubectlFor } from "../cluster.ts";
 import { redisImage } from "../images/catalog.ts";
 import { overfill, untilEvicted } from "../incidents/sentinel-evicted.ts";
 import { labDown, labUp } from "../lab.ts";
@@ -13,34 +12,17 @@ import { incidentManifests } from "../redis/manifests.ts";
 import { untilWhole, type WholeCluster } from "../redis/whole.ts";
 import { createSandbox, type Sandbox } from "../sandbox/sandbox.ts";
 import { chapter, say, tell } from "./print.ts";
+import type { CleanUp, Ending } from "./run.ts";
 import { timeline } from "./timeline.ts";
 
 export interface DemoFlags {
   context?: string;
-  keep?: boolean;
+  keep: boolean;
 }
 
-type CleanUp = () => Promise<unknown>;
-
-/** Whatever was started is removed again, after a failure or Ctrl-C too. */
-export async function runLiveDemo({ context, keep = false }: DemoFlags): Promise<void> {
-  const cleanUps: CleanUp[] = [];
-  let interrupted = false;
-  try {
-    const stopping = stopRequested().then(() => true);
-    const story = tellStory(clusterNamed(context), keep, cleanUps).then(() => false);
-    interrupted = await Promise.race([story, stopping]);
-    if (keep) await stopping;
-  } finally {
-    chapter("Cleaning up");
-    for (const cleanUp of cleanUps.toReversed()) await cleanUp().catch(console.error);
-    tell("lab", "Done");
-  }
-  // The story would go on waiting for a cluster that is no longer there.
-  if (interrupted) process.exit(130);
-}
-
-async function tellStory(cluster: Cluster, keep: boolean, cleanUps: CleanUp[]): Promise<void> {
+/** The demo on a real Kubernetes. */
+export async function tellLiveStory({ context, keep }: DemoFlags, cleanUps: CleanUp[]): Promise<Ending> {
+  const cluster = clusterNamed(context);
   chapter(isLab(cluster) ? "1. Start a real Kubernetes" : `1. Use the context ${cluster.context}`);
   if (!isLab(cluster)) await installCrd(cluster);
   else {
@@ -70,7 +52,7 @@ async function tellStory(cluster: Cluster, keep: boolean, cleanUps: CleanUp[]): 
 
   chapter("4. Ask Redis and the sentinels themselves");
   await verify(lab);
-  if (reknit.dashboardUrl === undefined) return;
+  if (reknit.dashboardUrl === undefined) return "clean up";
 
   chapter("5. Open the dashboard");
   const kubectl = await kubectlFor(cluster);
@@ -80,6 +62,7 @@ async function tellStory(cluster: Cluster, keep: boolean, cleanUps: CleanUp[]): 
   say(`  ${kubectl} --kubeconfig ${lab.kubeconfig} delete pod ${formed.master.name}`);
   say("\nCtrl-C stops the demo and cleans up.\n");
   narrating = true;
+  return "stay up";
 }
 
 async function form(lab: Sandbox): Promise<WholeCluster> {

@@ -4,7 +4,12 @@ import { printable } from "../../../cli/output/printable.ts";
 const colours = {
   lab: "gray",
   redis: "gray",
+  client: "gray",
   kubelet: "red",
+  fault: "red",
+  page: "red",
+  you: "yellow",
+  status: "yellow",
   forwarder: "cyan",
   SQS: "cyan",
   DynamoDB: "blue",
