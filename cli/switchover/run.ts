@@ -52,6 +52,10 @@ export async function consents(
   const movable = movableIn(report, engineNamed(report.engine));
   if (!movable)
     throw new Error(`${report.namespace}/${report.name} has no master or primary that Reknit can move.`);
+  if (movable.isSharded && to === undefined)
+    throw new Error(
+      `Each shard has its own ${movable.role}. Name the one to take over with --to: ${movable.candidates.join(", ")}.`,
+    );
   if (yes) return true;
   const from = movable.leader === undefined ? "" : ` from ${movable.leader}`;
   const move = `This moves the ${movable.role}${from} to ${to ?? "a member that Reknit chooses"}. Writes stop for a moment, and none is lost.`;

@@ -17,6 +17,7 @@ const needsLab: Record<string, boolean> = {
   failover: true,
   switchover: true,
   drain: true,
+  "cluster-restart": true,
   sentinel: true,
   "mysql-rejoin": true,
   "mysql-switchover": true,

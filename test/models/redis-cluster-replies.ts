@@ -183,6 +183,7 @@ function setSlot(server: ClusterServer, [, how, id]: string[], bus: Bus): Reply 
     return refuse("Can't assign hashslot 0 to a different node while I still hold keys for this hash slot.");
   if (how === "NODE") {
     server.owners[0] = id;
+    if (server.importing && id !== server.id) return ok;
     if (server.importing) server.epoch = ++server.currentEpoch;
   }
   server.migrating = how === "MIGRATING" ? id : undefined;

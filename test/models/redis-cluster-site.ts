@@ -1,5 +1,5 @@
 import { ConnectionRefused, WrongPassword } from "../../shared/base/errors.ts";
-import type { DialRedis } from "../../shared/engine-kit/redis/client.ts";
+import type { DialRedis, Reply } from "../../shared/engine-kit/redis/client.ts";
 import { redisClusterEngine } from "../../shared/engines/redis-cluster/engine.ts";
 import { claims, pods, statefulSets } from "../../shared/kubernetes/resources.ts";
 import { clusterReply } from "./redis-cluster-replies.ts";
@@ -55,7 +55,11 @@ export function clusterSite({
   /** Pods that do not answer Reknit, and pairs of pods that cannot reach each other. */
   const [silent, cuts] = [new Set<string>(), new Set<string>()];
   const commands: string[] = [];
-  const hooks: { beforeSend?: (pod: string, batch: string[][]) => void; password?: string } = {};
+  const hooks: {
+    beforeSend?: (pod: string, batch: string[][]) => void;
+    password?: string;
+    reply?: (pod: string) => Reply | undefined;
+  } = {};
   let [ids, all] = [0, [] as ClusterServer[]];
 
   const dial: DialRedis = async (context, { pod, port, credentials }) => {
@@ -73,7 +77,7 @@ export function clusterSite({
         commands.push(
           ...batch.filter((words) => !isRead(words)).map((words) => `${pod} ${words.slice(0, 4).join(" ")}`),
         );
-        return batch.map((words) => clusterReply(reached, words, bus));
+        return batch.map((words) => hooks.reply?.(pod) ?? clusterReply(reached, words, bus));
       },
     };
   };

@@ -122,6 +122,11 @@ export const actions: Actions<Command> = {
     meaning: "Moves an open slot's remaining keys with MIGRATE, and then its ownership with CLUSTER SETSLOT.",
     summary: ({ target, slot, to }) => `finish moving slot ${slot} from ${target.name} to ${to.pod}`,
   },
+  "name-owner": {
+    meaning:
+      "Tells a master that imports a slot who has owned it since a failover, with CLUSTER SETSLOT NODE.",
+    summary: ({ target, slot, owner }) => `tell ${target.name} that ${owner.pod} owns slot ${slot}`,
+  },
   "undo-migration": {
     meaning: "Leaves an open slot with its owner, with CLUSTER SETSLOT STABLE.",
     summary: ({ target, slot }) => `close slot ${slot} on ${target.name}`,

@@ -31,6 +31,7 @@ export const commandSchema = z.discriminatedUnion("verb", [
   }),
   base.extend({ verb: z.literal("reset") }),
   base.extend({ verb: z.literal("finish-migration"), slot: slotSchema, to: otherSchema }),
+  base.extend({ verb: z.literal("name-owner"), slot: slotSchema, owner: otherSchema }),
   base.extend({ verb: z.literal("undo-migration"), slot: slotSchema, keys: z.int() }),
 ]);
 export type Command = z.infer<typeof commandSchema>;

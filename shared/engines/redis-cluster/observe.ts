@@ -35,7 +35,10 @@ export async function observe(context: ClusterContext, servers: Servers): Promis
     ...states.flatMap(({ peers }) => peers.map(({ id }) => id)),
   ];
   const missing = new Set(listed.filter((id) => !present.has(id)));
-  if (missing.size === 0 || states.length === 0) return seen;
+  const isBlank = states.every(({ self, peers }) =>
+    [self, ...peers].every(({ slots }) => slots.length === 0),
+  );
+  if (states.length === 0 || (missing.size === 0 && !isBlank)) return seen;
 
   const isPlaced = [...missing].every((id) => memory.servers[id]?.node !== undefined);
   const [nodes, podsWithClaims, lastOffsets] = await Promise.all([

@@ -7,7 +7,7 @@ import { pods } from "../../kubernetes/resources.ts";
 import type { Command, CommandOf } from "./commands.ts";
 import { finishMigration } from "./migrate.ts";
 import type { ClusterContext, Servers } from "./servers.ts";
-import { countSlots } from "./slots.ts";
+import { countSlots, includesSlot } from "./slots.ts";
 import type { ServerState } from "./snapshot.ts";
 import { portOf } from "./spec.ts";
 
@@ -92,6 +92,12 @@ export async function run(command: Command, context: ClusterContext, servers: Se
         context,
         servers,
       );
+    case "name-owner": {
+      const { slot, owner } = command;
+      const isOwner = includesSlot((await read(owner.pod, owner.runId)).self.slots, slot);
+      insist(isOwner && !includesSlot(self.slots, slot), `slot ${slot} has changed hands`);
+      return void (await cluster("SETSLOT", String(slot), "NODE", owner.id));
+    }
     case "undo-migration": {
       const open = state.openSlots.find(({ slot }) => slot === command.slot);
       insist(

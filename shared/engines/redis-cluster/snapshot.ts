@@ -73,7 +73,7 @@ export const seenSchema = z.object({
   /** Null for a server that runs without cluster-enabled. */
   servers: z.record(z.string(), answerSchema(serverSchema.nullable())),
   nodeFacts: nodesSchema.optional(),
-  // The rest is read only while the cluster lists an id that does not answer.
+  // The rest is read only while the cluster has no slots, or lists an id that does not answer.
   nodes: nodeReadinessSchema.optional(),
   /** The pods for which a StatefulSet's claim exists, whether or not the pod does. */
   podsWithClaims: z.array(z.string()).optional(),

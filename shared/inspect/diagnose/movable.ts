@@ -9,6 +9,8 @@ export interface Movable {
   role: string;
   /** Left out unless exactly one member has the role. */
   leader?: string;
+  /** Several members have the role, each with followers of its own. The person must then name the candidate. */
+  isSharded: boolean;
   /** The members that might take over. The engine decides whether they are fit. */
   candidates: string[];
 }
@@ -23,7 +25,13 @@ export function movableIn(
   if (role === undefined) return undefined;
   const [leader, another] = members.filter((member) => member.role === role);
   const others = members.filter((member) => ![role, ...(roles?.monitors ?? [])].includes(member.role));
-  return { role, leader: another ? undefined : leader?.name, candidates: others.map(({ name }) => name) };
+  const isSharded = another !== undefined && new Set(others.flatMap(({ follows }) => follows ?? [])).size > 1;
+  return {
+    role,
+    isSharded,
+    leader: another ? undefined : leader?.name,
+    candidates: others.map(({ name }) => name),
+  };
 }
 
 export function recentSwitchover(

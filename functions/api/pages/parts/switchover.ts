@@ -24,7 +24,8 @@ export function switchoverCard(cluster: ClusterView, engine: Engine | undefined,
   const latest = recentSwitchover(cluster, visit.now);
   const movable = movableIn(cluster, engine);
   const mayAsk =
-    movable?.leader !== undefined &&
+    movable !== undefined &&
+    (movable.leader !== undefined || movable.isSharded) &&
     movable.candidates.length > 0 &&
     latest?.state !== "Moving" &&
     hasRole(visit.caller, "operator");
@@ -41,10 +42,10 @@ function outcome({ state, message, at }: SwitchoverStatus, now: string): Html {
   </p>`;
 }
 
-/** The form's id names the leader, so a refresh clears the tick once the role has moved. */
+/** The form's id names the leader or the candidates, so a refresh clears the tick once the role has moved. */
 function form({ role, leader, candidates }: Movable, path: string, visit: Visit): Html {
   return html`<form
-    id="move-${leader}"
+    id="move-${leader ?? candidates.join(".")}"
     class="move"
     method="post"
     action="${path}/switchover"
@@ -53,9 +54,9 @@ function form({ role, leader, candidates }: Movable, path: string, visit: Visit)
     ${csrfField(visit)}
     <input type="hidden" name="request" value="${randomUUID()}" />
     <label>
-      Move the ${role} from ${leader} to
+      Move ${leader === undefined ? `a shard's ${role}` : `the ${role} from ${leader}`} to
       <select name="to">
-        <option value="">a member that Reknit chooses</option>
+        ${leader !== undefined && html`<option value="">a member that Reknit chooses</option>`}
         ${candidates.map((name) => html`<option id="to-${name}" value="${name}">${name}</option>`)}
       </select>
     </label>

@@ -10,7 +10,7 @@ import { includesSlot } from "../slots.ts";
 import type { Memory, Migration, OpenSlot } from "../snapshot.ts";
 import { describeId, fateOf } from "./fate.ts";
 import { other, to } from "./steps.ts";
-import type { Server, Shard, View } from "./view.ts";
+import { peerOf, type Server, type Shard, type View } from "./view.ts";
 
 // A slot is open while its keys are moved to another master. If the mover dies, it stays so. Only the two masters know
 // of it, so after a failover of both, only Reknit's memory shows where the moved keys are.
@@ -39,12 +39,34 @@ export function closeSlots(view: View, mayAct: boolean): PlanPart & Pick<Memory,
         ? finding("MigrationStalled", message)
         : finding("SlotOpen", "A slot is being moved to another master."),
     ],
-    repairs: mayAct
-      ? stalled.flatMap(({ slot, marks, migration }) => close(slot, marks, migration, view))
-      : [],
+    repairs: [
+      ...all.flatMap((mark) => nameOwner(mark, view)),
+      ...(mayAct ? stalled.flatMap(({ slot, marks, migration }) => close(slot, marks, migration, view)) : []),
+    ],
     lookAgainMs: seconds(10),
     migrations: Object.fromEntries(open.map(({ slot, migration }) => [slot, migration])),
   };
+}
+
+/** A master hears no news of a slot that it imports. After the source's failover it takes the slot for dead, and refuses all writes. */
+function nameOwner({ server, slot, direction }: Mark, view: View): Repair[] {
+  const owner = shardOf(slot, view)?.master;
+  const believed = owner && peerOf(server, owner.id);
+  if (
+    direction !== "importing" ||
+    !owner ||
+    !believed ||
+    believed.follows !== undefined ||
+    includesSlot(believed.slots, slot)
+  )
+    return [];
+  const command: Command = {
+    verb: "name-owner",
+    ...to(server, "It still waits for the slot's former owner."),
+    slot,
+    owner: other(owner),
+  };
+  return [{ id: `name-owner/${slot}`, actions: [command] }];
 }
 
 function shardOf(slot: number | undefined, { shards }: View): Shard | undefined {

@@ -1,0 +1,124 @@
+import { expect, test } from "vitest";
+import { pods } from "../../../../shared/kubernetes/resources.ts";
+import type { ClusterSite } from "../../../models/redis-cluster-site.ts";
+import { approve, expectWhole, formed, halfMigrate, live } from "./cluster.ts";
+
+async function stall(site: ClusterSite) {
+  await site.pass();
+  site.elapse(60);
+  await live(site, 1);
+}
+
+test("redis/redis 1616: a slot's move that has stopped for a minute is finished, with every key", async () => {
+  const site = await formed();
+  halfMigrate(site);
+  await live(site, 2);
+  expect([site.commands, site.findingCodes()]).toEqual([[], ["SlotOpen"]]);
+
+  await stall(site);
+
+  expect(site.masterOf(0)!.name).toBe("cache-1");
+  expectWhole(site);
+});
+
+test("a move from which keys still leave is left to its mover", async () => {
+  const site = await formed();
+  halfMigrate(site);
+  await site.pass();
+  site.elapse(50);
+  site.reply(site.server("cache-0"), ["MIGRATE", site.server("cache-1").ip, "KEYS", "0-b"]);
+  await site.pass();
+  site.elapse(50);
+
+  await site.pass();
+
+  expect(site.commands).toEqual([]);
+});
+
+test("a move that only the target knows of, and that took no key, is undone", async () => {
+  const site = await formed();
+  site.server("cache-1").importing = site.server("cache-0").id;
+
+  await stall(site);
+
+  expect(site.commands).toEqual(["cache-1 CLUSTER SETSLOT 0 STABLE"]);
+  expectWhole(site);
+});
+
+test("a move whose target was replaced is finished on the successor", async () => {
+  const site = await formed();
+  halfMigrate(site);
+  await site.pass();
+  site.start("cache-1");
+  await live(site, 8);
+
+  await stall(site);
+
+  expect(site.masterOf(0)!.name).toBe("cache-4");
+  expectWhole(site);
+});
+
+test.each([[["cache-0"]], [["cache-0", "cache-1"]]])(
+  "a move that is forgotten as %j fails over is finished once approved",
+  async (names) => {
+    const site = await formed();
+    halfMigrate(site);
+    await site.pass();
+    for (const name of names) site.start(name);
+    await live(site, 8);
+
+    await stall(site);
+    expect(site.findingCodes()).toEqual(["MigrationStalled", "ApprovalNeeded"]);
+    approve(site);
+    await live(site, 2);
+
+    expectWhole(site);
+  },
+);
+
+async function switchOver(site: ClusterSite, to?: string) {
+  site.askForSwitchover(to);
+  await live(site, 2);
+  return site.status().switchover;
+}
+
+test("a switchover moves one shard's master to the replica that is named", async () => {
+  const site = await formed();
+
+  expect(await switchOver(site, "cache-4")).toMatchObject({ state: "Done", from: "cache-1", to: "cache-4" });
+  expect([site.commands, site.findingCodes()]).toEqual([["cache-4 CLUSTER FAILOVER"], []]);
+});
+
+test("a switchover that names no replica is refused with the choices", async () => {
+  expect(await switchOver(await formed())).toMatchObject({
+    state: "Refused",
+    message: expect.stringMatching(/cache-3, cache-4, cache-5/),
+  });
+});
+
+test("a replica that Redis would not elect again yet is refused, until it would", async () => {
+  const site = await formed();
+  await switchOver(site, "cache-4");
+  await switchOver(site, "cache-1");
+
+  expect((await switchOver(site, "cache-4"))?.message).toContain("would not elect it again yet");
+  site.elapse(60);
+  expect((await switchOver(site, "cache-4"))?.state).toBe("Done");
+});
+
+test("a master with an open slot is not moved", async () => {
+  const site = await formed();
+  halfMigrate(site);
+
+  expect((await switchOver(site, "cache-3"))?.message).toContain("is being moved");
+});
+
+test("masters leave a cordoned node and a terminating pod, one in each pass", async () => {
+  const site = await formed();
+  site.kubernetes.setNode("cache-0", { cordoned: true });
+  site.kubernetes.put(pods, { metadata: { name: "cache-2", deletionTimestamp: "2026-01-01T00:01:00Z" } });
+
+  await live(site, 2);
+
+  expect(site.commands).toEqual(["cache-3 CLUSTER FAILOVER", "cache-5 CLUSTER FAILOVER"]);
+});
