@@ -25,6 +25,8 @@ export function unwritableSince(
   triggers: Trigger[],
 ): string | undefined {
   const since = status.concerns?.find((concern) => concern.name === name)?.unwritableSince;
+  // Its last pods took no writes on their way down, and nobody wants any now.
+  if (plan.state === "ScaledToZero") return undefined;
   if (plan.writable !== false) return plan.writable || plan.ready ? undefined : since;
   // It may have begun at any time while the checks failed.
   const failed = status.findings?.find(

@@ -37,7 +37,7 @@ function info(server: ClusterServer, bus: Bus) {
     `master_replid:${server.replid}\r\nmaster_replid2:${forkedFrom?.replid ?? 0}`,
     `master_repl_offset:${server.offset}\r\nsecond_repl_offset:${forkedFrom ? forkedFrom.offset + 1 : -1}`,
     "cluster_enabled:1",
-    ...(data.size > 0 ? [`db0:keys=${data.size},expires=0,avg_ttl=0`] : []),
+    ...(data.size > 0 ? [`db0:keys=${data.size},expires=${bus.keysExpire ? data.size : 0},avg_ttl=0`] : []),
   ].join("\r\n");
 }
 
@@ -59,7 +59,7 @@ function nodes(server: ClusterServer, now: number) {
     `${id} ${ip}:${ip ? "6379@16379" : "0@0"} ${follows ? "slave" : "master"}${flags} ${follows ?? "-"} 0 0 ${epoch} connected${slotsOf(id)}`;
   const open = `${server.migrating ? ` [0->-${server.migrating}]` : ""}${server.importing ? ` [0-<-${server.importing}]` : ""}`;
   return [
-    `${line(server.id, server.ownIp || "0.0.0.0", ",myself", server)}${open}`,
+    `${line(server.id, server.ownIp || server.ip, ",myself", server)}${open}`,
     ...Array.from(server.peers, ([id, belief]) => {
       const failure = isSuspected(belief, now) ? `,fail${belief.failed ? "" : "?"}` : "";
       return line(id, belief.ip, belief.ip ? failure : `${failure},noaddr`, belief);

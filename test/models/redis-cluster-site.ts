@@ -241,6 +241,7 @@ export function clusterSite({
           : server.owners.includes(server.id);
         return (
           isPlaced &&
+          [server.ip, ""].includes(server.ownIp) &&
           !server.migrating &&
           !server.importing &&
           all.every(

@@ -61,6 +61,8 @@ export interface Bus {
   all(): ClusterServer[];
   /** The server at this address, if `from` can reach it. */
   at(from: ClusterServer, ip: string): ClusterServer | undefined;
+  /** Every key has an expiry. */
+  keysExpire?: boolean;
   onPromotion?(server: ClusterServer, how: string): void;
   /** Runs a full sync, which discards the replica's data. */
   overwrite(replica: ClusterServer, sync: () => void): void;
@@ -119,6 +121,7 @@ function takeClaim(server: ClusterServer, id: string, claimed: Config["owners"])
 function hear(server: ClusterServer, sender: ClusterServer, now: number) {
   const belief = server.peers.get(sender.id)!;
   server.hasHeard = true;
+  server.ownIp ||= server.ip;
   server.currentEpoch = Math.max(server.currentEpoch, sender.currentEpoch);
   belief.offset = sender.offset;
   belief.follows = sender.follows;

@@ -13,7 +13,7 @@ import { offerLostSlots } from "./plan/lost-slots.ts";
 import { closeSlots } from "./plan/open-slots.ts";
 import { attachSpares, isSpare, offerToEmpty, relink } from "./plan/replicas.ts";
 import { classifyShard, mendShard } from "./plan/shards.ts";
-import { lossesOf, updateSightings } from "./plan/sightings.ts";
+import { lossesOf, lossOfCluster, updatePlaces, updateSightings } from "./plan/sightings.ts";
 import { withSwitchover } from "./plan/switchover.ts";
 import { isInSync, namesOf, type Server, type View, viewOf } from "./plan/view.ts";
 import { describeSlots } from "./slots.ts";
@@ -74,10 +74,11 @@ export function plan(snapshot: ClusterSnapshot): Plan<Memory> {
   };
 }
 
-/** Kubernetes sends no event when servers agree, sync or elect. The first two take moments. */
+/** Kubernetes sends no event when servers agree, sync or elect. */
 function lookAgainMs({ findings }: Plan): number {
-  const settles = findings.some(({ code }) => ["ClusterDown", "ReplicaNotSyncing"].includes(code));
-  return seconds(settles ? 2 : 15);
+  const has = (sought: string): boolean => findings.some(({ code }) => code === sought);
+  if (has("ClusterDown")) return seconds(2);
+  return seconds(has("ReplicaNotSyncing") ? 5 : 15);
 }
 
 /** Each shard gets a master first. The rest mends what lies between the shards. */
@@ -96,7 +97,6 @@ function keepWhole(view: View): Plan<Memory> {
   );
   // The spares are kept for a shard that may need a new master.
   const attaching = isAllServed ? attachSpares(served, view) : {};
-  const emptying = offerToEmpty(view, isAllServed);
   const { migrations, ...closing } = closeSlots(view, isAllServed);
   const parts = merge(
     ...shards.map(({ shard, state }) => mendShard(shard, state, view)),
@@ -105,9 +105,9 @@ function keepWhole(view: View): Plan<Memory> {
     introduce(view, endangered),
     ...served.map(relink),
     attaching,
-    emptying,
+    offerToEmpty(view, isAllServed),
     closing,
-    forgetDeadIds(view, isAllServed && !attaching.repairs?.length && !emptying.findings),
+    forgetDeadIds(view, isAllServed && !attaching.repairs?.length),
     isAllServed ? explainRefusal(served.map(({ master }) => master)) : {},
   );
 
@@ -122,9 +122,14 @@ function keepWhole(view: View): Plan<Memory> {
     summary: `${served.length} of ${shards.length} shards have a master, and ${view.servers.length} of ${view.servers.length + view.absent.length} servers answer.`,
     ready,
     writable,
-    losses: [...lost.losses, ...view.shards.flatMap((shard) => lossesOf(shard, view))],
+    losses: [
+      ...lossOfCluster(view),
+      ...lost.losses,
+      ...view.shards.flatMap((shard) => lossesOf(shard, view)),
+    ],
     memory: {
       servers: updateSightings(view),
+      placed: updatePlaces(view),
       forming: isForming(view) ? view.memory.forming : undefined,
       migrations,
     },

@@ -78,6 +78,7 @@ export function parseServer([
     serves: cluster.cluster_state === "ok",
     nodeTimeoutMs: timeoutSchema.parse(timeout),
     keys: total(1),
+    lastingKeys: total(1) - total(2),
     changes: info.rdb_changes_since_last_save,
     appendOnly: info.aof_enabled === "1",
     replid: info.master_replid,

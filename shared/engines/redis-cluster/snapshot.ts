@@ -50,6 +50,8 @@ const serverSchema = z.object({
   nodeTimeoutMs: z.number(),
   openSlots: z.array(openSlotSchema),
   keys: z.int(),
+  /** Those with no expiry. The others can go while it restarts. */
+  lastingKeys: z.int(),
   /** Changes since its last snapshot. */
   changes: z.number(),
   appendOnly: z.boolean(),
@@ -93,6 +95,8 @@ const sightingSchema = z.object({
   /** The history on which this process held all of its shard's data. Left out if it did not. */
   inSyncOn: z.string().optional(),
   hadKeys: z.boolean().optional(),
+  hadLastingKeys: z.boolean().optional(),
+  appendOnly: z.boolean().optional(),
   /** When this process was first seen as a promoted master. */
   promotedAt: z.string().optional(),
   /** Its count when it was last a replica. */
@@ -116,6 +120,8 @@ export type Migration = z.infer<typeof migrationSchema>;
 
 export const memorySchema = z.object({
   servers: z.record(z.string(), sightingSchema).default({}),
+  /** By pod, the id with which it last had a place in a shard. */
+  placed: z.record(z.string(), z.string()).optional(),
   /** While a cluster is being formed: each master's slots, by its id. */
   forming: z.record(z.string(), rangeSchema).optional(),
   /** By slot. */

@@ -23,6 +23,7 @@ export async function wholeShards(lab: ClusterLab): Promise<LabShard[]> {
       if (amiss) throw new Error(`${pod.name} says ${amiss}`);
       if (!said.includes(`cluster_known_nodes:${podNames.length}`))
         throw new Error(`${pod.name} lists ${nodes}`);
+      if (!nodes.includes(` ${pod.ip}:`)) throw new Error(`${pod.name} gives clients its old address`);
       const [id = "", , , follows, , , , , ...slots] = nodes
         .split("\n")
         .find((line) => line.includes("myself"))!

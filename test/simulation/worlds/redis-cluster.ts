@@ -93,6 +93,8 @@ export function redisClusterWorld(stage: Stage): World {
       site.tick();
       if (truth.move && stage.wipedAt > -Infinity) stranded.set(truth.move, site.now());
     },
+    // Once both masters have forgotten a move, nothing shows whether it took a key.
+    needsPerson: () => stage.page === "MigrationStalled" && truth.hasMoved === true,
     harmOf: () => undefined,
     takesWrites: site.takesWrites,
     isWhole: site.isWhole,

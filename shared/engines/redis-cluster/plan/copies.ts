@@ -42,10 +42,15 @@ function isUnproven(master: Server, { memory }: View): boolean {
   return !master.hasReplicated && (sighting?.runId !== master.runId || sighting.lostData !== undefined);
 }
 
+/** Whether a master that keeps its data on disk could have lost every key to its expiry. */
+export function mayHaveExpired({ id, appendOnly, forkedFrom }: Server, { memory }: View): boolean {
+  return (appendOnly || forkedFrom !== undefined) && !memory.servers[id]?.hadLastingKeys;
+}
+
 /** Whether it has started with nothing, although the shard had keys. */
 export function cameBackEmpty(master: Server, view: View): boolean {
   const sighting = view.memory.servers[master.id];
-  if (!sighting?.hadKeys || !isUnproven(master, view)) return false;
+  if (!sighting?.hadKeys || !isUnproven(master, view) || mayHaveExpired(master, view)) return false;
   return master.keys === 0 || (sighting.runId === master.runId && !master.forkedFrom);
 }
 
@@ -57,8 +62,14 @@ export function endangered({ master, replicas }: Shard, view: View): Server[] {
     if (master.forkedFrom?.replid === replica.replid) return isAheadOf(replica, master);
     if (master.keys === 0 || cameBackEmpty(master, view)) return true;
     // An append-only file carries no position. It has every write that its process acknowledged, unless it was lost.
-    const mayHaveAll = master.appendOnly ? 2 * master.keys >= replica.keys : master.forkedFrom !== undefined;
-    return !mayHaveAll && replica.uptimeSeconds >= master.uptimeSeconds;
+    const mayHaveAll = master.appendOnly
+      ? 2 * master.lastingKeys >= replica.lastingKeys
+      : master.forkedFrom !== undefined;
+    const isCurrent =
+      replica.id in view.memory.servers
+        ? wasInSync(replica, view)
+        : replica.uptimeSeconds >= master.uptimeSeconds;
+    return !mayHaveAll && isCurrent;
   };
   return ranked(replicas.filter(lacksDataOf), view);
 }

@@ -1,6 +1,6 @@
 import { listNames } from "../../../base/list-names.ts";
 import { remember } from "../../../engine-kit/actions.ts";
-import { notReady, type PlanPart } from "../../../engine-kit/plan-parts.ts";
+import { brokenBy, notReady, type PlanPart } from "../../../engine-kit/plan-parts.ts";
 import type { Plan } from "../../../model/plan.ts";
 import { finding } from "../catalogue.ts";
 import type { Command } from "../commands.ts";
@@ -10,6 +10,7 @@ import type { Memory } from "../snapshot.ts";
 import { podsThatMayReturn } from "./fate.ts";
 import { spread } from "./placement.ts";
 import { isSpare } from "./replicas.ts";
+import { lossOfCluster } from "./sightings.ts";
 import { to } from "./steps.ts";
 import type { View } from "./view.ts";
 
@@ -22,10 +23,12 @@ export function form(view: View): Plan<never> {
   const { servers, spec, cluster, seen } = view;
   const count = spec.shards ?? Math.max(Math.floor(servers.length / 2), Math.min(servers.length, 3));
   const obstacle = obstacleTo(count, view);
+  const losses = podsThatMayReturn(view).length > 0 ? [] : lossOfCluster(view);
   if (obstacle !== undefined)
-    return notReady("NotFormed", "No server has slots.", {
-      findings: [finding("WaitingToForm", `No server has slots, and ${obstacle}.`)],
-    });
+    return {
+      ...brokenBy(finding("WaitingToForm", `No server has slots, and ${obstacle}.`), "No server has slots."),
+      losses,
+    };
 
   const masters = spread(servers, seen.nodeFacts).slice(0, count);
   const forming = Object.fromEntries(masters.map(({ id }, at) => [id, evenShare(at, count)]));
@@ -34,17 +37,14 @@ export function form(view: View): Plan<never> {
     { servers: {}, forming } satisfies Memory,
     "Record which master gets which slots.",
   );
-  const hadKeys = Object.entries(view.memory.servers).filter(([, sighting]) => sighting.hadKeys);
-  const risk = hadKeys.length > 0 ? "The cluster had keys, and will be served again with none." : undefined;
+  const risk = Object.values(view.memory.servers).some(({ hadKeys }) => hadKeys)
+    ? "The cluster had keys, and will be served again with none."
+    : undefined;
   const planned = notReady("NotFormed", "No server has slots.", {
     findings: [finding(risk ? "SlotsLost" : "NotFormed", `All ${servers.length} servers are blank.`)],
     repairs: [{ id: "form", risk, actions: [intent, ...assignments(forming, view)] }],
   });
-  const message = "Every key is lost: all servers have come back blank.";
-  return {
-    ...planned,
-    losses: hadKeys.slice(0, 1).map(([id]) => ({ id: `cluster/${id}`, severity: "critical", message })),
-  };
+  return { ...planned, losses };
 }
 
 function obstacleTo(count: number, view: View): string | undefined {

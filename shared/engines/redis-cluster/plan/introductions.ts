@@ -18,7 +18,8 @@ export function introduce(view: View, apart: Server[]): PlanPart {
     const others = members.filter((peer) => peer !== server);
     const hasLost = (peer: Server): boolean => {
       const { ip, failing } = beliefs.get(peer.id) ?? {};
-      if (ip === peer.pod.status.podIP) return false;
+      // A server gives clients the address in its nodes.conf, until a MEET shows it the new one.
+      if (ip === peer.pod.status.podIP) return ![ip, ""].includes(peer.self.ip);
       // A server may announce another address than its pod's, such as a load balancer's. That is right while it works.
       return ip !== peer.self.ip || failing === true || !server.hasHeard || !peer.hasHeard || dialled.has(ip);
     };

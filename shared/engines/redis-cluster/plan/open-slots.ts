@@ -89,8 +89,10 @@ function follow(slot: number, marks: Mark[], view: View): Migration | undefined 
     const target = last && targetOf(last, view);
     if (!last || !owner?.master || (!target && fateOf(last.to, view) !== "gone")) return last;
     // Masters that knew of the move and have dropped it were told to.
+    const source = view.members.find(({ id }) => id === last.from);
+    const hasStayed = !source || (source.self.follows ?? source.id) === owner.id;
     const isForgotten =
-      target && target !== owner.master && (owner.id !== last.from || target.id !== last.to);
+      hasStayed && target && target !== owner.master && (owner.id !== last.from || target.id !== last.to);
     return isForgotten ? last : undefined;
   }
   // Once it has stalled, the keys that leave are Reknit's own work.

@@ -12,6 +12,9 @@ import { isInSync, namesOf, peerOf, type Server, type Shard, type View } from ".
 
 // Keeps each shard's replicas attached, and finds a use for the servers that belong to no shard.
 
+/** The time that a person or an operator has to make a new pod a master. */
+const reshardFirstSeconds = 300;
+
 export type ServedShard = Shard & { master: Server };
 
 /** It serves no slot, and follows nobody who does, even in its own belief. */
@@ -57,23 +60,37 @@ export function relink({ master, replicas }: ServedShard): PlanPart {
   return merge(...parts);
 }
 
+/** A server that was taken out on purpose keeps its id. With no memory of a pod, a dead id shows that it replaces one. */
+function replacesMember({ name, id }: Server, { memory, missing }: View): boolean {
+  const former = memory.placed?.[name];
+  if (former !== undefined) return former !== id;
+  return memory.forming !== undefined || [...missing.keys()].some((dead) => !(dead in memory.servers));
+}
+
 /**
  * Gives spare servers to the shards that have the fewest replicas. A pod that is new to a formed cluster may be meant
- * for a new shard, so it is taken only for a shard that has no replica at all.
+ * for a new shard. It is taken only for a shard that has no replica at all, and only if nobody has introduced it.
  */
 export function attachSpares(served: ServedShard[], view: View): PlanPart {
   const spares = view.servers.filter((server) => isSpare(server, view));
   if (spares.length === 0) return {};
-  const replacedPods = new Set([...view.missing.keys()].map((id) => view.memory.servers[id]?.pod));
   const vacancies = served
     .flatMap((shard) => {
       const has = shard.replicas.length + awaitedReplicas(shard, view).length;
       return spares.map((_, at) => ({ master: shard.master, has: has + at }));
     })
     .toSorted((a, b) => a.has - b.has);
-  const belongs = ({ name }: Server): boolean => view.memory.forming !== undefined || replacedPods.has(name);
-  const count = Math.max(spares.filter(belongs).length, vacancies.filter(({ has }) => has === 0).length);
-  const chosen = spares.toSorted((a, b) => Number(belongs(b)) - Number(belongs(a))).slice(0, count);
+  const returned = spares.filter((spare) => replacesMember(spare, view));
+  const isResharding = view.members.some(({ openSlots }) => openSlots.length > 0);
+  const idle = spares.filter(
+    (spare) =>
+      !isResharding &&
+      !returned.includes(spare) &&
+      view.outsiders.includes(spare) &&
+      spare.uptimeSeconds >= reshardFirstSeconds,
+  );
+  const bare = vacancies.filter(({ has }) => has === 0).length;
+  const chosen = [...returned, ...idle].slice(0, Math.max(returned.length, bare));
   const masters = vacancies.slice(0, chosen.length).map(({ master }) => master);
   const pairs = pairAcrossNodes(chosen, masters, view.seen.nodeFacts);
 
@@ -83,11 +100,7 @@ export function attachSpares(served: ServedShard[], view: View): PlanPart {
     if (!master)
       return {
         findings: [
-          finding(
-            "ServerUnused",
-            `${name} holds no slots, and no shard needs it as a replica.`,
-            aboutPod(name),
-          ),
+          finding("ServerUnused", `${name} holds no slots, and is left for a reshard.`, aboutPod(name)),
         ],
       };
     const reason = `${name} is empty, and the shard of ${master.name} lacks a replica.`;

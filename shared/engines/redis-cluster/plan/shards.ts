@@ -1,5 +1,5 @@
 import { listNames } from "../../../base/list-names.ts";
-import { containerIdOf } from "../../../engine-kit/container.ts";
+import { containerIdOf, isRestarting } from "../../../engine-kit/container.ts";
 import type { PlanPart } from "../../../engine-kit/plan-parts.ts";
 import { describeRefusal } from "../../../engine-kit/redis/refusals.ts";
 import { aboutPod } from "../../../engine-kit/roster.ts";
@@ -58,9 +58,18 @@ function doubtAbout(successor: Server, shard: Shard, view: View): string | undef
     wasInSync(successor, view) && !holdsWrites((view.seen.lastOffsets?.[shard.id] ?? 0) - successor.offset);
   const [rival] = awaitedReplicas(shard, view).filter((id) => !isBest || fateOf(id, view) === "unknown");
   if (rival !== undefined) return `the replica ${describeId(rival, view)} does not answer, and may hold more`;
-  if (fateOf(shard.id, view) === "gone") return undefined;
   const sighting = view.memory.servers[shard.id];
+  const isGone = fateOf(shard.id, view) === "gone";
+  // A server that has lost only its nodes.conf still has its keys.
+  if (
+    isGone &&
+    (isBest || !view.outsiders.some(({ name, keys }) => keys > 0 && name === (sighting?.pod ?? name)))
+  )
+    return undefined;
   if (!sighting || !isBest) return `${successor.name} is not known to have kept up with it`;
+  const pod = podNamed(sighting.pod, view);
+  if (sighting.appendOnly && pod && isRestarting(pod, portOf(view.spec)))
+    return "it is about to start again, with every write in its append-only file";
   return ranUnseen(sighting, view)
     ? "it ran again since Reknit last saw it, and may have taken writes"
     : undefined;

@@ -10,11 +10,12 @@ import {
   holdsWrites,
   isAheadOf,
   keepsUp,
+  mayHaveExpired,
   tookWrites,
   wasInSync,
 } from "./copies.ts";
 import { describeId } from "./fate.ts";
-import { isInSync, type Server, type Shard, type View } from "./view.ts";
+import { isInSync, namesOf, type Server, type Shard, type View } from "./view.ts";
 
 // What Reknit remembers of each id, and the losses that show when it compares that with what it sees now.
 
@@ -48,9 +49,15 @@ function sightingOf(server: Server, shard: Shard | undefined, view: View): Sight
   };
   const master = shard?.master;
   if (shard && master === server) {
-    const sighting = { ...place, refusedSyncs: same?.refusedSyncs };
-    if (!awaitsRescue(shard, view)) return { ...sighting, hadKeys: server.keys > 0 };
-    return { ...sighting, hadKeys: true, lostData: { tookWrites: tookWrites(server) } };
+    const sighting = { ...place, refusedSyncs: same?.refusedSyncs, appendOnly: server.appendOnly };
+    if (!awaitsRescue(shard, view))
+      return { ...sighting, hadKeys: server.keys > 0, hadLastingKeys: server.lastingKeys > 0 };
+    return {
+      ...sighting,
+      hadKeys: true,
+      hadLastingKeys: last?.hadLastingKeys ?? true,
+      lostData: { tookWrites: tookWrites(server) },
+    };
   }
   // A master that has been replaced and has yet to hear of it.
   if (self.follows === undefined) return { ...same, ...place };
@@ -64,8 +71,25 @@ function sightingOf(server: Server, shard: Shard | undefined, view: View): Sight
     follows: self.follows,
     inSyncOn: hasAll ? replid : undefined,
     hadKeys,
+    hadLastingKeys: server.lastingKeys > 0 || (!hasAll && last?.hadLastingKeys === true),
     refusedSyncs: server.refusedSyncs,
   };
+}
+
+export function updatePlaces({ shards, servers, absent, memory }: View): Memory["placed"] {
+  const pods = new Set(namesOf([...servers, ...absent]));
+  const kept = Object.entries(memory.placed ?? {}).filter(([pod]) => pods.has(pod));
+  const placed = shards.flatMap(({ master, replicas }) => (master ? [master, ...replicas] : replicas));
+  return Object.fromEntries([...kept, ...placed.map(({ name, id }) => [name, id] as const)]);
+}
+
+/** None of the ids that held keys is left, as when a chart has formed a new cluster from blank pods. */
+export function lossOfCluster({ memory, servers, missing }: View): Loss[] {
+  const holders = Object.entries(memory.servers).filter(([, { hadKeys }]) => hadKeys);
+  const isLeft = holders.some(([id]) => missing.has(id) || servers.some((server) => server.id === id));
+  const [id] = holders.find(([, { pod }]) => namesOf(servers).includes(pod)) ?? [];
+  const message = "Every key is lost: all servers have come back blank.";
+  return isLeft || id === undefined ? [] : [{ id: `cluster/${id}`, severity: "critical", message }];
 }
 
 export function lossesOf(shard: Shard, view: View): Loss[] {
@@ -89,7 +113,7 @@ function ofRestart(master: Server, view: View): Found {
   const last = view.memory.servers[master.id];
   if (!last?.hadKeys || master.hasReplicated || (last.runId === master.runId && !last.lostData))
     return undefined;
-  if (cameBackEmpty(master, view) || last.lostData)
+  if (cameBackEmpty(master, view) || (last.lostData && !mayHaveExpired(master, view)))
     return {
       severity: "critical",
       message: `keys are lost: the master ${master.name} restarted without them, and no replica still has them.`,

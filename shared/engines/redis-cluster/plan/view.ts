@@ -3,7 +3,7 @@ import { failPodsOfDeadNodes, showsLife } from "../../../engine-kit/dead-nodes.t
 import { expectedPodNames, type Group } from "../../../engine-kit/group.ts";
 import { type Absent, rosterOf } from "../../../engine-kit/roster.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
-import { divide, type Range } from "../slots.ts";
+import { countSlots, divide, type Range, slotCount } from "../slots.ts";
 import type { ClusterSnapshot, Peer, ServerState } from "../snapshot.ts";
 
 // Each server has its own belief about the cluster. This file makes one picture of them all.
@@ -128,7 +128,15 @@ function shardsOf(members: Server[], missing: View["missing"]): Pick<View, "shar
       : [];
   });
   const firstSlot = ({ slots }: Shard): number => slots[0]?.[0] ?? 0;
-  return { shards: shards.toSorted((a, b) => firstSlot(a) - firstSlot(b)), unassigned: shares.at(-1) ?? [] };
+  return {
+    shards: shards.toSorted((a, b) => firstSlot(a) - firstSlot(b)),
+    unassigned: members.some(seesGap) ? (shares.at(-1) ?? []) : [],
+  };
+}
+
+/** A slot that changes hands between two reads seems to have no owner, but is missing from no server's table. */
+function seesGap({ self, peers }: Server): boolean {
+  return countSlots([self, ...peers].flatMap(({ slots }) => slots)) < slotCount;
 }
 
 export function peerOf({ peers }: Server, id: string): Peer | undefined {

@@ -110,7 +110,7 @@ test("a blank master at the old address is replaced with no vote, since Redis ne
 test.each(["gone", "ended"] as const)(
   "a master whose container is %s is replaced in the first pass",
   async (shown) => {
-    const site = await formed();
+    const site = await formed({ appendOnly: false });
     site.stop("cache-1", shown);
 
     await site.pass();

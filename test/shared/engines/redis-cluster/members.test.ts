@@ -174,7 +174,7 @@ test("one server that returns with keys and no id is emptied only with approval"
   site.start("cache-3", { data: site.stop("cache-3").data });
 
   await site.pass();
-  expect(site.commands).toEqual([]);
+  expect(verbs(site)).toEqual(["FORGET"]);
   approve(site);
   await live(site, 10);
 

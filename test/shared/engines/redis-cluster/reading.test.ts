@@ -61,7 +61,7 @@ test("a dump shows the missing pods", async () => {
 
   const dump = await dumpOf([set("cache-redis-cluster", labels, [{ name: "redis", ports }])]);
 
-  const { clusters } = await diagnoseSite({ ...dump, now: () => 0, warn: () => undefined });
+  const clusters = await diagnoseSite({ ...dump, now: () => 0, warn: () => undefined });
 
   expect(JSON.stringify(clusters)).toMatch(/redisCluster.*MemberNotRunning/);
 });

@@ -19,6 +19,7 @@ export interface Truth {
   disks: Map<string, Set<string>>;
   /** The key that an abandoned move has taken from its slot's owner. */
   move?: string;
+  hasMoved?: boolean;
 }
 
 export function faultsOf(truth: Truth, stage: Stage): World["faults"] {
@@ -125,10 +126,10 @@ export function faultsOf(truth: Truth, stage: Stage): World["faults"] {
         .filter((name) => site.server(name) !== source)
         .map(site.server),
     );
-    if (!source || !target || truth.move || !site.isWhole() || site.cuts.size > 0) return undefined;
+    if (!source || !target || truth.hasMoved || !site.isWhole() || site.cuts.size > 0) return undefined;
     [source.migrating, target.importing] = [target.id, source.id];
     const key = [...source.data].find((each) => blockOf(each) === 0);
-    truth.move = key;
+    Object.assign(truth, { move: key, hasMoved: true });
     if (key && dice.chance(0.8)) site.reply(source, ["MIGRATE", target.ip, "KEYS", key]);
     return `${source.name} to ${target.name}`;
   }
