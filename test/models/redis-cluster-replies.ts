@@ -121,6 +121,14 @@ function cluster(server: ClusterServer, [verb, ...words]: string[], bus: Bus): R
       return ok;
     case "FAILOVER":
       return failOver(server, first, bus);
+    default:
+      return changeTable(server, [verb!, ...words], bus);
+  }
+}
+
+function changeTable(server: ClusterServer, [verb, ...words]: string[], bus: Bus): Reply {
+  const [first = ""] = words;
+  switch (verb) {
     case "FORGET":
       if (server.follows === first) return refuse("Can't forget my master!");
       if (!server.peers.delete(first)) return refuse(`Unknown node ${first}`);
@@ -179,15 +187,20 @@ function setSlot(server: ClusterServer, [, how, id]: string[], bus: Bus): Reply 
   if (id && id !== server.id && !server.peers.has(id)) return refuse(`I don't know about node ${id}`);
   if (how === "MIGRATING" && !isOwner) return refuse("I'm not the owner of hash slot 0");
   if (how === "IMPORTING" && isOwner) return refuse("I'm already the owner of hash slot 0");
-  if (how === "NODE" && isOwner && id !== server.id && keysOfSlot0(server).length > 0)
-    return refuse("Can't assign hashslot 0 to a different node while I still hold keys for this hash slot.");
-  if (how === "NODE") {
-    server.owners[0] = id;
-    if (server.importing && id !== server.id) return ok;
-    if (server.importing) server.epoch = ++server.currentEpoch;
-  }
+  if (how === "NODE") return nameOwner(server, id!, bus);
   server.migrating = how === "MIGRATING" ? id : undefined;
   server.importing = how === "IMPORTING" ? id : undefined;
+  pingAll(server, bus);
+  return ok;
+}
+
+function nameOwner(server: ClusterServer, id: string, bus: Bus): Reply {
+  if (server.owners[0] === server.id && id !== server.id && keysOfSlot0(server).length > 0)
+    return refuse("Can't assign hashslot 0 to a different node while I still hold keys for this hash slot.");
+  server.owners[0] = id;
+  server.migrating = undefined;
+  if (server.importing && id === server.id)
+    Object.assign(server, { importing: undefined, epoch: ++server.currentEpoch });
   pingAll(server, bus);
   return ok;
 }

@@ -135,6 +135,10 @@ function hear(server: ClusterServer, sender: ClusterServer, now: number) {
     if (!server.follows && sender.epoch === server.epoch && server.id < sender.id)
       server.epoch = ++server.currentEpoch;
   }
+  hearGossip(server, sender, now);
+}
+
+function hearGossip(server: ClusterServer, sender: ClusterServer, now: number) {
   for (const [id, told] of sender.peers) {
     if (id === server.id) continue;
     const known = server.peers.get(id);

@@ -20,7 +20,7 @@ export async function finishMigration(
   servers: Servers,
 ): Promise<void> {
   const slot = String(number);
-  const setSlot = (pod: string, ...words: string[]): Promise<unknown> =>
+  const setSlot = (pod: string, ...words: string[]): Promise<void> =>
     servers.call(pod, "CLUSTER", "SETSLOT", slot, ...words);
   const address = source.peers.find(({ id }) => id === to.id);
   insist(
@@ -43,7 +43,8 @@ export async function finishMigration(
       // The target takes a higher epoch with this, and tells every peer.
       await setSlot(to.pod, "NODE", to.id);
       // A source that has just lost its last slot is a replica by now, and refuses this.
-      return void (await servers.send(from, [["CLUSTER", "SETSLOT", slot, "NODE", to.id]]));
+      await servers.send(from, [["CLUSTER", "SETSLOT", slot, "NODE", to.id]]);
+      return;
     }
     valueOf((await servers.send(from, [[...migrate, ...keys]], { binary: true }))[0]);
   }

@@ -25,7 +25,7 @@ export async function run(command: Command, context: ClusterContext, servers: Se
   };
   const until = (ms: number, holds: (state: ServerState) => boolean, otherwise: string): Promise<void> =>
     poll(ms, async () => holds(await read(pod, command.runId)), otherwise);
-  const cluster = (...words: string[]): Promise<unknown> => servers.call(pod, "CLUSTER", ...words);
+  const cluster = (...words: string[]): Promise<void> => servers.call(pod, "CLUSTER", ...words);
   const state = await read(pod, command.runId);
   const { self } = state;
 
@@ -45,7 +45,7 @@ export async function run(command: Command, context: ClusterContext, servers: Se
         (await read(master.pod, master.runId)).self.slots.length > 0,
         `${master.pod} is a master no longer`,
       );
-      return void (await cluster("REPLICATE", master.id));
+      return cluster("REPLICATE", master.id);
     }
     case "promote":
       insist(self.follows === command.masterId, `${pod} follows another master now`);
@@ -68,7 +68,7 @@ export async function run(command: Command, context: ClusterContext, servers: Se
     case "forget": {
       // Since Redis 7.2, a peer passes the word on.
       const isListed = state.peers.some(({ id }) => id === command.id);
-      return void (isListed && (await cluster("FORGET", command.id)));
+      return isListed ? cluster("FORGET", command.id) : undefined;
     }
     case "assign": {
       const { slots, epoch } = command;
@@ -79,12 +79,12 @@ export async function run(command: Command, context: ClusterContext, servers: Se
         Array.from({ length: countSlots([range]) }, (_, at) => String(range[0] + at)),
       );
       await cluster("ADDSLOTS", ...each);
-      return void (epoch === undefined && (await cluster("BUMPEPOCH")));
+      return epoch === undefined ? cluster("BUMPEPOCH") : undefined;
     }
     case "reset":
       // A replica empties itself in a reset, and takes no FLUSHALL.
       if (isMaster(state)) await servers.call(pod, "FLUSHALL");
-      return void (await cluster("RESET", "HARD"));
+      return cluster("RESET", "HARD");
     case "finish-migration":
       return finishMigration(
         command,
@@ -96,7 +96,7 @@ export async function run(command: Command, context: ClusterContext, servers: Se
       const { slot, owner } = command;
       const isOwner = includesSlot((await read(owner.pod, owner.runId)).self.slots, slot);
       insist(isOwner && !includesSlot(self.slots, slot), `slot ${slot} has changed hands`);
-      return void (await cluster("SETSLOT", String(slot), "NODE", owner.id));
+      return cluster("SETSLOT", String(slot), "NODE", owner.id);
     }
     case "undo-migration": {
       const open = state.openSlots.find(({ slot }) => slot === command.slot);
@@ -104,7 +104,7 @@ export async function run(command: Command, context: ClusterContext, servers: Se
         open?.direction === "migrating" || open?.keys === command.keys,
         `slot ${command.slot} has changed on ${pod}`,
       );
-      return void (await cluster("SETSLOT", String(command.slot), "STABLE"));
+      return cluster("SETSLOT", String(command.slot), "STABLE");
     }
   }
 }

@@ -13,7 +13,7 @@ export type ClusterContext = Context<RedisClusterSpec, Memory>;
 export interface Servers {
   send(pod: string, ...batch: Parameters<RedisClient["send"]>): ReturnType<RedisClient["send"]>;
   /** Sends one command, and throws the server's refusal. */
-  call(pod: string, ...words: string[]): Promise<unknown>;
+  call(pod: string, ...words: string[]): Promise<void>;
   read(pod: string): Promise<ServerState | null>;
 }
 
@@ -28,7 +28,9 @@ export function serversOf(context: ClusterContext, dial: DialRedis): Servers {
 
   return {
     send,
-    call: async (pod, ...words) => valueOf((await send(pod, [words]))[0]),
+    async call(pod, ...words) {
+      valueOf((await send(pod, [words]))[0]);
+    },
     async read(pod) {
       const state = parseServer(await send(pod, questions));
       if (!state || state.openSlots.length === 0) return state;

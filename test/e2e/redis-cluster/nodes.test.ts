@@ -34,8 +34,8 @@ test.runIf(onLab)(
         const { switchover } = await cluster.status();
         return switchover?.id === id && switchover.state !== "Moving" && switchover;
       });
-      expect(message).toBe(`${to} is the master, and takes writes.`);
       await cluster.healed();
+      return message;
     }
     const [{ master, replica }, moved] = [shards[0]!, shards[1]!];
     for (const { name } of [moved.replica, moved.master])

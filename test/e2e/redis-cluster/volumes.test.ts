@@ -18,8 +18,13 @@ test("with volumes, a password and TLS: forms, survives new addresses, and finis
     "appendonly yes",
     "repl-diskless-sync-delay 0",
     ...["requirepass", "masterauth"].map((name) => `${name} $(cat /secret/password)`),
-    ...["port 0", "tls-port 6379", "tls-cluster yes", "tls-replication yes"],
-    ...["tls-cert-file /secret/tls.crt", "tls-key-file /secret/tls.key", "tls-ca-cert-file /secret/ca.crt"],
+    "port 0",
+    "tls-port 6379",
+    "tls-cluster yes",
+    "tls-replication yes",
+    "tls-cert-file /secret/tls.crt",
+    "tls-key-file /secret/tls.key",
+    "tls-ca-cert-file /secret/ca.crt",
   ];
   const nodes = { credentials: { secret: "cache" }, tls: { secret: "cache" } };
   const cluster = await formCluster(lab, { config, claims: true, secret: "cache" }, { nodes });

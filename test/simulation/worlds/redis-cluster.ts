@@ -29,12 +29,16 @@ export function redisClusterWorld(stage: Stage): World {
   const copies = () => [...site.bus.all().map(({ data }) => data), ...truth.disks.values()];
   const isHindered = () => site.now() - stage.hinderedAt < recoveryMs;
 
+  /** Only the two masters know of a move, so Reknit must have seen it before they are replaced. */
+  function strandUnseenMove() {
+    if (truth.move && !site.status().memory?.membership?.migrations) stranded.set(truth.move, site.now());
+  }
+
   site.bus.overwrite = (_replica, sync) => (isHindered() ? stage.destroying(sync) : sync());
   site.bus.onPromotion = (server, how) => {
     stage.note("world", `${server.name} is promoted by ${how}`);
     const master = site.bus.all().find(({ id }) => id === server.follows);
-    // Only the two masters know of a move, so Reknit must have seen it before they are replaced.
-    if (truth.move && !site.status().memory?.membership?.migrations) stranded.set(truth.move, site.now());
+    strandUnseenMove();
     const hasRestarted = master && master.replid !== server.replid;
     if (/FORCE|TAKEOVER/.test(how) && master && !hasRestarted)
       stage.foul("one master", `${server.name} is promoted while ${master.name} runs`);

@@ -30,17 +30,20 @@ function feedsReplica(id: string, { members, servers }: View): boolean {
 function fateInPod(sighting: Sighting, view: View): Fate {
   const { servers, absent, seen } = view;
   const pod = podNamed(sighting.pod, view);
-  const facts = seen.nodeFacts?.[sighting.node ?? ""];
-  // A pod that was force-deleted from a silent node may still run there.
-  const nodeVouches = facts ? facts.ready || isDead(facts) : nodesVouch(seen, sighting.node);
-  if (servers.some(({ name }) => name === sighting.pod))
-    return nodeVouches || pod?.spec.nodeName === sighting.node ? "gone" : "unknown";
-  if (pod && containerRuns(pod, portOf(view.spec))) return "unknown";
+  const isReplaced = servers.some(({ name }) => name === sighting.pod);
+  if (!isReplaced && pod && containerRuns(pod, portOf(view.spec))) return "unknown";
   const kubeletSaysSo =
-    pod && pod.spec.nodeName === sighting.node && containerHasStopped(pod, portOf(view.spec));
-  if (!nodeVouches && !kubeletSaysSo) return "unknown";
+    pod && pod.spec.nodeName === sighting.node && (isReplaced || containerHasStopped(pod, portOf(view.spec)));
+  if (!kubeletSaysSo && !nodeVouches(sighting, view)) return "unknown";
+  if (isReplaced) return "gone";
   const isWanted = absent.some(({ name }) => name === sighting.pod);
   return isWanted || (seen.podsWithClaims?.includes(sighting.pod) ?? true) ? "ended" : "gone";
+}
+
+/** A pod that was force-deleted from a silent node may still run there. */
+function nodeVouches({ node }: Sighting, { seen }: View): boolean {
+  const facts = seen.nodeFacts?.[node ?? ""];
+  return facts ? facts.ready || isDead(facts) : nodesVouch(seen, node);
 }
 
 /** It could be any pod that does not answer, or one that the selector misses. */

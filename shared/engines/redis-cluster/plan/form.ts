@@ -8,9 +8,9 @@ import { isBitnami, isOpstree } from "../makers.ts";
 import { evenShare } from "../slots.ts";
 import type { Memory } from "../snapshot.ts";
 import { podsThatMayReturn } from "./fate.ts";
+import { lossOfCluster } from "./losses.ts";
 import { spread } from "./placement.ts";
 import { isSpare } from "./replicas.ts";
-import { lossOfCluster } from "./sightings.ts";
 import { to } from "./steps.ts";
 import type { View } from "./view.ts";
 

@@ -4,6 +4,7 @@ import { finding } from "../catalogue.ts";
 import type { Command } from "../commands.ts";
 import { describeSlots, includesSlot, type Range } from "../slots.ts";
 import { describeId } from "./fate.ts";
+import { lostShardId } from "./losses.ts";
 import { isSpare } from "./replicas.ts";
 import { forget, meet, promote, to } from "./steps.ts";
 import type { Server, Shard, View } from "./view.ts";
@@ -55,7 +56,7 @@ export function offerLostSlots(lost: LostShard[], view: View): PlanPart & { loss
     losses: lost
       .filter(({ shard }) => view.memory.servers[shard.id]?.hadKeys !== false)
       .map(({ shard }) => ({
-        id: `shard/${shard.id}`,
+        id: lostShardId(shard.id),
         severity: "critical",
         message: `The keys of slots ${describeSlots(shard.slots)} are lost: the master ${describeId(shard.id, view)} and its replicas are gone or empty.`,
       })),

@@ -83,30 +83,30 @@ function targetOf({ to: id, beside }: Migration, view: View): Server | undefined
 /** Brings the record of a move up to date. Nothing if the move is over. */
 function follow(slot: number, marks: Mark[], view: View): Migration | undefined {
   const last = view.memory.migrations?.[slot];
-  const owner = shardOf(slot, view);
   const mark = marks.find(({ direction }) => direction === "migrating") ?? marks[0];
-  if (!mark) {
-    const target = last && targetOf(last, view);
-    if (!last || !owner?.master || (!target && fateOf(last.to, view) !== "gone")) return last;
-    // Masters that knew of the move and have dropped it were told to.
-    const source = view.members.find(({ id }) => id === last.from);
-    const hasStayed = !source || (source.self.follows ?? source.id) === owner.id;
-    const isForgotten =
-      hasStayed && target && target !== owner.master && (owner.id !== last.from || target.id !== last.to);
-    return isForgotten ? last : undefined;
-  }
+  if (!mark) return last && mayBeForgotten(slot, last, view) ? last : undefined;
+  const isSource = mark.direction === "migrating";
+  const [from, id] = isSource ? [mark.server.id, mark.peer] : [mark.peer, mark.server.id];
+  const ends = { from, to: id, beside: lastSlotOf(id, view) ?? last?.beside };
   // Once it has stalled, the keys that leave are Reknit's own work.
-  const hasMoved =
-    last &&
-    mark.direction === "migrating" &&
-    mark.keys < last.keys &&
-    !hasLasted(last.since, stallMs, view.now);
-  const [from, id] =
-    mark.direction === "migrating" ? [mark.server.id, mark.peer] : [mark.peer, mark.server.id];
-  const beside = view.shards.find((shard) => shard.id === id)?.slots.at(-1)?.[1] ?? last?.beside;
-  return last && !hasMoved
-    ? { ...last, from, to: id, beside }
-    : { from, to: id, beside, keys: mark.keys, since: view.now };
+  const standsStill =
+    last && (!isSource || mark.keys >= last.keys || hasLasted(last.since, stallMs, view.now));
+  return standsStill ? { ...last, ...ends } : { ...ends, keys: mark.keys, since: view.now };
+}
+
+function lastSlotOf(id: string, { shards }: View): number | undefined {
+  return shards.find((shard) => shard.id === id)?.slots.at(-1)?.[1];
+}
+
+/** For a move of which no master knows any more. If the same two are still masters, they were told to drop it. */
+function mayBeForgotten(slot: number, migration: Migration, view: View): boolean {
+  const owner = shardOf(slot, view)?.master;
+  const target = targetOf(migration, view);
+  if (!owner) return true;
+  if (!target) return fateOf(migration.to, view) !== "gone";
+  const source = view.members.find(({ id }) => id === migration.from);
+  const hasStayed = !source || (source.self.follows ?? source.id) === owner.id;
+  return hasStayed && target !== owner && (owner.id !== migration.from || target.id !== migration.to);
 }
 
 function close(slot: number, marks: Mark[], migration: Migration, view: View): Repair[] {

@@ -145,16 +145,13 @@ function failOver(shard: Shard, successor: Server, doubt: string | undefined, vi
   // It is about to end too, as when all pods are deleted together.
   if (isTerminating(successor.pod)) return [];
   const sighting = view.memory.servers[shard.id];
-  const dead = view.shards.filter(({ id, master }) => !master && fateOf(id, view) !== "unknown");
-  const canVote = 2 * (view.shards.length - dead.length) > view.shards.length;
+  const canVote = mayHaveMajority(view);
   // Whatever now has the master's address would feed the replica, and Redis holds no election for a master with no address.
   const meetsStranger = view.servers.some(({ pod }) => pod.status.podIP === successor.upstream?.host);
-  const how =
-    canVote && !meetsStranger && (!sighting || electionBarredMs(successor, view) === 0)
-      ? "FORCE"
-      : "TAKEOVER";
+  const wouldWin = canVote && electionBarredMs(successor, view) === 0;
+  const how = wouldWin && !meetsStranger ? "FORCE" : "TAKEOVER";
   // Without a vote, only Reknit's own sighting shows that the master was one of these pods.
-  const isUnseen = !sighting && !canVote && !meetsStranger;
+  const isUnseen = !sighting && !wouldWin && !meetsStranger;
   const cause = doubt ?? (isUnseen ? "Reknit never saw it run" : undefined);
   const pod = sighting && podNamed(sighting.pod, view);
   const ended = sighting && { pod: sighting.pod, container: pod && containerIdOf(pod, portOf(view.spec)) };
@@ -169,6 +166,11 @@ function failOver(shard: Shard, successor: Server, doubt: string | undefined, vi
       actions: [promote(successor, how, `The master ${old} has ended.`, ended)],
     },
   ];
+}
+
+function mayHaveMajority(view: View): boolean {
+  const voters = view.shards.filter(({ id, master }) => master ?? fateOf(id, view) === "unknown");
+  return 2 * voters.length > view.shards.length;
 }
 
 function whyMasterRefuses({ name, refusesWrites }: Server): Finding[] {

@@ -95,7 +95,9 @@ test("an address that has gone to another cluster's pod since the plan is not me
   const site = await formed();
   replaceAll(site, (disk) => disk);
   let reads = 0;
-  site.hooks.beforeSend = (pod) => void (pod === "cache-0" && ++reads === 2 && site.stop("cache-5"));
+  site.hooks.beforeSend = (pod) => {
+    if (pod === "cache-0" && ++reads === 2) site.stop("cache-5");
+  };
 
   await site.pass();
 

@@ -1,0 +1,100 @@
+import type { Loss } from "../../../model/plan.ts";
+import { describeSlots } from "../slots.ts";
+import type { Memory, Sighting } from "../snapshot.ts";
+import { awaitsRescue, cameBackEmpty, holdsWrites, isAheadOf, mayHaveExpired, tookWrites } from "./copies.ts";
+import { describeId } from "./fate.ts";
+import { isInSync, namesOf, type Server, type Shard, type View } from "./view.ts";
+
+// The losses that show when Reknit compares what it sees with its last sightings.
+
+/** None of the ids that held keys is left, as when a chart has formed a new cluster from blank pods. */
+export function lossOfCluster({ memory, servers, missing }: View): Loss[] {
+  const holders = Object.entries(memory.servers).filter(([, { hadKeys }]) => hadKeys);
+  const isLeft = holders.some(([id]) => missing.has(id) || servers.some((server) => server.id === id));
+  const [id] = holders.find(([, { pod }]) => namesOf(servers).includes(pod)) ?? [];
+  const message = "Every key is lost: all servers have come back blank.";
+  return isLeft || id === undefined ? [] : [{ id: `cluster/${id}`, severity: "critical", message }];
+}
+
+export function lossesOf(shard: Shard, view: View): Loss[] {
+  const { master } = shard;
+  if (!master || awaitsRescue(shard, view)) return [];
+  const slots = `slots ${describeSlots(shard.slots)}`;
+  const found = [
+    ofRestart(master, view),
+    ofPromotion(master, view),
+    ...view.members.map((server) => ofFormerMaster(server, master, view)),
+  ];
+  return found.flatMap((loss) =>
+    loss ? [{ id: `${master.id}/${master.replid}`, ...loss, message: `In ${slots}, ${loss.message}` }] : [],
+  );
+}
+
+type Found = (Omit<Loss, "id"> & { id?: string }) | undefined;
+
+/** The master has started again, and no copy is left to save. */
+function ofRestart(master: Server, view: View): Found {
+  const last = view.memory.servers[master.id];
+  if (!last?.hadKeys || master.hasReplicated || (last.runId === master.runId && !last.lostData))
+    return undefined;
+  if (cameBackEmpty(master, view) || (last.lostData && !mayHaveExpired(master, view)))
+    return {
+      severity: "critical",
+      message: `keys are lost: the master ${master.name} restarted without them, and no replica still has them.`,
+    };
+  // A replica that can go on where it was shows that the snapshot was the last word.
+  const mayBeStale = !master.appendOnly && (!master.forkedFrom || master.refusedSyncs > 0);
+  const message = `the master ${master.name} restarted with no append-only file. Any write since its last snapshot is lost.`;
+  return mayBeStale ? { severity: "warning", message } : undefined;
+}
+
+/** A replica has replaced a master that does not answer. */
+function ofPromotion(master: Server, view: View): Found {
+  const { follows: former = "", runId, inSyncOn } = view.memory.servers[master.id] ?? {};
+  const { hadKeys, hadLastingKeys } = view.memory.servers[former] ?? {};
+  if (!view.missing.has(former) || !hadKeys) return undefined;
+  const replaced = `${master.name} replaced ${describeId(former, view)}`;
+  if (master.keys === 0 && hadLastingKeys)
+    return {
+      id: lostShardId(former),
+      severity: "critical",
+      message: `keys are lost: ${replaced} while it had none.`,
+    };
+  const { replid, offset } = master.forkedFrom ?? master;
+  const keptUp = runId === master.runId && inSyncOn === replid;
+  if (keptUp && !holdsWrites((view.seen.lastOffsets?.[former] ?? 0) - offset)) return undefined;
+  return {
+    severity: "warning",
+    message: `${replaced} while it may have been behind. Any write that it lacked is lost.`,
+  };
+}
+
+export function lostShardId(masterId: string): string {
+  return `shard/${masterId}`;
+}
+
+/** A master was replaced while it ran. Redis makes it a replica, and discards what it took alone. */
+function ofFormerMaster(server: Server, master: Server, { memory }: View): Found {
+  const last = memory.servers[server.id];
+  const lost = (how: string): Found => ({
+    severity: "warning",
+    message: `${master.name} became the master without the last writes on ${server.name}, which ${how}.`,
+  });
+  if (isAheadOf(server, master) && master.hasReplicated) return lost("are lost");
+  if (server.self.follows !== master.id || last?.runId !== server.runId || last.follows !== undefined)
+    return undefined;
+  if (last.lostData)
+    return hasStrayWrites(server, master, last)
+      ? lost("it took after it restarted, and which are lost")
+      : undefined;
+  return last.hadKeys && neededFullCopy(server, master, memory) ? lost("may be lost") : undefined;
+}
+
+function hasStrayWrites(server: Server, master: Server, { lostData }: Sighting): boolean {
+  return lostData?.tookWrites === true || (!isInSync(server, master) && tookWrites(server));
+}
+
+/** A former master that held nothing of its own goes on from where it was. */
+function neededFullCopy(server: Server, master: Server, memory: Memory): boolean {
+  return isInSync(server, master) && master.refusedSyncs > (memory.servers[master.id]?.refusedSyncs ?? 0);
+}
