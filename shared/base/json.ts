@@ -18,7 +18,7 @@ export function sameJson(a: unknown, b: unknown): boolean {
   if (Array.isArray(a) !== Array.isArray(b)) return false;
   if (Array.isArray(a) && Array.isArray(b))
     return a.length === b.length && a.every((item, index) => sameJson(item, b[index]));
-  for (const key in a) if (!sameJson(a[key], b[key])) return false;
+  for (const key in a) if (a[key] !== b[key] && !sameJson(a[key], b[key])) return false;
   for (const key in b) if (b[key] !== undefined && !Object.hasOwn(a, key)) return false;
   return true;
 }

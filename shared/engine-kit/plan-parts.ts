@@ -10,9 +10,10 @@ export interface PlanPart {
 
 /** Keeps the order of the findings and repairs, and the soonest next look. */
 export function merge(...parts: PlanPart[]): Pick<Plan, keyof PlanPart> {
+  // A plan merges dozens of parts, and `flatMap` is many times slower than `concat`.
   return {
-    findings: parts.flatMap(({ findings = [] }) => findings),
-    repairs: parts.flatMap(({ repairs = [] }) => repairs),
+    findings: new Array<Finding>().concat(...parts.map(({ findings = [] }) => findings)),
+    repairs: new Array<Repair>().concat(...parts.map(({ repairs = [] }) => repairs)),
     lookAgainMs: soonest(parts.map(({ lookAgainMs }) => lookAgainMs)),
   };
 }

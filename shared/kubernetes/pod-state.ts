@@ -52,7 +52,9 @@ export function withoutOrdinal(name: string): string | undefined {
 
 export function wantedPodNames({ metadata, spec }: StatefulSet): string[] {
   const first = spec.ordinals?.start ?? 0;
-  return Array.from({ length: spec.replicas }, (_, index) => `${metadata.name}-${first + index}`);
+  const names: string[] = [];
+  for (let index = 0; index < spec.replicas; index += 1) names.push(`${metadata.name}-${first + index}`);
+  return names;
 }
 
 /** Whether it has a preStop hook that does more than wait, such as a chart's own failover. */

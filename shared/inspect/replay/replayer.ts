@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { parseAt, type Place } from "../../base/bad-file.ts";
 import { messageOf } from "../../base/errors.ts";
+import type { Concern } from "../../engine-kit/concern.ts";
 import type { Engine } from "../../engine-kit/engine.ts";
 import { engines as registered, specSchema } from "../../engines/all.ts";
 import { type ClusterSpec, describeSpecError, engineOf } from "../../engines/stateful-cluster.ts";
@@ -44,7 +45,7 @@ export function replayer({
   const reguard = settings.some(isOfPolicy) ? reguarder() : undefined;
   // Parsing the spec and compiling the schemas cost more than a plan does, and a journal repeats few of them.
   const prepared = new Map<string, Prepared>();
-  const compiled = new Map<string, z.ZodType>();
+  const compiled = new Map<string, Pick<Concern, "seen" | "memory">>();
 
   function prepare(stored: unknown, place: Place): Prepared {
     const key = JSON.stringify(stored);
@@ -53,9 +54,10 @@ export function replayer({
     const spec = change(parseAt(place, "the recorded spec", specSchema, stored));
     const concerns = concernsOf(spec, engines).map((bound) => {
       const kind = `${engineOf(spec, engines)?.name} ${bound.name}`;
-      const seen = compiled.get(kind) ?? z.compile(bound.concern.seen);
-      compiled.set(kind, seen);
-      return { ...bound, concern: { ...bound.concern, seen } };
+      const { seen, memory } = bound.concern;
+      const schemas = compiled.get(kind) ?? { seen: z.compile(seen), memory: z.compile(memory) };
+      compiled.set(kind, schemas);
+      return { ...bound, concern: { ...bound.concern, ...schemas } };
     });
     if (prepared.size >= specsKept) prepared.clear();
     prepared.set(key, { spec, concerns });
