@@ -44,6 +44,9 @@ export const selfContained = {
   target: "node20",
   // Only the AWS SDK's ES modules can be shaken down to the commands in use.
   mainFields: ["module", "main"],
+  // A driver asks for this with require(), for a kind of login that Reknit never uses. Bundling it would make esbuild wrap
+  // every module of the AWS SDK, which slows each function's start.
+  external: ["@aws-sdk/credential-providers"],
   plugins: [englishOnly, lazyBuiltins],
   // Names and short lines are kept, so that a stack trace in the log can be read.
   minifySyntax: true,

@@ -1,5 +1,5 @@
 import { readdirSync } from "node:fs";
-import { build, type Metafile } from "esbuild";
+import { build, type Metafile, type Plugin } from "esbuild";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { bundlingOf } from "../../../infra/aws/bundle.ts";
 import { registry } from "../../../shared/engines/registry.ts";
@@ -11,21 +11,44 @@ const functions = readdirSync("functions").filter((name) => name.endsWith(".ts")
 const isDriver = (source: string) =>
   /\/driver\.ts$|node_modules\/(ioredis|mysql2|cassandra-driver|mongodb)\//.test(source);
 
+/** The files that Node evaluates when it imports this source. */
+function filesLoadedWith(entry: string, outputs: Metafile["outputs"]): Metafile["outputs"][string][] {
+  const files = new Set(Object.keys(outputs).filter((file) => outputs[file]!.entryPoint === entry));
+  expect(files.size, `${entry} is in a file of its own`).toBe(1);
+  for (const file of files)
+    for (const { path, kind, external } of outputs[file]!.imports)
+      if (kind === "import-statement" && !external) files.add(path);
+  return [...files].map((file) => outputs[file]!);
+}
+
+// A driver that calls require() on a package which the function uses too makes esbuild wrap all of that package.
+test("the engines and their drivers add next to nothing to the size of a function's start", async () => {
+  const entry = "functions/pod-deleted.ts";
+  const options = bundlingOf(entry);
+  const noEngines: Plugin = {
+    name: "no-engines",
+    setup: (bundler) => bundler.onResolve({ filter: /^\.\/[\w-]+\/engine\.ts$/ }, () => ({ external: true })),
+  };
+  async function bytesAtStart(...plugins: Plugin[]) {
+    const { metafile } = await build({
+      ...options,
+      plugins: [...plugins, ...options.plugins!],
+      metafile: true,
+    });
+    return filesLoadedWith(entry, metafile.outputs).reduce((sum, { bytes }) => sum + bytes, 0);
+  }
+
+  expect((await bytesAtStart()) / (await bytesAtStart(noEngines))).toBeLessThan(1.05);
+});
+
 describe.each(functions)("the bundle of functions/%s", (name) => {
   let outputs: Metafile["outputs"];
   beforeAll(async () => {
     ({ outputs } = (await build({ ...bundlingOf(`functions/${name}`), metafile: true })).metafile);
   }, 60_000);
 
-  /** The sources that Node evaluates when it imports this one. */
-  function evaluatedWith(entry: string): string[] {
-    const files = new Set(Object.keys(outputs).filter((file) => outputs[file]!.entryPoint === entry));
-    expect(files.size, `${entry} is in a file of its own`).toBe(1);
-    for (const file of files)
-      for (const { path, kind, external } of outputs[file]!.imports)
-        if (kind === "import-statement" && !external) files.add(path);
-    return [...files].flatMap((file) => Object.keys(outputs[file]!.inputs));
-  }
+  const evaluatedWith = (entry: string) =>
+    filesLoadedWith(entry, outputs).flatMap(({ inputs }) => Object.keys(inputs));
   const enginesIn = (sources: string[]) =>
     folders.filter((folder) => sources.some((source) => source.startsWith(folder)));
 
