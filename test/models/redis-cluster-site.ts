@@ -11,6 +11,7 @@ import {
   type Config,
   elect,
   markFailures,
+  migrateToOrphan,
   pingAll,
   replicate,
   serves,
@@ -172,7 +173,7 @@ export function clusterSite({
   }
 
   function tick() {
-    for (const step of [shakeHands, pingAll, markFailures, elect, replicate])
+    for (const step of [shakeHands, pingAll, markFailures, elect, migrateToOrphan, replicate])
       for (const server of all) step(server, bus);
   }
 

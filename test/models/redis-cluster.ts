@@ -280,3 +280,15 @@ export function replicate(server: ClusterServer, bus: Bus) {
   server.waitingSince ??= bus.now();
   if (bus.now() - server.waitingSince >= syncDelayMs) bus.overwrite(server, copy);
 }
+
+/** A master that has two working replicas gives one to a master that has none. */
+export function migrateToOrphan(server: ClusterServer, bus: Bus) {
+  const fedBy = (master?: ClusterServer) => bus.all().filter(({ source }) => source === master);
+  if (!server.source || fedBy(server.source).indexOf(server) < 1 || !serves(server, bus.now())) return;
+  const hasReplica = (id: string) =>
+    [...server.peers.values()].some((peer) => peer.follows === id && !isSuspected(peer, bus.now()));
+  const orphan = mastersOf(server).find(
+    (id) => id !== server.follows && !hasReplica(id) && !isSuspected(server.peers.get(id)!, bus.now()),
+  );
+  if (orphan) follow(server, orphan);
+}

@@ -18,6 +18,8 @@ export const commandSchema = z.discriminatedUnion("verb", [
     masterId: z.string(),
     /** The history that the replica must still be on. */
     replid: z.string(),
+    /** It must first show that it reaches one of these. */
+    witnesses: z.array(addressSchema).optional(),
     /** Where the master ended. No other container may have started there since. */
     ended: z.object({ pod: z.string(), container: z.string().optional() }).optional(),
   }),

@@ -47,12 +47,21 @@ export async function run(command: Command, context: ClusterContext, servers: Se
       );
       return cluster("REPLICATE", master.id);
     }
-    case "promote":
+    case "promote": {
+      const { witnesses = [] } = command;
       insist(self.follows === command.masterId, `${pod} follows another master now`);
       insist(state.replid === command.replid, `${pod} has taken other data meanwhile`);
+      if (witnesses.length > 0) {
+        // A handshake is listed until the peer has answered.
+        await meet({ ...command, peers: witnesses }, context, servers);
+        const isAnswered = ({ meeting }: ServerState): boolean =>
+          witnesses.some(({ ip }) => !meeting.includes(ip));
+        await until(handshakeMs, isAnswered, `${pod} is cut off from the other servers`);
+      }
       await confirmEnded(command, context);
       await cluster("FAILOVER", command.how);
       return until(promotionMs.FORCE, isMaster, "most masters did not vote for it");
+    }
     case "switchover":
       await read(command.master.pod, command.master.runId);
       insist(
@@ -125,7 +134,7 @@ function poll(ms: number, holds: () => Promise<boolean>, otherwise: string): Pro
 
 /** To meet another cluster's server would merge the two, so each address must still be one of this cluster's pods. */
 async function meet(
-  { target, peers }: CommandOf<"meet">,
+  { target, peers }: Pick<CommandOf<"meet">, "target" | "peers">,
   context: ClusterContext,
   servers: Servers,
 ): Promise<void> {

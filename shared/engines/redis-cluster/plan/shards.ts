@@ -6,6 +6,7 @@ import { aboutPod } from "../../../engine-kit/roster.ts";
 import { isTerminating } from "../../../kubernetes/pod-state.ts";
 import type { Finding, Repair } from "../../../model/plan.ts";
 import { finding } from "../catalogue.ts";
+import type { CommandOf } from "../commands.ts";
 import { describeSlots } from "../slots.ts";
 import { portOf } from "../spec.ts";
 import {
@@ -19,7 +20,7 @@ import {
 } from "./copies.ts";
 import { describeId, fateOf, podNamed, podsThatMayReturn, ranUnseen } from "./fate.ts";
 import { electionBarredMs } from "./sightings.ts";
-import { promote } from "./steps.ts";
+import { addressesOf, promote } from "./steps.ts";
 import { namesOf, type Server, type Shard, type View } from "./view.ts";
 
 // Who should be each shard's master. docs/engines/redis-cluster.md lists the states in the same order.
@@ -155,6 +156,7 @@ function failOver(shard: Shard, successor: Server, doubt: string | undefined, vi
   const cause = doubt ?? (isUnseen ? "Reknit never saw it run" : undefined);
   const pod = sighting && podNamed(sighting.pod, view);
   const ended = sighting && { pod: sighting.pod, container: pod && containerIdOf(pod, portOf(view.spec)) };
+  const witnesses = how === "TAKEOVER" && !meetsStranger ? witnessesOf(successor, view) : undefined;
   const old = describeId(shard.id, view);
   return [
     {
@@ -163,9 +165,18 @@ function failOver(shard: Shard, successor: Server, doubt: string | undefined, vi
       risk:
         cause &&
         `The master ${old} has ended, but ${cause}. Any write that ${successor.name} lacks will be lost.`,
-      actions: [promote(successor, how, `The master ${old} has ended.`, ended)],
+      actions: [promote(successor, how, `The master ${old} has ended.`, { ended, witnesses })],
     },
   ];
+}
+
+/**
+ * A vote shows that a replica reaches the cluster. One that takes over while it is cut off would keep its higher epoch
+ * to itself, and later win against the old master, which may have come back and served.
+ */
+function witnessesOf(successor: Server, { members, shards }: View): CommandOf<"meet">["peers"] {
+  const masters = shards.flatMap(({ master }) => master ?? []);
+  return addressesOf(masters.length > 0 ? masters : members.filter((server) => server !== successor));
 }
 
 function mayHaveMajority(view: View): boolean {

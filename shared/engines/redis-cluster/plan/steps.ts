@@ -10,14 +10,17 @@ export function other({ name, id, runId }: Server): Other {
   return { pod: name, id, runId };
 }
 
-export function meet(server: Server, peers: Server[], reason: string): CommandOf<"meet"> {
-  const addresses = peers.map(({ name, pod, self }) => ({
+export function addressesOf(servers: Server[]): CommandOf<"meet">["peers"] {
+  return servers.map(({ name, pod, self }) => ({
     pod: name,
     ip: pod.status.podIP ?? "",
     port: self.port,
     busPort: self.busPort,
   }));
-  return { verb: "meet", ...to(server, reason), peers: addresses };
+}
+
+export function meet(server: Server, peers: Server[], reason: string): Command {
+  return { verb: "meet", ...to(server, reason), peers: addressesOf(peers) };
 }
 
 export function replicate(server: Server, master: Server, reason: string): Command {
@@ -28,7 +31,7 @@ export function promote(
   replica: Server,
   how: "FORCE" | "TAKEOVER",
   reason: string,
-  ended?: CommandOf<"promote">["ended"],
+  checks: Pick<CommandOf<"promote">, "ended" | "witnesses"> = {},
 ): Command {
   return {
     verb: "promote",
@@ -36,7 +39,7 @@ export function promote(
     how,
     masterId: replica.self.follows ?? "",
     replid: replica.replid,
-    ended,
+    ...checks,
   };
 }
 

@@ -194,8 +194,29 @@ test("two of three masters that are silent are only reported, and are taken over
   for (const name of dead) site.kubernetes.setNode(name, { taints: ["node.kubernetes.io/out-of-service"] });
   await live(site, 1);
 
-  expect(site.commands).toEqual(["cache-3 CLUSTER FAILOVER TAKEOVER", "cache-4 CLUSTER FAILOVER TAKEOVER"]);
+  expect(failovers(site)).toEqual(["cache-3 CLUSTER FAILOVER TAKEOVER", "cache-4 CLUSTER FAILOVER TAKEOVER"]);
   expect([site.takesWrites(), served(site)]).toEqual([true, keys]);
+});
+
+test("a replica that is cut off from the other servers takes nothing over", async () => {
+  const site = await formed();
+  site.cuts.add("cache-3");
+  for (const name of ["cache-0", "cache-1"]) site.stop(name);
+
+  await site.pass();
+
+  expect(failovers(site)).toEqual(["cache-4 CLUSTER FAILOVER TAKEOVER"]);
+});
+
+test("a replica that Redis elects after it has copied from a blank server is a loss, and pages", async () => {
+  const site = await formed();
+  restart(site, "cache-0", { config: undefined });
+  site.elapse(7);
+  site.reply(site.server("cache-3"), ["CLUSTER", "FAILOVER", "TAKEOVER"]);
+
+  await site.pass();
+
+  expect(site.attention()).toBe("DataLost");
 });
 
 test("no replica is promoted while its own pod terminates", async () => {

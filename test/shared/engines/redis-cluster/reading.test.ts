@@ -56,10 +56,12 @@ test("discovers a plain StatefulSet by its bus port, and takes no lone Redis for
   ).not.toContain("redisCluster");
 });
 
-test("a dump shows the missing pods", async () => {
+test("a dump shows a pod that does not start", async () => {
   const labels = recommended({ name: "redis-cluster", instance: "cache" });
 
-  const dump = await dumpOf([set("cache-redis-cluster", labels, [{ name: "redis", ports }])]);
+  const metadata = { name: "cache-redis-cluster-0", namespace: "shop", labels };
+  const pod = { apiVersion: "v1", kind: "Pod", metadata, status: { phase: "Pending" } };
+  const dump = await dumpOf([set("cache-redis-cluster", labels, [{ name: "redis", ports }]), pod]);
 
   const clusters = await diagnoseSite({ ...dump, now: () => 0, warn: () => undefined });
 
