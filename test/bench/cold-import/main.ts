@@ -94,7 +94,7 @@ try {
   console.log(`Node is ${(await execa(flags.node, ["--version"])).stdout}.`);
   report([
     ...figures("Import", "wall", empty, 1.75),
-    ...figures("Import, CPU time", "cpu", empty),
+    ...figures("Import, CPU time", "cpu", empty, 1.75),
     ...figures("With a first message, CPU time", "withFirstMessage", oneCall),
   ]);
 } finally {

@@ -107,14 +107,14 @@ try {
     for (const { name, seconds, mebibytes } of others) {
       const measured = `${name}, ${passes} passes`;
       // Half of the parser's rate is twice its time.
-      if (isLong)
-        figures.push({
-          measure: measured,
-          unit: "CPU seconds",
-          reknit: seconds,
-          baseline: parsing!.seconds,
-          atMost: 2,
-        });
+      const time = {
+        measure: measured,
+        unit: "CPU seconds",
+        reknit: seconds,
+        baseline: parsing!.seconds,
+        atMost: 2,
+      };
+      figures.push(...(isLong ? [time] : []));
       figures.push({
         measure: `${measured}, peak`,
         unit: "MiB",
