@@ -49,6 +49,12 @@ export const profiles = {
     durationsMs: [3000, 14_000],
     stepMs: 60_000,
   },
+  mongodb: {
+    deck: [...podKinds, "delete", "crash", "partition", "kill-reknit"],
+    targets: ["leader", ...servers],
+    durationsMs: [2000, 12_000],
+    stepMs: 90_000,
+  },
 } satisfies Record<string, Profile>;
 
 export type Engine = keyof typeof profiles;

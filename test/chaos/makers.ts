@@ -1,9 +1,10 @@
-import { redisImage } from "../lab/images/catalog.ts";
+import { mongodbImage, redisImage } from "../lab/images/catalog.ts";
 import type { Image } from "../lab/images/image.ts";
 import { memberImage } from "../lab/mysql/image.ts";
 import type { Sandbox } from "../lab/sandbox/sandbox.ts";
 import type { Engine } from "./engines.ts";
 import type { Evidence } from "./evidence.ts";
+import { mongodbSubject } from "./mongodb/subject.ts";
 import { mysqlSubject } from "./mysql/subject.ts";
 import { clusterSubject } from "./redis-cluster/subject.ts";
 import { chartLayout } from "./redis/chart.ts";
@@ -40,4 +41,5 @@ export const makers: Record<Engine, { image: Image; subject: (setting: Setting) 
   },
   "redis-cluster": { image: redisImage, subject: clusterSubject },
   mysql: { image: memberImage, subject: ({ lab, name, place }) => mysqlSubject(lab, name, place) },
+  mongodb: { image: mongodbImage, subject: ({ lab, name, place }) => mongodbSubject(lab, name, place) },
 };

@@ -6,7 +6,9 @@ import { serverNames } from "../../lab/images/servers.ts";
 const command = new Command("test:lab")
   .description("Run the lab tests")
   .option("--context <name>", "use this kubeconfig context and the official images, instead of the lab")
-  .addOption(new Option("--server <name>", "run this version of Redis or MySQL").choices(serverNames))
+  .addOption(
+    new Option("--server <name>", "run this version of Redis, MySQL or MongoDB").choices(serverNames),
+  )
   .argument("[vitest...]", "filters and flags for vitest")
   .allowUnknownOption()
   .parse();

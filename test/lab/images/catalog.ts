@@ -42,6 +42,19 @@ export const mysqlImage: Image = {
   },
 };
 
+const mongodbServer = chosenServer("mongodb");
+export const mongodbImage: Image = {
+  name: imageName(mongodbServer),
+  official: mongodbServer.official,
+  config: { Cmd: ["mongod"] },
+  async layers() {
+    return [
+      await busybox(),
+      { files: await programFiles(await installServer(mongodbServer), ["bin/mongod"]) },
+    ];
+  },
+};
+
 export const nodeImage: Image = {
   name: "node",
   official: "node:24",

@@ -4,7 +4,7 @@ import { condaPrefix } from "../tools.ts";
 export interface Server {
   name: string;
   /** The tests of a family run on any of its servers. */
-  family: "redis" | "mysql";
+  family: "redis" | "mysql" | "mongodb";
   version: string;
   /** What a cluster other than the lab pulls in its place. */
   official: string;
@@ -12,7 +12,7 @@ export interface Server {
   packages: string[];
 }
 
-const usual = { redis: "redis-8", mysql: "mysql-8.4" };
+const usual = { redis: "redis-8", mysql: "mysql-8.4", mongodb: "mongodb-8.0" };
 
 const servers: Server[] = [
   redis("redis-8", "redis", "8.8.0", "h9a70dda_0"),
@@ -21,6 +21,9 @@ const servers: Server[] = [
   mysql("mysql-8.4", "8.4.2", "hcd6732d_0"),
   mysql("mysql-8.0", "8.0.33", "he45e2b4_6"),
   mysql("mysql-9", "9.6.0", "h53455eb_0"),
+  mongodb("mongodb-8.0", "8.0.23", "h8ca7601_0"),
+  mongodb("mongodb-7", "7.0.34", "he2e579a_0"),
+  mongodb("mongodb-8.3", "8.3.7", "hc064ac0_0"),
 ];
 
 export const serverNames: string[] = servers.map(({ name }) => name);
@@ -59,4 +62,9 @@ function redis(name: string, brand: "redis" | "valkey", version: string, build: 
 function mysql(name: string, version: string, build: string): Server {
   const packages = [`mysql-server=${version}=${build}`, `mysql-client=${version}`];
   return { name, family: "mysql", version, official: `mysql:${version}`, packages };
+}
+
+function mongodb(name: string, version: string, build: string): Server {
+  const packages = [`mongodb=${version}=${build}`];
+  return { name, family: "mongodb", version, official: `mongo:${version}`, packages };
 }
