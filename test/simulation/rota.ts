@@ -6,7 +6,7 @@ const rota = [
   "cassandra",
   "emqx",
   "retention",
-  "redis",
+  "mongodb",
   "mysql",
   "redis-cluster",
   "redis",

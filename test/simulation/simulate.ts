@@ -8,6 +8,7 @@ import { startReknit } from "./reknit.ts";
 import { type Play, sparesReknit } from "./rota.ts";
 import { newStage, type Stage, type World } from "./stage.ts";
 import { cassandraWorld } from "./worlds/cassandra.ts";
+import { mongodbWorld } from "./worlds/mongodb.ts";
 import { mysqlWorld } from "./worlds/mysql.ts";
 import { oceanbaseWorld } from "./worlds/oceanbase.ts";
 import { redisClusterWorld } from "./worlds/redis-cluster.ts";
@@ -22,6 +23,7 @@ const worlds = {
   cassandra: cassandraWorld,
   emqx: emqxWorld,
   retention: retentionWorld,
+  mongodb: mongodbWorld,
 };
 
 /** Long enough to wait out an OceanBase bootstrap whose outcome was lost, or the breaker. */

@@ -9,7 +9,7 @@ import type { Loss, Plan, Member as Row } from "../../model/plan.ts";
 import { finding } from "./catalogue.ts";
 import { hasOperator } from "./makers.ts";
 import { areRemoved, forceNames, forceQuorum, goneSeats } from "./plan/force.ts";
-import { checkHealth, takesWrites } from "./plan/health.ts";
+import { checkHealth, stalledForMs, takesWrites } from "./plan/health.ts";
 import { createFirstUser, idleClaims, initiate } from "./plan/initiate.ts";
 import {
   compareConfigs,
@@ -121,7 +121,11 @@ function decide(state: State, situation: Situation): Plan<never> {
         checkHealth(state.led),
       );
       const upcoming = repairs.filter((repair) => repair !== next && repair.risk === undefined);
-      return { ...decided, ...(upcoming.length > 0 && { upcoming }) };
+      return {
+        ...decided,
+        unwritableForMs: stalledForMs(state.led.primary),
+        ...(upcoming.length > 0 && { upcoming }),
+      };
     }
     case "no-configuration":
       if (members.every(({ state: own }) => own === "STANDALONE"))

@@ -53,7 +53,8 @@ export async function readServer(client: MongoClient): Promise<Server> {
 
 async function readStatus(client: MongoClient, hello: replies.Hello): Promise<Omit<Server, "process">> {
   try {
-    return await ask(client, { replSetGetStatus: 1 }, replies.statusSchema);
+    const status = await ask(client, { replSetGetStatus: 1 }, replies.statusSchema);
+    return status.state === "PRIMARY" && !hello.isWritablePrimary ? { ...status, state: "ELECTED" } : status;
   } catch (error) {
     if (error instanceof AccessDenied && servesNoData(hello))
       return { state: hello.arbiterOnly ? "ARBITER" : "STARTUP2" };

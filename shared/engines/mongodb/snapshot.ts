@@ -6,7 +6,10 @@ import { nodesSchema } from "../../engine-kit/nodes.ts";
 import { metadataSchema } from "../../kubernetes/objects.ts";
 import type { MongodbSpec } from "./spec.ts";
 
-/** MongoDB's own words for a member, and four more. BLANK: it has no configuration. DOWN: its peer cannot reach it. */
+/**
+ * MongoDB's own words for a member, and a few more. BLANK: it has no configuration. DOWN: its peer cannot reach it.
+ * ELECTED: it calls itself the primary, and takes no writes until it has caught up.
+ */
 const stateSchema = z.enum([
   "PRIMARY",
   "SECONDARY",
@@ -16,6 +19,7 @@ const stateSchema = z.enum([
   "ROLLBACK",
   "REMOVED",
   "UNKNOWN",
+  "ELECTED",
   "BLANK",
   "DOWN",
   "STANDALONE",

@@ -56,7 +56,7 @@ test("a rollback is reported, and pages nobody", async () => {
   await set.expectWhole(pods);
 });
 
-test("a secondary that is too stale loses its vote, gets an empty volume, and has its vote back", async () => {
+test("a secondary that is out of work loses its vote, gets an empty volume once too stale, and has its vote back", async () => {
   const { primary, secondary } = await roles();
   const client = await set.clients.of(primary);
   const oldest = async () =>
@@ -64,7 +64,13 @@ test("a secondary that is too stale loses its vote, gets an empty volume, and ha
       .db("local")
       .collection("oplog.rs")
       .findOne({}, { projection: { ts: 1 } }))!["ts"];
+  await set.clients.ask(secondary, { replSetMaintenance: true });
   await set.replication(secondary, "stops");
+  await untilReported(set.lab, "db", "MajorityWritesHang", secondary);
+  await set.approve(`set-vote ${secondary}`);
+  await set.untilWrites();
+
+  // MongoDB cuts nothing from the oplog that a majority lacks, so this can happen only now.
   await set.lab.until("the primary's oplog has moved past the secondary", async () => {
     await client
       .db("shop")
@@ -75,9 +81,6 @@ test("a secondary that is too stale loses its vote, gets an empty volume, and ha
   });
   await set.replication(secondary, "resumes");
   await untilReported(set.lab, "db", "MemberTooStale", secondary);
-
-  await set.approve(`set-vote ${secondary}`);
-  await set.untilWrites();
   await set.approve(`delete ${secondary}`);
 
   await set.expectWhole(pods);

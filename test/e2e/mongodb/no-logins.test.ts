@@ -18,7 +18,7 @@ test("a server that ran alone keeps its data in a new set, a leaving member is r
   const before = `if [ $HOSTNAME = db-1 ] && [ ! -e /data/WiredTiger ]; then exec mongod --dbpath /data --bind_ip_all --wiredTigerCacheSizeGB 0.25; fi`;
   const layout: Layout = { image: await lab.image(mongodbImage), hasKeyFile: false, before };
   const clients = mongodbClients(lab, layout);
-  onTestFinished(async () => void (await clients.close()));
+  onTestFinished(() => clients.close());
   await lab.apply([mongodbSecret(layout), mongodbStatefulSet(layout), mongodbStatefulCluster(layout)]);
   await startReknit(lab, { backend: "embedded", resyncMs: 3000 });
   await untilReported(lab, "db", "NotAReplicaSet", "db-1");

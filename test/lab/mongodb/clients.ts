@@ -10,7 +10,7 @@ export interface Clients {
   primaryOfWhole(pods: string[]): Promise<string>;
   /** Shortens the election timeout and the heartbeat. */
   hasten(primary: string, electionTimeoutMillis: number): Promise<void>;
-  close(): Promise<unknown>;
+  close(): Promise<void>;
 }
 
 /** The driver as an application uses it, apart from Reknit's own way to the servers. */
@@ -24,9 +24,9 @@ export function mongodbClients(
     retryWrites: false,
     retryReads: false,
     serverMonitoringMode: "poll" as const,
-    serverSelectionTimeoutMS: 3000,
-    connectTimeoutMS: 5000,
-    socketTimeoutMS: 10_000,
+    serverSelectionTimeoutMS: 15_000,
+    connectTimeoutMS: 15_000,
+    socketTimeoutMS: 30_000,
     ...(hasKeyFile && { auth: { username: "root", password } }),
     ...(certificate && { tls: true, ...certificate, ca: certificate.cert }),
   };
@@ -65,6 +65,8 @@ export function mongodbClients(
       const settings = { ...config.settings, electionTimeoutMillis, heartbeatIntervalMillis: 500 };
       await ask(primary, { replSetReconfig: { ...config, version: config.version + 1, settings } });
     },
-    close: () => Promise.all([...clients.values()].map(async (client) => (await client).close())),
+    async close() {
+      await Promise.all([...clients.values()].map(async (client) => (await client).close()));
+    },
   };
 }

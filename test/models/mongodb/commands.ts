@@ -94,12 +94,8 @@ function readsOf(db: ReplicaSet, server: Mongod): Record<string, (command: Docum
       metrics: { repl: { stateTransition: { lastStateTransition: server.rollbacks > 0 ? "rollback" : "" } } },
     }),
     currentOp: () => ({ inprog: [], ...(server.locked && { fsyncLock: true }) }),
-    getDefaultRWConcern() {
-      const config = configOf(server);
-      const holders = votersOf(config).filter(({ arbiterOnly }) => !arbiterOnly).length;
-      const isAlone = holders < votersOf(config).length && holders <= majorityOf(config);
-      return isAlone ? {} : { defaultWriteConcern: { w: "majority" } };
-    },
+    getDefaultRWConcern: () =>
+      db.acknowledgesAlone(server) ? {} : { defaultWriteConcern: { w: "majority" } },
     dbStats: () => ({ fsUsedSize: 1, fsTotalSize: 10 }),
     find({ filter }) {
       const id = (filter as ReturnType<typeof placeOf> | undefined)?.ts.$timestamp.i;

@@ -247,6 +247,11 @@ export function replicaSetModel(now: () => number) {
     runForPrimary,
     isCommitted,
     primaries,
+    /** Whether the default write concern is w: 1, as it is where an arbiter leaves no copy to spare. */
+    acknowledgesAlone({ volume: { config } }: Mongod) {
+      const holders = votersOf(config!).filter(({ arbiterOnly }) => !arbiterOnly).length;
+      return holders < votersOf(config!).length && holders <= majorityOf(config!);
+    },
     now,
     /** Starts a new process, on the volume that this pod had before if there is one. */
     start(name: string, service = at(name).service) {

@@ -1,3 +1,4 @@
+import { seconds } from "../../../base/duration.ts";
 import { deleteObject } from "../../../engine-kit/actions.ts";
 import { merge, type PlanPart } from "../../../engine-kit/plan-parts.ts";
 import { aboutPod } from "../../../engine-kit/roster.ts";
@@ -21,9 +22,16 @@ import type { Led } from "./reconfigure.ts";
 // What can be wrong in a set that has a primary, apart from its configuration.
 
 const lagLimitSeconds = 60;
+const commitLimitSeconds = 30;
 
 function takesMajorityWrites(member: Configured): boolean {
-  return seesWriteMajority(member) && (member.view?.commitLagSeconds ?? 0) <= lagLimitSeconds;
+  return seesWriteMajority(member) && (member.view?.commitLagSeconds ?? 0) <= commitLimitSeconds;
+}
+
+/** Secondaries that answer and store nothing show only once writes have waited. After a restart, the lag overstates that. */
+export function stalledForMs(primary: Configured): number | undefined {
+  if (takesWrites(primary) || primary.locked || !seesWriteMajority(primary)) return undefined;
+  return seconds(Math.min(primary.view?.commitLagSeconds ?? 0, 3 * commitLimitSeconds));
 }
 
 /** Whether a client that asks for no write concern of its own can write. */
@@ -47,7 +55,7 @@ function explainWrites({ primary, seats }: Led): Finding[] {
   if (takesMajorityWrites(primary)) return [];
   const lacking = votersIn(seats).filter(
     (seat) =>
-      !seat.arbiter && (!seesWorking(primary, seat) || peerOf(primary, seat).lagSeconds > lagLimitSeconds),
+      !seat.arbiter && (!seesWorking(primary, seat) || peerOf(primary, seat).lagSeconds > commitLimitSeconds),
   );
   const others = primary.acknowledgesAlone ? " Other writes succeed, and have too few copies." : "";
   return [

@@ -96,6 +96,14 @@ export function blankSite({ replicas = 3, hasArbiter = false, through = (dial) =
     for (const name of wantedPods()) if (!has(pods, name)) runPod(name);
   }
 
+  /** Initiates a set of these pods, as a person or a script would. */
+  function initiate(members = wantedPods(), hostFor = (pod: string) => hostOf(pod, db.at(pod).service)) {
+    const first = db.at(members[0]!);
+    const entries = members.map((pod, _id) => ({ _id, host: hostFor(pod), arbiterOnly: pod === arbiter }));
+    changesOf(db, first)["replSetInitiate"]!({ replSetInitiate: { _id: "rs0", members: entries } });
+    first.volume.password = password;
+  }
+
   function elapse(seconds: number) {
     for (let second = 0; second < seconds; second++) {
       site.advance(1000);
@@ -150,12 +158,10 @@ export function blankSite({ replicas = 3, hasArbiter = false, through = (dial) =
       kubernetes.remove(claims, `data-${name}`);
       runPod(name);
     },
-    /** Initiates a set of these pods as a person or a script would, and waits for its primary. */
-    form(members = wantedPods(), hostFor = hostOf) {
-      const first = db.at(members[0]!);
-      const entries = members.map((pod, _id) => ({ _id, host: hostFor(pod), arbiterOnly: pod === arbiter }));
-      changesOf(db, first)["replSetInitiate"]!({ replSetInitiate: { _id: "rs0", members: entries } });
-      first.volume.password = password;
+    initiate,
+    /** Also waits for its primary, and has it take a write. */
+    form(...how: Parameters<typeof initiate>) {
+      initiate(...how);
       elapse(electionSeconds + 1);
       db.write();
     },
