@@ -13,6 +13,7 @@ export interface Rule {
 
 const redis = "shared/engines/redis-sentinel";
 const mysql = "shared/engines/mysql-group-replication";
+const mongodb = "shared/engines/mongodb/plan";
 const notReadyIsNoProof = {
   file: "shared/engine-kit/dead-nodes.ts",
   text: "Boolean(node?.outOfService ?? node?.deleted)",
@@ -231,6 +232,41 @@ export const rules: Record<string, Rule> = {
     without: "return;",
     world: "retention",
     seed: 1795,
+  },
+  "mongodb-force-needs-a-witness-of-each-write": {
+    file: `${mongodb}/force.ts`,
+    text: "unaccounted < writeMajority &&",
+    without: "",
+    world: "mongodb",
+    seed: 0,
+  },
+  "mongodb-force-waits-for-laggards": {
+    file: `${mongodb}/force.ts`,
+    text: "&& behind.length < majorityOf(kept)",
+    without: "",
+    world: "mongodb",
+    seed: 0,
+  },
+  "mongodb-initiation-asks-beside-old-data": {
+    file: `${mongodb}/initiate.ts`,
+    text: "const risk = riskOfInitiating(others, situation);",
+    without: "const risk = undefined;",
+    world: "mongodb",
+    seed: 0,
+  },
+  "mongodb-resync-needs-approval": {
+    file: `${mongodb}/health.ts`,
+    text: "if (claims.length > 0 && standing.length === 0)",
+    without: "if (true)",
+    world: "mongodb",
+    seed: 0,
+  },
+  "mongodb-stalled-commits-are-an-outage": {
+    file: `${mongodb}/health.ts`,
+    text: "?? 0) <= commitLimitSeconds",
+    without: "?? 0) >= 0",
+    world: "mongodb",
+    seed: 0,
   },
 };
 

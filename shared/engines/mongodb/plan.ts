@@ -46,7 +46,7 @@ type State =
   | { kind: "no-primary" };
 
 /** Kubernetes sends no event for an election or the end of a sync. */
-const lookAgainMs = { writesDown: seconds(1), otherwise: seconds(3) };
+const lookAgainMs = { writesDown: seconds(2), otherwise: seconds(5) };
 
 /** The first state that fits wins. docs/engines/mongodb.md lists them in the same order. */
 function classify(situation: Situation): State {

@@ -68,6 +68,7 @@ export const statusSchema = z
 
 /** A tag changes in the same step as the vote, and outlives Reknit's own memory. */
 export const owedPriorityTag = "reknitPriority";
+const prioritySchema = z.coerce.number().optional();
 
 const rawEntrySchema = z.looseObject({
   _id: z.int(),
@@ -106,7 +107,7 @@ export const configSchema = rawConfigSchema.transform(({ config }): Config => ({
     priority: entry.priority,
     arbiter: entry.arbiterOnly || undefined,
     delayed: Boolean(entry.secondaryDelaySecs ?? entry.slaveDelay) || undefined,
-    owedPriority: z.coerce.number().safeParse(entry.tags[owedPriorityTag]).data,
+    owedPriority: prioritySchema.safeParse(entry.tags[owedPriorityTag]).data,
   })),
 }));
 

@@ -67,6 +67,11 @@ export interface Mongod {
 export const electionSeconds = 10;
 const syncSeconds = 3;
 
+/** The simulation looks the same few hosts up millions of times. */
+const parsedHosts = new Map<string, string[]>();
+const labelsOf = (host: string) =>
+  parsedHosts.get(host) ?? parsedHosts.set(host, host.split(/[.:]/)).get(host)!;
+
 const votes = (entry: Entry) => entry.votes > 0 && !entry.newlyAdded;
 export const votersOf = (config: Config) => config.members.filter(votes);
 export const majorityOf = (config: Config) => Math.floor(votersOf(config).length / 2) + 1;
@@ -92,7 +97,7 @@ export function replicaSetModel(now: () => number) {
   const at = (name: string) => servers.get(name)!;
 
   function resolve(host: string) {
-    const [name = "", service] = host.split(/[.:]/);
+    const [name = "", service] = labelsOf(host);
     const named = servers.get(name);
     if (named) return named.service === service ? named : undefined;
     return [...servers.values()].find(({ ip }) => host.startsWith(`${ip}:`));

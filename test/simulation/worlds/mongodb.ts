@@ -29,7 +29,7 @@ const setIdsOf = ({ db }: Site) =>
 export function mongodbWorld(stage: Stage): World {
   const { dice } = stage;
   const hasArbiter = dice.chance(0.15);
-  const replicas = hasArbiter ? 2 : dice.pick([2, 3, 3, 3, 4, 4, 5, 6]);
+  const replicas = hasArbiter ? 2 : dice.pick([2, 2, 3, 3, 3, 3, 4, 4, 5, 6]);
   const site = blankSite({ replicas, hasArbiter, through: overTheWire });
   const { db } = site;
   const startsWhole = dice.chance(0.85);
@@ -68,7 +68,8 @@ export function mongodbWorld(stage: Stage): World {
 
   return {
     site,
-    engines: { mongodb: ambushed(site.engines!["mongodb"]!, stage) },
+    // No fault here touches a Service, and other worlds judge that concern.
+    engines: { mongodb: ambushed({ ...site.engines!["mongodb"]!, services: undefined }, stage) },
     startsWhole,
     faults: faultsOf(site, stage, rival),
     tick() {
@@ -189,9 +190,10 @@ function faultsOf(site: Site, stage: Stage, rival: { hasInitiated: boolean }): W
 
   function loseEveryVolume() {
     if (away.size > 0 || !dice.chance(0.2)) return false;
-    for (const pod of db.servers.keys()) loseVolume(pod);
+    const lost = dice.chance(0.5) ? [...db.servers.keys()] : site.wantedPods();
+    lost.forEach(loseVolume);
     control();
-    return "all";
+    return lost.join();
   }
 
   /** As Bitnami's start script does when it finds no primary. */
@@ -250,7 +252,7 @@ function faultsOf(site: Site, stage: Stage, rival: { hasInitiated: boolean }): W
     ),
     "MongoDB pod evicted": on((pod) => keepDown(pod, site.deletePod)),
     "MongoDB pod lost with its volume": on((pod) => canSpareVolumeOf(pod) && keepDown(pod, loseVolume)),
-    "every MongoDB volume lost": loseEveryVolume,
+    "the volume of every MongoDB pod is lost": loseEveryVolume,
     "pod 0 loses its volume, and starts a second set": startSecondSet,
     "mongod cut off from its peers": on((pod) => during(pod, { side: 1 }, { side: 0 })),
     "mongod cut off from Reknit": on((pod) => during(pod, { answers: false }, { answers: true })),
