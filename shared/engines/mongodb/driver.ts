@@ -4,7 +4,7 @@ import { BSON, MongoClient as Driver, MongoServerError } from "mongodb";
 import { makeConnection, performInitialHandshake } from "mongodb/lib/cmap/connect.js";
 import { MongoClientAuthProviders } from "mongodb/lib/mongo_client_auth_providers.js";
 import { ns } from "mongodb/lib/utils.js";
-import { AccessDenied, WrongPassword } from "../../base/errors.ts";
+import { AccessDenied, messageOf, WrongPassword } from "../../base/errors.ts";
 import type { Context, Credentials } from "../../engine-kit/concern.ts";
 import { lossOf } from "../../engine-kit/connection-loss.ts";
 import { overTls } from "../../engine-kit/tls.ts";
@@ -58,7 +58,11 @@ export async function connect(
     return { client: { command } };
   } catch (error) {
     if (error instanceof WrongPassword) return { client: { command }, refusal: error };
-    throw error;
+    // A server that requires TLS hangs up without a word.
+    const mayNeedTls = !tls && /closed|reset/i.test(messageOf(error));
+    throw mayNeedTls
+      ? new Error("the server closed the connection. If it requires TLS, set members.tls")
+      : error;
   }
 }
 

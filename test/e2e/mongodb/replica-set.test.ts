@@ -114,7 +114,7 @@ test("a wrong password and a missing TLS setting are reported, and change nothin
   await set.edit({ mongodb: { members: { credentials: { passwordKey: "key" } } } });
   await untilReported(set.lab, "db", "AccessDenied", "error 18");
   await set.edit({ mongodb: { members: { credentials: { passwordKey: "password" }, tls: null } } });
-  await untilReported(set.lab, "db", "MemberUnreachable");
+  await untilReported(set.lab, "db", "MemberUnreachable", "set members.tls");
   await set.edit({ mongodb: { members: { tls: { secret: "db" } } } });
 
   await set.expectWhole(three);

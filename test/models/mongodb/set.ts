@@ -97,9 +97,10 @@ export function replicaSetModel(now: () => number) {
   const at = (name: string) => servers.get(name)!;
 
   function resolve(host: string) {
-    const [name = "", service] = labelsOf(host);
+    const [name = "", service, namespace] = labelsOf(host);
     const named = servers.get(name);
-    if (named) return named.service === service ? named : undefined;
+    if (named)
+      return named.service === service && (namespace === "shop" || namespace === "27017") ? named : undefined;
     return [...servers.values()].find(({ ip }) => host.startsWith(`${ip}:`));
   }
 

@@ -70,7 +70,7 @@ export function forceQuorum(seats: Seat[], gone: Seat[], situation: Situation): 
   const advice = gone.every(({ scaledAway }) => scaledAway) ? "Scaling back up" : "Bringing them back";
   const message = `No majority is left without ${namesOf(gone)}. ${advice} with their volumes loses nothing.`;
   const findings = [finding("QuorumLost", message)];
-  if (kept.some(({ member }) => !member)) return { findings };
+  if (kept.some(({ member, scaledAway }) => !member || scaledAway)) return { findings };
   const doubt =
     !keepsEveryMajorityWrite(kept, gone, situation) &&
     `Writes that a majority acknowledged may be only on ${namesOf(gone)}, and would be lost. Do not start those members on their old volumes afterwards, since they could elect a second primary.`;

@@ -19,7 +19,7 @@ export function firstLabelOf(host: string): string {
   return parse(host).labels[0] ?? "";
 }
 
-export function isIpAddress(host: string): boolean {
+function isIpAddress(host: string): boolean {
   return /^(\d+\.\d+\.\d+\.\d+|\[.*\])(:\d+)?$/.test(host);
 }
 
@@ -33,10 +33,9 @@ function serviceOf(pod: string, { seen: { group } }: MongodbSnapshot): string | 
 /** Whether only a pod of this namespace can ever have had this name. */
 export function isLocalName(host: string, { cluster }: MongodbSnapshot): boolean {
   const [, service, namespace = cluster.namespace, svc = "svc"] = parse(host).labels;
-  // A name such as db-0.shop.svc is a Service's, which may lead anywhere.
-  return (
-    !isIpAddress(host) && service !== cluster.namespace && namespace === cluster.namespace && svc === "svc"
-  );
+  // A name such as db-0 or db-0.shop.svc is a Service's, which may lead anywhere.
+  if (isIpAddress(host) || service === undefined || service === cluster.namespace) return false;
+  return namespace === cluster.namespace && svc === "svc";
 }
 
 /** Whether this is a DNS name that Kubernetes gives to the pod now. */

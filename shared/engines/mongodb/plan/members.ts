@@ -7,7 +7,7 @@ import type { Metadata, Pod, StatefulSet } from "../../../kubernetes/objects.ts"
 import { isLive, wantedPodNames, withoutOrdinal } from "../../../kubernetes/pod-state.ts";
 import type { Witness } from "../commands.ts";
 import type { Config, Entry, MongodbSnapshot, Optime, Server, State } from "../snapshot.ts";
-import { firstLabelOf, isIpAddress, isLocalName, isNameOf } from "./hosts.ts";
+import { firstLabelOf, isLocalName, isNameOf } from "./hosts.ts";
 
 /** A server that answered. */
 export interface Member extends Server {
@@ -75,7 +75,9 @@ export function seatsOf({ members: entries }: Config, situation: Situation): Sea
     if (seat && !another)
       Object.assign(seat, { name, oldName: isLocalName(seat.host, situation) ? "proven" : "guessed" });
   }
-  const addresses = seats.filter(({ name, host }) => !name && isIpAddress(host));
+  const addresses = seats.filter(
+    (seat) => !seat.name && !members.some((member) => seesWorking(member, seat)),
+  );
   const left = members.filter((member) => isLost(member) && member.state === "REMOVED");
   if (addresses.length === left.length)
     addresses.forEach((seat, index) => Object.assign(seat, { name: left[index]?.name, oldName: "guessed" }));

@@ -47,9 +47,11 @@ export function changesOf(led: Led): PlanPart {
     .filter(({ scaledAway }) => scaledAway)
     .toSorted((a, b) => Number(seesWorking(primary, a)) - Number(seesWorking(primary, b)) || b.id - a.id);
   const staying = seats.filter(({ scaledAway }) => !scaledAway);
+  // A set that is scaled to zero is only stopped, and starts again as it was.
+  const isStopping = staying.every(({ arbiter }) => arbiter);
   return merge(
     ...staying.map((seat) => rename(seat, led)),
-    ...leaving.map((seat) => remove(seat, led)),
+    ...leaving.map((seat) => (isStopping ? {} : remove(seat, led))),
     ...staying.map((seat) => restoreVote(seat, led)),
     ...unlisted.map((member) => add(member, led)),
     unblockWrites(led),

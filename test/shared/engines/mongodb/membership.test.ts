@@ -72,6 +72,18 @@ describe("with a primary", () => {
     expect([site.wire.sent, site.membership().failing]).toEqual([[], undefined]);
   });
 
+  test("leaves the configuration as it is while the set is scaled to zero, pod by pod", async () => {
+    const site = await healthySite({ replicas: 4 });
+    site.kubernetes.put(statefulSets, { metadata: { name: "db" }, spec: { replicas: 0 } });
+
+    for (const pod of site.wantedPods().toReversed()) {
+      site.deletePod(pod);
+      await site.run(12, 4);
+    }
+
+    expect([site.wire.sent, site.membership().state]).toEqual([[], "ScaledToZero"]);
+  });
+
   test("removes no member that is only down, or that is none of the pods", async () => {
     const site = await healthySite({ replicas: 4 });
     const { config } = site.db.at("db-0").volume;
@@ -109,14 +121,17 @@ describe("with a primary", () => {
     expect([site.isWhole(), site.wire.sent.join()]).toEqual([true, expect.not.stringContaining("force")]);
   });
 
-  test("asks before it replaces a name from outside the cluster", async () => {
-    const site = await healthySite();
-    site.db.at("db-0").volume.config!.members[2]!.host = "db-2.mongo.example.com:27017";
+  test.each(["db-2.mongo.example.com", "db-2.db.staging.svc", "db-2", "legacy-c"])(
+    "asks before it replaces the name %s, which may be another server's",
+    async (name) => {
+      const site = await healthySite();
+      site.db.at("db-0").volume.config!.members[2]!.host = `${name}:27017`;
 
-    await site.run(3);
+      await site.run(3);
 
-    expect([site.wire.sent, site.risks()]).toEqual([[], expect.stringContaining("Nothing proves")]);
-  });
+      expect([site.wire.sent, site.risks()]).toEqual([[], expect.stringContaining("Nothing proves")]);
+    },
+  );
 
   test("mongodb-kubernetes-operator#933: reports an unlisted arbiter, and leaves the write concern to a person", async () => {
     const site = blankSite({ replicas: 2, hasArbiter: true });
