@@ -256,7 +256,7 @@ export const rules: Record<string, Rule> = {
   },
   "mongodb-resync-needs-approval": {
     file: `${mongodb}/health.ts`,
-    text: "if (claims.length > 0 && standing.length === 0)",
+    text: "if (hasBegun)",
     without: "if (true)",
     world: "mongodb",
     seed: 0,

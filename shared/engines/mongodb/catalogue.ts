@@ -93,8 +93,8 @@ export const finding = defineFindings({
     minutes(60),
   ),
   OutsideMemberDown: warning(
-    "The configuration lists a member that is down and is none of the selected pods. Reknit never removes such a member.",
-    "Bring it back, or remove it with rs.remove.",
+    "The configuration lists a member that is down and is none of the selected pods.",
+    "Bring it back. If it is gone for good, approve its removal, or run rs.remove.",
   ),
   MajorityWritesHang: criticalIfItLasts(
     "There is a primary, and too few members keep up with it to acknowledge a majority write.",

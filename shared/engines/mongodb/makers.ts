@@ -29,3 +29,8 @@ export function hasOperator({ pods, statefulSets }: Group): boolean {
 export function isMeantAsArbiter({ name, labels }: { name: string; labels: Labels }): boolean {
   return labels[component] === "arbiter" || /-arb(iter)?-\d+$/.test(name);
 }
+
+/** Bitnami's chart and Percona's operator keep such members in StatefulSets of their own. */
+export function isMeantAsPassive({ labels }: { labels: Labels }): boolean {
+  return ["hidden", "nonVoting"].includes(labels[component] ?? "");
+}

@@ -7,7 +7,7 @@ import { brokenBy, merge, notReady, type PlanPart } from "../../engine-kit/plan-
 import { aboutPod, absenceFinding, absentMember } from "../../engine-kit/roster.ts";
 import type { Loss, Plan, Member as Row } from "../../model/plan.ts";
 import { finding } from "./catalogue.ts";
-import { hasOperator } from "./makers.ts";
+import { hasOperator, isMeantAsArbiter } from "./makers.ts";
 import { areRemoved, forceNames, forceQuorum, goneSeats } from "./plan/force.ts";
 import { checkHealth, stalledForMs, takesWrites } from "./plan/health.ts";
 import { createFirstUser, idleClaims, initiate } from "./plan/initiate.ts";
@@ -33,6 +33,7 @@ import { withSwitchover } from "./plan/switchover.ts";
 import type { Memory, MongodbSnapshot } from "./snapshot.ts";
 
 type State =
+  | { kind: "scaled-to-zero" }
   | { kind: "nobody-answers" }
   | { kind: "sharded"; parts: Member[] }
   | { kind: "two-sets"; sides: Member[][] }
@@ -51,7 +52,9 @@ const lookAgainMs = { writesDown: seconds(2), otherwise: seconds(5) };
 /** The first state that fits wins. docs/engines/mongodb.md lists them in the same order. */
 function classify(situation: Situation): State {
   const { members, absent, memory } = situation;
-  if (members.length === 0) return { kind: "nobody-answers" };
+  if (isScaledToZero(situation)) return { kind: "scaled-to-zero" };
+  // An arbiter answers without a login, and shows neither the configuration nor any data.
+  if (members.every(({ state, config }) => state === "ARBITER" && !config)) return { kind: "nobody-answers" };
   const parts = members.filter(({ state }) => state === "SHARDED");
   if (parts.length > 0) return { kind: "sharded", parts };
 
@@ -89,6 +92,8 @@ function decide(state: State, situation: Situation): Plan<never> {
   const { members, absent } = situation;
   const unlessOperator = (part: PlanPart): PlanPart => leaveToOperator(part, situation);
   switch (state.kind) {
+    case "scaled-to-zero":
+      return notReady("ScaledToZero", "The StatefulSet is scaled to zero.");
     case "nobody-answers":
       return nobodyAnswers(situation);
     case "sharded": {
@@ -198,11 +203,18 @@ function leaveToOperator(part: PlanPart, { spec, seen }: Situation): PlanPart {
   return { findings: [...(part.findings ?? []), finding("LeftToOperator", message)] };
 }
 
-function nobodyAnswers({ absent, seen }: Situation): Plan<never> {
+/** An arbiter has a StatefulSet of its own, which may stay up. */
+function isScaledToZero({ seen: { group } }: Situation): boolean {
+  const holders = group.statefulSets.filter(
+    ({ metadata, spec }) =>
+      !isMeantAsArbiter({ name: `${metadata.name}-0`, labels: spec.template.metadata.labels }),
+  );
+  return holders.length > 0 && holders.every(({ spec }) => spec.replicas === 0);
+}
+
+function nobodyAnswers({ members, absent, seen }: Situation): Plan<never> {
   if (isFromFiles(Object.values(seen.servers))) return notReady("Unknown", "Files cannot show the set.");
-  if (absent.length > 0) return notReady("Unknown", "No server answers.");
-  if (seen.group.statefulSets.length > 0)
-    return notReady("ScaledToZero", "The StatefulSet is scaled to zero.");
+  if (members.length + absent.length > 0) return notReady("Unknown", "No server with data answers.");
   const message = "spec.mongodb.members.selector matches no pod. Check it against the pods' labels.";
   return brokenBy(commonFinding("NoPods", message), "The selector matches no pod.");
 }
@@ -232,16 +244,32 @@ function explainPods(situation: Situation): PlanPart {
     .map(({ name }) =>
       finding("NotAReplicaSet", `The server in ${name} was started without --replSet.`, aboutPod(name)),
     );
+  const stale = members
+    .filter(({ tooStale }) => tooStale)
+    .map(({ name }) =>
+      finding(
+        "MemberTooStale",
+        `${name} has fallen further behind than the others' oplogs reach, and cannot catch up.`,
+        aboutPod(name),
+      ),
+    );
   return {
-    findings: [...absent.filter(({ name }) => !isScaledAway(name, situation)).map(absenceFinding), ...alone],
+    findings: [
+      ...stale,
+      ...absent.filter(({ name }) => !isScaledAway(name, situation)).map(absenceFinding),
+      ...alone,
+    ],
   };
 }
 
-function memoryAfter(state: State, { memory }: Situation): Memory {
+function memoryAfter(state: State, { memory, members }: Situation): Memory {
+  // A loss is judged only with a primary, so an id that is known stays until then.
+  if (state.kind === "primary-unseen") return { setId: state.witness.config.setId, ...memory };
   if (state.kind !== "has-primary") return memory;
   const { config, process } = state.led.primary;
   return {
     setId: config.setId,
+    emptying: members.find((member) => member.process === memory.emptying)?.process,
     switchoverTo: memory.switchoverTo === process ? undefined : memory.switchoverTo,
   };
 }

@@ -76,6 +76,7 @@ const rawEntrySchema = z.looseObject({
   votes: z.int(),
   priority: z.number(),
   arbiterOnly: z.boolean(),
+  hidden: z.boolean().optional(),
   secondaryDelaySecs: z.number().optional(),
   /** Its name in 4.4. */
   slaveDelay: z.number().optional(),
@@ -106,6 +107,7 @@ export const configSchema = rawConfigSchema.transform(({ config }): Config => ({
     votes: entry.votes,
     priority: entry.priority,
     arbiter: entry.arbiterOnly || undefined,
+    hidden: entry.hidden || undefined,
     delayed: Boolean(entry.secondaryDelaySecs ?? entry.slaveDelay) || undefined,
     owedPriority: prioritySchema.safeParse(entry.tags[owedPriorityTag]).data,
   })),

@@ -38,6 +38,7 @@ const entrySchema = z.object({
   votes: z.int(),
   priority: z.number(),
   arbiter: z.boolean().optional(),
+  hidden: z.boolean().optional(),
   delayed: z.boolean().optional(),
   /** The priority that Reknit is to give it once it has caught up and votes. It is kept in one of the member's tags. */
   owedPriority: z.number().optional(),
@@ -105,6 +106,8 @@ export const memorySchema = z.object({
   setId: z.string().optional(),
   /** Reknit has initiated the set and has yet to log in to it, so the first user is Reknit's to create. */
   initiated: z.boolean().optional(),
+  /** The process whose volume a person has agreed to give up, until it has ended. */
+  emptying: z.string().optional(),
   /** The process that the last switchover was to, until it is the primary. */
   switchoverTo: z.string().optional(),
 });

@@ -20,7 +20,9 @@ export const mongodbSpecSchema = z
       ),
     clusterDomain: objectNameSchema
       .optional()
-      .describe("The domain in the host names that Reknit gives to members, if not cluster.local."),
+      .describe(
+        "The cluster's DNS domain. By default it is the one in the members' names, or else cluster.local.",
+      ),
     configuredBy: z
       .enum(["reknit", "operator"])
       .optional()

@@ -97,7 +97,8 @@ export function replicaSetModel(now: () => number) {
   const at = (name: string) => servers.get(name)!;
 
   function resolve(host: string) {
-    const [name = "", service, namespace] = labelsOf(host);
+    const [name = "", service, namespace, , domain] = labelsOf(host);
+    if (domain === "dr") return undefined;
     const named = servers.get(name);
     if (named)
       return named.service === service && (namespace === "shop" || namespace === "27017") ? named : undefined;

@@ -1,5 +1,5 @@
 import { seconds } from "../../../base/duration.ts";
-import { deleteObject } from "../../../engine-kit/actions.ts";
+import { deleteObject, remember } from "../../../engine-kit/actions.ts";
 import { merge, type PlanPart } from "../../../engine-kit/plan-parts.ts";
 import { aboutPod } from "../../../engine-kit/roster.ts";
 import type { Action, Finding, Repair } from "../../../model/plan.ts";
@@ -72,14 +72,9 @@ function explainSeat(seat: Seat, { primary }: Led): Finding | undefined {
     return finding("OutsideMemberDown", `The member ${host} is down, and is none of the selected pods.`, {
       target: { kind: "Member", name: host },
     });
-  if (!member || seat.scaledAway || seat.oldName || member.state === "STANDALONE") return undefined;
+  if (!member || seat.scaledAway || seat.oldName || member.tooStale || member.state === "STANDALONE")
+    return undefined;
   const { name, state } = member;
-  if (member.tooStale)
-    return finding(
-      "MemberTooStale",
-      `${name} has fallen further behind than the others' oplogs reach, and cannot catch up.`,
-      aboutPod(name),
-    );
   if (state === "STARTUP2") return finding("MemberSyncing", `${name} is copying the data.`, aboutPod(name));
   if (!["PRIMARY", "SECONDARY", "ARBITER"].includes(state) || !seesWorking(primary, seat)) {
     const message = `${name} is ${state}, and the primary sees it as ${peerOf(primary, seat).state}.`;
@@ -118,13 +113,16 @@ function resync(member: Member, { primary, situation }: Led): Repair[] {
     ...standing.map((metadata) => deleteObject("PersistentVolumeClaim", { metadata }, reason)),
     deleteObject("Pod", pod, reason),
   ].map(witnessed);
-  const repair = { id: `resync/${name}`, process: member.process, actions };
+  const repair = { id: `resync/${name}`, process: member.process };
+  const { cluster, memory } = situation;
   // A claim that has been deleted stays until its pod has gone.
-  if (claims.length > 0 && standing.length === 0) return [{ ...repair, resumes: true }];
-  return [
-    {
-      ...repair,
-      risk: `This deletes the data of ${name}, with any writes that only it holds. Copy its volume first if you may need them.`,
-    },
-  ];
+  const hasBegun = memory.emptying === member.process && standing.length < claims.length;
+  if (hasBegun) return [{ ...repair, actions, resumes: true }];
+  const intent = remember(
+    cluster,
+    { ...memory, emptying: member.process },
+    `Record that ${name} is to be emptied.`,
+  );
+  const risk = `This deletes the data of ${name}, with any writes that only it holds. Copy its volume first if you may need them.`;
+  return [{ ...repair, actions: [intent, ...actions], risk }];
 }

@@ -4,7 +4,7 @@ import type { PlanPart } from "../../../engine-kit/plan-parts.ts";
 import { claimsMountedBy } from "../../../kubernetes/declared.ts";
 import { finding } from "../catalogue.ts";
 import type { Command } from "../commands.ts";
-import { isBitnami, isMeantAsArbiter } from "../makers.ts";
+import { isBitnami, isMeantAsArbiter, isMeantAsPassive } from "../makers.ts";
 import { hostOf } from "./hosts.ts";
 import {
   isConfigured,
@@ -57,6 +57,8 @@ export function initiate(situation: Situation): PlanPart {
   if (seats.length < members.length)
     return notYet("A pod has no stable name. Give its StatefulSet a serviceName.");
   if (!first) return notYet("Every pod is an arbiter. Check the selector.");
+  if (members.some(({ pod }) => isMeantAsPassive(pod.metadata)))
+    return notYet("A pod is meant to be hidden or to have no vote, so run rs.initiate yourself.");
   if (members.length > mostVoters)
     return notYet(`Only ${mostVoters} members can vote. Start with that many, and scale up afterwards.`);
 

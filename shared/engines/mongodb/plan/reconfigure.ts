@@ -4,8 +4,8 @@ import { aboutPod } from "../../../engine-kit/roster.ts";
 import type { Repair, Target } from "../../../model/plan.ts";
 import { finding } from "../catalogue.ts";
 import type { Command, Vote } from "../commands.ts";
-import { isMeantAsArbiter } from "../makers.ts";
-import { hostOf, isNameOf } from "./hosts.ts";
+import { isMeantAsArbiter, isMeantAsPassive } from "../makers.ts";
+import { firstLabelOf, hostOf, isLocalName, isNameOf } from "./hosts.ts";
 import { mostVoters } from "./initiate.ts";
 import {
   type Configured,
@@ -48,13 +48,14 @@ export function changesOf(led: Led): PlanPart {
     .toSorted((a, b) => Number(seesWorking(primary, a)) - Number(seesWorking(primary, b)) || b.id - a.id);
   const staying = seats.filter(({ scaledAway }) => !scaledAway);
   // A set that is scaled to zero is only stopped, and starts again as it was.
-  const isStopping = staying.every(({ arbiter }) => arbiter);
+  const isStopping = !staying.some(({ name, priority }) => name && priority > 0);
   return merge(
+    unblockWrites(led),
     ...staying.map((seat) => rename(seat, led)),
     ...leaving.map((seat) => (isStopping ? {} : remove(seat, led))),
     ...staying.map((seat) => restoreVote(seat, led)),
     ...unlisted.map((member) => add(member, led)),
-    unblockWrites(led),
+    ...staying.map((seat) => removeOrphan(seat, led)),
   );
 }
 
@@ -89,14 +90,11 @@ function rename(seat: Seat, { primary, situation }: Led): PlanPart {
   };
 }
 
-function remove(seat: Seat, { primary, seats, situation }: Led): PlanPart {
-  const name = titleOf(seat);
-  const reason = `${name} was scaled away, and the configuration still lists it.`;
-  const findings = [finding("MemberScaledAway", reason, aboutPod(name))];
+function removal(seat: Seat, reason: string, { primary, seats }: Led): Repair | undefined {
   const rest = seats.filter((other) => other !== seat);
   const working = votersIn(rest).filter((other) => seesWorking(primary, other));
   // A primary cannot remove itself. It hands over as its pod ends.
-  if (seat.member === primary || working.length < majorityOf(rest)) return { findings };
+  if (seat.member === primary || working.length < majorityOf(rest)) return undefined;
   const command: Command = {
     verb: "remove-member",
     target: targetFor(seat),
@@ -104,18 +102,44 @@ function remove(seat: Seat, { primary, seats, situation }: Led): PlanPart {
     on: witness(primary),
     id: seat.id,
   };
+  return { id: `remove/${titleOf(seat)}`, actions: [command] };
+}
+
+function remove(seat: Seat, led: Led): PlanPart {
+  const { primary, situation } = led;
+  const name = titleOf(seat);
+  const reason = `${name} was scaled away, and the configuration still lists it.`;
+  const findings = [finding("MemberScaledAway", reason, aboutPod(name))];
+  // Either the primary has yet to notice, or this is some other server.
+  const outlivesPod =
+    seesWorking(primary, seat) && !situation.seen.group.pods.some(({ metadata }) => metadata.name === name);
+  const repair = outlivesPod ? undefined : removal(seat, reason, led);
+  if (!repair) return { findings };
+  const isPassive =
+    seat.hidden ??
+    seat.delayed ??
+    (!seat.arbiter && seat.votes > 0 && (seat.owedPriority ?? seat.priority) === 0);
+  const risk = isPassive
+    ? `${name} is set up never to be the primary. If it is scaled up again, Reknit adds it as an ordinary member.`
+    : undefined;
   // The breaker counts removals that were undone, and not those that follow another change of scale.
   const { uid, generation } = makerOf(name, situation)?.metadata ?? {};
-  return {
-    findings,
-    repairs: [{ id: `remove/${name}`, process: `${uid}/${generation}`, actions: [command] }],
-  };
+  return { findings, repairs: [{ ...repair, process: `${uid}/${generation}`, risk }] };
+}
+
+/** A member whose whole StatefulSet has gone, as an arbiter's does when it is switched off, looks like one that is not selected. */
+function removeOrphan(seat: Seat, led: Led): PlanPart {
+  const { primary, situation } = led;
+  const isOrphan = !seat.name && isLocalName(seat.host, situation) && peerOf(primary, seat).state === "DOWN";
+  const repair = isOrphan && removal(seat, `${seat.host} is down, and is none of the selected pods.`, led);
+  const risk = `If pod ${firstLabelOf(seat.host)} exists outside the selector, it will no longer be a member when it returns.`;
+  return repair ? { repairs: [{ ...repair, risk }] } : {};
 }
 
 function add(member: Member, led: Led): PlanPart {
   const { primary, seats, situation } = led;
   const { name, state } = member;
-  if (state !== "BLANK" && state !== "REMOVED") return {};
+  if (state === "STANDALONE") return {};
   if (situation.seen.inHistory[name] === false) {
     // MongoDB would roll those writes back, or crash if a majority had acknowledged them.
     const message = `${name} is not in the configuration, and its last write is not in the primary's oplog. It may hold writes that the set lacks, so Reknit does not add it as it is.`;
@@ -147,6 +171,9 @@ function add(member: Member, led: Led): PlanPart {
 
 function whyNotAdd(member: Member, { primary, seats, situation }: Led): string | undefined {
   const { name, setName = primary.config.name } = member;
+  if (member.me) return `It takes itself for the member ${member.me}, so it has not heard from the primary.`;
+  if (isMeantAsPassive(member.pod.metadata))
+    return "It is meant to be hidden or to have no vote, so add it by hand with rs.add.";
   if (isMeantAsArbiter(member.pod.metadata))
     return "It is an arbiter, which can change the default write concern. Choose one with setDefaultRWConcern, and then run rs.addArb.";
   if (setName !== primary.config.name)

@@ -95,6 +95,74 @@ describe("with a primary", () => {
     expect([site.wire.sent, site.findingCodes()]).toEqual([[], ["OutsideMemberDown", "MemberNotRunning"]]);
   });
 
+  test("takes no member of another Kubernetes cluster for a pod that was scaled away", async () => {
+    const site = await healthySite();
+    site.listed().push({ ...site.listed()[0]!, _id: 9, host: "db-3.db.shop.svc.dr.local:27017" });
+
+    await site.run(3);
+
+    expect([site.wire.sent, site.findingCodes()]).toEqual([[], ["OutsideMemberDown"]]);
+  });
+
+  test("removes no member that the primary still sees at work after its pod has gone", async () => {
+    const site = await healthySite({ replicas: 4 });
+    site.scale(3);
+    site.db.start("db-3");
+
+    await site.run(3);
+
+    expect(site.wire.sent).toEqual([]);
+  });
+
+  test("removes nobody while a scale to zero leaves only a member that cannot lead", async () => {
+    const site = await healthySite();
+    site.listed().push({ ...site.listed()[0]!, _id: 9, priority: 0, host: hostOf("db-hidden-0") });
+    site.runPod("db-hidden-0");
+    const template = { metadata: { labels: { app: "db" } } };
+    site.kubernetes.put(statefulSets, { metadata: { name: "db-hidden" }, spec: { replicas: 1, template } });
+    site.kubernetes.put(statefulSets, { metadata: { name: "db" }, spec: { replicas: 0 } });
+
+    await site.run(6);
+
+    expect(site.wire.sent).toEqual([]);
+  });
+
+  test("asks before it removes a member that is set up never to lead", async () => {
+    const site = await healthySite({ replicas: 4 });
+    site.listed()[3]!.priority = 0;
+    site.scale(3);
+
+    await site.run(3);
+
+    expect([site.wire.sent, site.risks()]).toEqual([[], expect.stringContaining("as an ordinary member")]);
+  });
+
+  test("does not add a chart's hidden pod as an ordinary member", async () => {
+    const site = await healthySite();
+    site.scale(4);
+    site.kubernetes.put(pods, {
+      metadata: { name: "db-3", labels: { "app.kubernetes.io/component": "hidden" } },
+    });
+
+    await site.run(3);
+
+    expect([site.wire.sent, site.message("MemberNotListed")]).toEqual([
+      [],
+      expect.stringContaining("hidden"),
+    ]);
+  });
+
+  test("reports a secondary that has not heard of its removal", async () => {
+    const site = await healthySite({ replicas: 4 });
+    site.db.at("db-3").side = 1;
+    const { volume } = site.db.at("db-0");
+    volume.config = { ...volume.config!, version: 2, members: site.listed().slice(0, 3) };
+
+    await site.run(2);
+
+    expect([site.wire.sent, site.findingCodes()]).toEqual([[], ["MemberNotListed"]]);
+  });
+
   test("adds no blank pod that may be a member under an outside name", async () => {
     const site = await healthySite();
     site.db.at("db-0").volume.config!.members[2]!.host = "mongo-c.example.com:27017";
@@ -180,6 +248,44 @@ describe("a set with an arbiter", () => {
     expect([site.listed()[1]!.tags, site.membership().state]).toEqual([{}, "Healthy"]);
   });
 
+  test("offers to remove an arbiter whose StatefulSet has been deleted", async () => {
+    const site = await healthySite({ hasArbiter: true });
+    site.kubernetes.remove(statefulSets, "db-arbiter");
+    site.deletePod(arbiter);
+    await site.run(2);
+    expect(site.wire.sent).toEqual([]);
+
+    site.approve();
+    await site.run(2);
+
+    expect([site.listed().length, site.membership().state]).toEqual([3, "Healthy"]);
+  });
+
+  test("offers to take a vote away before any other change that needs approval", async () => {
+    const site = await healthySite({ replicas: 2, hasArbiter: true });
+    site.listed()[1]!.host = "db-1.mongo.example.com:27017";
+
+    await site.pass();
+
+    expect(site.risks()).toContain("one copy fewer");
+  });
+
+  test("pages nobody while its data members are scaled to zero", async () => {
+    const site = await healthySite({ replicas: 2, hasArbiter: true });
+    site.scale(0);
+
+    expect([await site.run(140, 20), site.membership().state]).toEqual([[], "ScaledToZero"]);
+  });
+
+  test("does not claim that there is no primary when only the arbiter lets Reknit in", async () => {
+    const site = await healthySite({ replicas: 2, hasArbiter: true });
+    for (const pod of ["db-0", "db-1"]) site.db.at(pod).volume.password = "other";
+
+    await site.pass();
+
+    expect(new Set(site.findingCodes())).toEqual(new Set(["AccessDenied"]));
+  });
+
   test("gives a second data member its priority only after its vote", async () => {
     const site = await healthySite({ replicas: 1, hasArbiter: true });
     site.scale(2);
@@ -242,15 +348,26 @@ describe("mongodb-kubernetes-operator#268: a member that is too stale", () => {
     expect(deleted(site)).toEqual([]);
   });
 
-  test("loses its pod too if a pass died after deleting its claim", async () => {
+  test.each([
+    ["loses its pod too if a pass died after deleting its claim", true, ["data-db-2", "db-2"]],
+    ["keeps its pod if someone else deleted its claim", false, []],
+  ])("%s", async (_what, isApproved, expected) => {
     const site = await staleSite();
+    if (isApproved) {
+      site.approve();
+      site.kubernetes.before = ({ verb, kind }) => {
+        if (verb === "delete" && kind === "Pod") throw new Error("connection reset");
+      };
+      await site.pass();
+      site.kubernetes.before = undefined;
+    }
     site.kubernetes.put(claims, {
       metadata: { name: "data-db-2", deletionTimestamp: "2026-01-01T00:00:00Z" },
     });
 
     await site.pass();
 
-    expect(deleted(site)).toEqual(["db-2"]);
+    expect(deleted(site)).toEqual(expected);
   });
 
   test("is not deleted if nothing would make its pod again", async () => {

@@ -79,6 +79,20 @@ test("does not call writes down when only Reknit cannot reach the primary", asyn
   expect([await site.run(140, 10), site.membership().state]).toEqual([[], "PrimaryUnseen"]);
 });
 
+test("under a primary that it cannot ask, still reports a stale member and remembers the set", async () => {
+  const site = blankSite();
+  site.form();
+  site.db.at("db-0").answers = false;
+  site.db.at("db-2").tooStale = true;
+  await site.pass();
+  expect(site.findingCodes()).toContain("MemberTooStale");
+
+  site.db.at("db-0").answers = true;
+  for (const pod of site.wantedPods()) site.loseVolume(pod);
+  await site.pass();
+  expect([site.wire.sent, site.risks()]).toEqual([[], expect.stringContaining("were a set before")]);
+});
+
 test("pages when the secondaries answer the primary and store nothing", async () => {
   const site = await healthySite();
   for (const pod of ["db-1", "db-2"]) site.db.at(pod).lags = true;

@@ -10,10 +10,12 @@ test.each(["db-1", "db-2"])(
   async (target) => {
     const site = await healthySite();
     const { version } = site.db.at("db-0").volume.config!;
+    const { term } = site.db.at("db-0").volume;
     site.askForSwitchover(target);
 
     await site.pass();
     expect([site.primary(), frozen(site), site.db.lackedBy(target)]).toEqual([target, [], []]);
+    expect(site.db.at(target).volume.term, "there is one election").toBe(term + 1);
     await site.pass();
 
     expect([site.status().switchover?.state, site.db.at(target).volume.config!.version]).toEqual([
