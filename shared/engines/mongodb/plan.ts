@@ -1,5 +1,6 @@
 import { seconds } from "../../base/duration.ts";
 import { groupBy } from "../../base/group-by.ts";
+import { listNames } from "../../base/list-names.ts";
 import { isFromFiles } from "../../engine-kit/answer.ts";
 import { failPodsOfDeadNodes, nodeFindings, showsLife } from "../../engine-kit/dead-nodes.ts";
 import { commonFinding } from "../../engine-kit/findings.ts";
@@ -51,7 +52,7 @@ const lookAgainMs = { writesDown: seconds(2), otherwise: seconds(5) };
 
 /** The first state that fits wins. docs/engines/mongodb.md lists them in the same order. */
 function classify(situation: Situation): State {
-  const { members, absent, memory } = situation;
+  const { members, memory } = situation;
   if (isScaledToZero(situation)) return { kind: "scaled-to-zero" };
   // An arbiter answers without a login, and shows neither the configuration nor any data.
   if (members.every(({ state, config }) => state === "ARBITER" && !config)) return { kind: "nobody-answers" };
@@ -60,9 +61,9 @@ function classify(situation: Situation): State {
 
   const configured = members.filter(isConfigured);
   const sets = groupBy(configured, ({ config }) => config.setId);
-  // A pod that does not answer may still hold the set that Reknit knew.
-  const isStranger = memory.setId !== undefined && sets.size === 1 && !sets.has(memory.setId);
-  if (sets.size > 1 || (isStranger && absent.length > 0))
+  const isStranger =
+    memory.setId !== undefined && sets.size === 1 && !sets.has(memory.setId) && !memory.initiated;
+  if (sets.size > 1 || (isStranger && unseenCopies(situation).length > 0))
     return { kind: "two-sets", sides: [...sets.values()] };
 
   const primaries = members.filter(({ state }) => state === "PRIMARY");
@@ -219,13 +220,18 @@ function nobodyAnswers({ members, absent, seen }: Situation): Plan<never> {
   return brokenBy(commonFinding("NoPods", message), "The selector matches no pod.");
 }
 
-function twoSets(sides: Member[][], { absent }: Situation): Plan<never> {
+/** The pods and claims that may still hold the set that Reknit knew. */
+function unseenCopies(situation: Situation): string[] {
+  return [...situation.absent.map(({ name }) => name), ...(idleClaims(situation) ?? ["an unread claim"])];
+}
+
+function twoSets(sides: Member[][], situation: Situation): Plan<never> {
   const named = sides.map(
     (side) => `${namesOf(side)} in ${side[0]?.config?.name} (${side[0]?.config?.setId})`,
   );
   const unseen =
     sides.length === 1
-      ? ` That is not the set that Reknit knew, which ${namesOf(absent)} may still hold.`
+      ? ` That is not the set that Reknit knew, which ${listNames(unseenCopies(situation))} may still hold.`
       : "";
   const message = `The pods are in sets that were initiated apart: ${named.join("; ")}.${unseen} Clients may write to either, and Reknit changes nothing.`;
   return brokenBy(finding("TwoSets", message), "There are two sets.");
@@ -275,7 +281,7 @@ function memoryAfter(state: State, { memory, members }: Situation): Memory {
 }
 
 function lossesOf(state: State, situation: Situation): Loss[] {
-  const { members, absent, memory } = situation;
+  const { members, memory } = situation;
   const losses = members.flatMap(({ name, process, rollback }): Loss[] => {
     if (rollback === undefined) return [];
     const message = `${name} has rolled back writes that never reached a majority. A client that asked for less than w: "majority" may have been told that they succeeded. MongoDB keeps the documents in the folder "rollback" of that member's data directory.`;
@@ -284,9 +290,8 @@ function lossesOf(state: State, situation: Situation): Loss[] {
   const isReplaced = state.kind === "has-primary" && state.led.primary.config.setId !== memory.setId;
   const isEmptied =
     members.length > 0 &&
-    absent.length === 0 &&
     members.every(({ state: own }) => own === "BLANK") &&
-    idleClaims(situation)?.length === 0;
+    unseenCopies(situation).length === 0;
   if (memory.setId === undefined || !(isReplaced || isEmptied)) return losses;
   const message = `No member holds the set that these pods were before (${memory.setId}), so its data is gone unless it was restored from a backup.`;
   return [...losses, { id: `set/${memory.setId}`, severity: "critical", message }];

@@ -37,6 +37,11 @@ export function readHello(client: MongoClient): Promise<replies.Hello> {
   return ask(client, { hello: 1 }, replies.helloSchema);
 }
 
+/** What is asked between passes: its role, its primary and its configuration's version. It needs no login. */
+export async function readSigns(client: MongoClient): Promise<string> {
+  return JSON.stringify(await readHello(client));
+}
+
 export async function readServer(client: MongoClient): Promise<Server> {
   const hello = await readHello(client);
   const process = hello.topologyVersion.processId;

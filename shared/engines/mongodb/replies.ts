@@ -21,6 +21,8 @@ export const helloSchema = z.object({
   secondary: z.boolean().default(false),
   arbiterOnly: z.boolean().default(false),
   setName: z.string().optional(),
+  setVersion: z.int().optional(),
+  primary: z.string().optional(),
   me: z.string().optional(),
   /** A mongos says "isdbgrid". */
   msg: z.string().optional(),

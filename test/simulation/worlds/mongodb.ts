@@ -139,7 +139,8 @@ function faultsOf(site: Site, stage: Stage, rival: { hasInitiated: boolean }): W
   }
 
   function scale(replicas: number) {
-    wanted.replicas = replicas;
+    // Without its status, Reknit cannot tell a first set on idle volumes from a member that was once removed.
+    wanted.replicas = rival.hasInitiated ? Math.max(replicas, wanted.replicas) : replicas;
     site.putWorkloads();
     control();
   }

@@ -43,6 +43,16 @@ describe("bitnami/charts#5752: pod 0 loses its disk and starts a second set", ()
     expect([await site.run(1), site.status().losses]).toEqual([["TwoSets"], undefined]);
   });
 
+  test("still stands when the first set has been scaled away, since its volumes are there", async () => {
+    const site = await splitSite();
+    site.scale(1);
+
+    expect([await site.run(1), site.message("TwoSets")]).toEqual([
+      ["TwoSets"],
+      expect.stringContaining("data-db-1, data-db-2"),
+    ]);
+  });
+
   test("is a loss if the second set is all that is left", async () => {
     const site = await splitSite();
     site.loseVolume("db-1");
