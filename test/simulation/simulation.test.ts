@@ -15,7 +15,7 @@ test("the first fifty seeds keep every invariant, in every world", async () => {
   const { stdout, stderr, exitCode } = await simulate("--seeds 50");
 
   expect(stdout + stderr).toContain("50 seeds, 0 failed");
-  for (const world of ["redis", "mysql", "oceanbase", "cassandra", "emqx", "retention"])
+  for (const world of ["redis", "mysql", "oceanbase", "cassandra", "emqx", "retention", "mongodb"])
     expect(stdout).toContain(`${world}: whole`);
   expect(exitCode).toBe(0);
 }, 600_000);

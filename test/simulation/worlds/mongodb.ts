@@ -243,7 +243,7 @@ function faultsOf(site: Site, stage: Stage, rival: { hasInitiated: boolean }): W
     running()
       .map((pod) => (fault(pod), pod))
       .join();
-  const loseOwnName = (pod: string) => () => void (db.servers.has(pod) && (db.at(pod).lostItself = true));
+  const loseOwnName = (pod: string) => () => Object.assign(db.at(pod), { lostItself: true });
 
   return {
     "mongod killed": on((pod) => keepDown(pod, db.kill)),
