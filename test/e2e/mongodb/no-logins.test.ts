@@ -45,10 +45,8 @@ test("a server that ran alone keeps its data in a new set, a leaving member is r
   );
   await lab.apply(mongodbStatefulSet({ ...layout, name: "stray", replicas: 1 }));
   await untilReported(lab, "db", "LeftToOperator");
-  await lab.until("its name resolves, and it is initiated", () =>
-    clients.ask("stray-0", {
-      replSetInitiate: { _id: "rs0", members: [{ _id: 0, host: "stray-0.db:27017" }] },
-    }),
-  );
+  await clients.ask("stray-0", {
+    replSetInitiate: { _id: "rs0", members: [{ _id: 0, host: "localhost:27017" }] },
+  });
   await untilReported(lab, "db", "TwoSets", "stray-0 in rs0");
 });
