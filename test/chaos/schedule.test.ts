@@ -39,7 +39,8 @@ test("the faults of a round hit different pods", () => {
 
 test("deals the faults of nodes only when asked, to both engines", () => {
   expect(faultsOf(1, 200).filter(isNodeFault)).toEqual([]);
-  for (const rounds of Object.values(schedule(1, 200, { nodes: true })))
+  const { redis, mysql } = schedule(1, 200, { nodes: true });
+  for (const rounds of [redis, mysql])
     expect(
       new Set(
         rounds
