@@ -232,9 +232,12 @@ export function clusterSite({
       }
     },
     /** Each master has a replica. Every server is a master, in sync with one or empty, and knows where the others are. */
-    isWhole: () =>
+    isWhole: (needsReplicas = true) =>
       all.length === names.length &&
-      blocks.every((block) => all.some(({ source }) => source && source === masterOf(block))) &&
+      blocks.every(
+        (block) =>
+          masterOf(block) && (!needsReplicas || all.some(({ source }) => source === masterOf(block))),
+      ) &&
       all.every((server) => {
         if (!server.follows && server.data.size === 0 && !server.owners.includes(server.id)) return true;
         const isPlaced = server.follows

@@ -12,11 +12,11 @@ import { forgetDeadIds, introduce } from "./plan/introductions.ts";
 import { lossesOf, lossOfCluster } from "./plan/losses.ts";
 import { offerLostSlots } from "./plan/lost-slots.ts";
 import { closeSlots } from "./plan/open-slots.ts";
-import { attachSpares, isSpare, offerToEmpty, relink } from "./plan/replicas.ts";
+import { attachSpares, offerToEmpty, relink } from "./plan/replicas.ts";
 import { classifyShard, mendShard } from "./plan/shards.ts";
 import { updatePlaces, updateSightings } from "./plan/sightings.ts";
 import { withSwitchover } from "./plan/switchover.ts";
-import { isInSync, namesOf, type Server, type View, viewOf } from "./plan/view.ts";
+import { isInSync, namesOf, seesGap, type Server, type View, viewOf } from "./plan/view.ts";
 import { describeSlots } from "./slots.ts";
 import type { ClusterSnapshot, Memory } from "./snapshot.ts";
 
@@ -138,13 +138,11 @@ function keepWhole(view: View): Plan<Memory> {
   return withSwitchover(planned, served, view);
 }
 
-/** Until every pod has its place. If a master has gone meanwhile, its slots count as lost. */
-function isForming(view: View): boolean {
-  const { memory, servers, absent, unassigned } = view;
-  const isIntact =
-    absent.length > 0 ||
-    Object.keys(memory.forming ?? {}).every((id) => servers.some((server) => server.id === id));
-  return isIntact && (unassigned.length > 0 || servers.some((server) => isSpare(server, view)));
+/** Until the masters have their slots and have met. If one has gone meanwhile, its slots count as lost. */
+function isForming({ memory, servers, absent, members, shards }: View): boolean {
+  const masters = Object.keys(memory.forming ?? {});
+  const isIntact = absent.length > 0 || masters.every((id) => servers.some((server) => server.id === id));
+  return isIntact && (shards.length < masters.length || members.some(seesGap));
 }
 
 function explainRefusal(masters: Server[]): PlanPart {

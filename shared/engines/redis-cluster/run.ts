@@ -24,7 +24,7 @@ export async function run(command: Command, context: ClusterContext, servers: Se
     return state as ServerState;
   };
   const until = (ms: number, holds: (state: ServerState) => boolean, otherwise: string): Promise<void> =>
-    poll(ms, async () => holds(await read(pod, command.runId)), otherwise);
+    waitUntil(ms, async () => holds(await read(pod, command.runId)), otherwise);
   const cluster = (...words: string[]): Promise<void> => servers.call(pod, "CLUSTER", ...words);
   const state = await read(pod, command.runId);
   const { self } = state;
@@ -124,7 +124,7 @@ function isMaster({ self }: ServerState): boolean {
 
 class NotYet extends Error {}
 
-function poll(ms: number, holds: () => Promise<boolean>, otherwise: string): Promise<void> {
+function waitUntil(ms: number, holds: () => Promise<boolean>, otherwise: string): Promise<void> {
   async function check(): Promise<void> {
     if (!(await holds())) throw new NotYet(otherwise);
   }

@@ -2,10 +2,12 @@ import * as z from "zod";
 import type { Context } from "../../engine-kit/concern.ts";
 import type { DialRedis, RedisClient } from "../../engine-kit/redis/client.ts";
 import { valueOf } from "../../engine-kit/redis/reply.ts";
-import { clusterPoll } from "../../engine-kit/redis/signs.ts";
+import { serverPoll } from "../../engine-kit/redis/signs.ts";
 import { parseServer, questions } from "./replies.ts";
 import type { Memory, ServerState } from "./snapshot.ts";
 import { portOf, type RedisClusterSpec } from "./spec.ts";
+
+const clusterPoll = [...serverPoll, ["CLUSTER", "INFO"]];
 
 export type ClusterContext = Context<RedisClusterSpec, Memory>;
 

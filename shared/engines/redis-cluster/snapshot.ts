@@ -120,7 +120,7 @@ export type Migration = z.infer<typeof migrationSchema>;
 
 export const memorySchema = z.object({
   servers: z.record(z.string(), sightingSchema).default({}),
-  /** By pod, the id with which it last had a place in a shard. */
+  /** By pod, the id with which it last had a place in a shard. Empty for a pod of a new cluster that has had none yet. */
   placed: z.record(z.string(), z.string()).optional(),
   /** While a cluster is being formed: each master's slots, by its id. */
   forming: z.record(z.string(), rangeSchema).optional(),

@@ -101,7 +101,8 @@ export function redisClusterWorld(stage: Stage): World {
     needsPerson: () => stage.page === "MigrationStalled" && truth.hasMoved === true,
     harmOf: () => undefined,
     takesWrites: site.takesWrites,
-    isWhole: site.isWhole,
+    // With its memory wiped, Reknit takes an idle server for one that waits for a reshard.
+    isWhole: () => site.isWhole(stage.wipedAt === -Infinity),
     writes: {
       surviving: () => copies().flatMap((keys) => [...keys]),
       served,

@@ -32,9 +32,10 @@ export function form(view: View): Plan<never> {
 
   const masters = spread(servers, seen.nodeFacts).slice(0, count);
   const forming = Object.fromEntries(masters.map(({ id }, at) => [id, evenShare(at, count)]));
+  const placed = Object.fromEntries(servers.map(({ name }) => [name, ""]));
   const intent = remember(
     cluster,
-    { servers: {}, forming } satisfies Memory,
+    { servers: {}, forming, placed } satisfies Memory,
     "Record which master gets which slots.",
   );
   const risk = Object.values(view.memory.servers).some(({ hadKeys }) => hadKeys)

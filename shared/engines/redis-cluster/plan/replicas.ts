@@ -64,7 +64,7 @@ export function relink({ master, replicas }: ServedShard): PlanPart {
 function replacesMember({ name, id }: Server, { memory, missing }: View): boolean {
   const former = memory.placed?.[name];
   if (former !== undefined) return former !== id;
-  return memory.forming !== undefined || [...missing.keys()].some((dead) => !(dead in memory.servers));
+  return [...missing.keys()].some((dead) => !(dead in memory.servers));
 }
 
 /**

@@ -135,7 +135,7 @@ function shardsOf(members: Server[], missing: View["missing"]): Pick<View, "shar
 }
 
 /** A slot that changes hands between two reads seems to have no owner, but is missing from no server's table. */
-function seesGap({ self, peers }: Server): boolean {
+export function seesGap({ self, peers }: Server): boolean {
   return countSlots([self, ...peers].flatMap(({ slots }) => slots)) < slotCount;
 }
 

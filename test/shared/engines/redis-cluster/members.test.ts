@@ -132,6 +132,18 @@ test.each([
   },
 );
 
+test("a pod that is replaced while the cluster is formed still becomes a replica", async () => {
+  const site = clusterSite();
+  await site.pass();
+  site.stop("cache-4");
+  await live(site, 2);
+  site.start("cache-4");
+
+  await live(site, 8);
+
+  expectWhole(site, []);
+});
+
 test("an id is not forgotten while its pod may bring it back", async () => {
   const site = await formed();
   site.stop("cache-3");

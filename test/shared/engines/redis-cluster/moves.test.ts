@@ -1,5 +1,9 @@
 import { expect, test } from "vitest";
-import { pods } from "../../../../shared/kubernetes/resources.ts";
+import { consents } from "../../../../cli/switchover/run.ts";
+import { switchoverCard } from "../../../../functions/api/pages/parts/switchover.ts";
+import { redisCluster } from "../../../../shared/engines/redis-cluster/engine.ts";
+import { lastReportOf } from "../../../../shared/inspect/diagnose/last-report.ts";
+import { pods, statefulClusters } from "../../../../shared/kubernetes/resources.ts";
 import type { ClusterSite } from "../../../models/redis-cluster-site.ts";
 import { approve, expectWhole, formed, halfMigrate, live } from "./cluster.ts";
 
@@ -121,4 +125,16 @@ test("masters leave a cordoned node and a terminating pod, one in each pass", as
   await live(site, 2);
 
   expect(site.commands).toEqual(["cache-3 CLUSTER FAILOVER", "cache-5 CLUSTER FAILOVER"]);
+});
+
+test("the command and the dashboard ask which replica is to take over", async () => {
+  const site = await formed();
+  const [cluster] = site.kubernetes.all(statefulClusters);
+  const visit = { caller: { role: "operator" }, now: new Date(site.now()).toISOString() };
+
+  const card = String(await switchoverCard({ ...site.key, ...lastReportOf(cluster!) }, redisCluster, visit));
+
+  expect(card).toMatch(/a shard&#39;s master.*value="cache-3"/s);
+  expect(card).not.toContain("that Reknit chooses");
+  await expect(consents(cluster!, { yes: true }, {})).rejects.toThrow("--to: cache-3, cache-4, cache-5");
 });
