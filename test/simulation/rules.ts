@@ -12,6 +12,7 @@ export interface Rule {
 }
 
 const redis = "shared/engines/redis-sentinel";
+const redisCluster = "shared/engines/redis-cluster";
 const mysql = "shared/engines/mysql-group-replication";
 const mongodb = "shared/engines/mongodb/plan";
 const notReadyIsNoProof = {
@@ -260,6 +261,27 @@ export const rules: Record<string, Rule> = {
     without: "?? 0) >= 0",
     world: "mongodb",
     seed: 266,
+  },
+  "cluster-rescue": {
+    file: `${redisCluster}/plan/shards.ts`,
+    text: "repairs: state.copy ? [rescue(state.master, state.copy)] : []",
+    without: "repairs: []",
+    world: "redis-cluster",
+    seed: 269,
+  },
+  "cluster-proof-of-death": {
+    file: `${redisCluster}/plan/fate.ts`,
+    text: 'if (!kubeletSaysSo && !nodeVouches(sighting, view)) return "unknown";',
+    without: "",
+    world: "redis-cluster",
+    seed: 4,
+  },
+  "cluster-replica-kept-up": {
+    file: `${redisCluster}/plan/shards.ts`,
+    text: "if (!sighting || !isBest)",
+    without: "if (!sighting)",
+    world: "redis-cluster",
+    seed: 29,
   },
 };
 

@@ -143,8 +143,7 @@ function rescue(master: Server, copy: Server): Repair {
 }
 
 function failOver(shard: Shard, successor: Server, doubt: string | undefined, view: View): Repair[] {
-  // It is about to end too, as when all pods are deleted together.
-  if (isTerminating(successor.pod)) return [];
+  if (mustWait(successor, view)) return [];
   const sighting = view.memory.servers[shard.id];
   const canVote = mayHaveMajority(view);
   // Whatever now has the master's address would feed the replica, and Redis holds no election for a master with no address.
@@ -168,6 +167,11 @@ function failOver(shard: Shard, successor: Server, doubt: string | undefined, vi
       actions: [promote(successor, how, `The master ${old} has ended.`, { ended, witnesses })],
     },
   ];
+}
+
+/** It is about to end too, as when all pods are deleted together. Or nobody could witness it, and alone it would serve nothing. */
+function mustWait({ pod }: Server, { members, shards }: View): boolean {
+  return isTerminating(pod) || (members.length === 1 && shards.length > 1);
 }
 
 /**

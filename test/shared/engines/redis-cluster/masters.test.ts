@@ -219,6 +219,15 @@ test("a replica that Redis elects after it has copied from a blank server is a l
   expect(site.attention()).toBe("DataLost");
 });
 
+test("a replica that is the only server left takes nothing over", async () => {
+  const site = await formed();
+  for (const name of site.names.slice(0, -1)) site.stop(name);
+
+  await site.pass();
+
+  expect(site.commands).toEqual([]);
+});
+
 test("no replica is promoted while its own pod terminates", async () => {
   const site = await formed();
   site.kubernetes.put(pods, { metadata: { name: "cache-3", deletionTimestamp: "2026-01-01T00:01:00Z" } });
