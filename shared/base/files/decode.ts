@@ -6,9 +6,6 @@ import { getBOMEncoding, TextDecoder } from "@exodus/bytes/encoding-lite.js";
 import { BadFile } from "../bad-file.ts";
 import { messageOf } from "../errors.ts";
 
-/** Each read is a trip to another thread, and a piece of the default size holds only a few entries of a journal. */
-const pieceBytes = 512 * 1024;
-
 export interface ByteSource {
   /** What `-` stands for. */
   stdin?: AsyncIterable<Buffer>;
@@ -22,8 +19,7 @@ export function nameOf(path: string): string {
 
 /** The text of a file, of a gzipped one, or of `-`, as it is read. A byte order mark chooses the encoding. */
 export async function* decode(path: string, { stdin, onBytes }: ByteSource): AsyncIterable<string> {
-  const stored: AsyncIterable<Buffer> =
-    path === "-" ? (stdin ?? process.stdin) : createReadStream(path, { highWaterMark: pieceBytes });
+  const stored: AsyncIterable<Buffer> = path === "-" ? (stdin ?? process.stdin) : createReadStream(path);
   const bytes: AsyncIterable<Buffer> = /\.gz$/i.test(path)
     ? pipeline(stored, createGunzip(), () => {})
     : stored;
