@@ -246,7 +246,7 @@ export const rules: Record<string, Rule> = {
     text: "const risk = riskOfInitiating(others, situation);",
     without: "const risk = undefined;",
     world: "mongodb",
-    seed: 49,
+    seed: 106,
   },
   "mongodb-resync-needs-approval": {
     file: `${mongodb}/health.ts`,

@@ -104,6 +104,7 @@ function faultsOf(site: Site, stage: Stage, rival: { hasInitiated: boolean }): W
   const { dice } = stage;
   /** The pods that a fault keeps down. The StatefulSet's controller leaves them alone. */
   const away = new Set<string>();
+  const emptied = new Set<string>();
   const hasPod = (name: string) => kubernetes.all(pods).some(({ metadata }) => metadata.name === name);
   const running = () => site.wantedPods().filter((name) => !away.has(name));
   const holders = () => site.wantedPods().filter((name) => name !== arbiter);
@@ -140,7 +141,10 @@ function faultsOf(site: Site, stage: Stage, rival: { hasInitiated: boolean }): W
 
   function scale(replicas: number) {
     // Without its status, Reknit cannot tell a first set on idle volumes from a member that was once removed.
-    wanted.replicas = rival.hasInitiated ? Math.max(replicas, wanted.replicas) : replicas;
+    // And a member that is removed while it is blank forgets that, so a stale peer can later have its vote.
+    const mustNotShrink =
+      rival.hasInitiated || [...emptied].some((pod) => db.at(pod).volume.oplog.length === 0);
+    wanted.replicas = mustNotShrink ? Math.max(replicas, wanted.replicas) : replicas;
     site.putWorkloads();
     control();
   }
@@ -177,6 +181,7 @@ function faultsOf(site: Site, stage: Stage, rival: { hasInitiated: boolean }): W
       db.at(name).volume.oplog.length > 0;
     return (
       pod !== arbiter &&
+      db.servers.size === site.wantedPods().length &&
       others.length > 0 &&
       config?.members.length === site.wantedPods().length &&
       others.every(isLevel)
@@ -187,6 +192,7 @@ function faultsOf(site: Site, stage: Stage, rival: { hasInitiated: boolean }): W
     if (hasPod(pod)) site.deletePod(pod);
     kubernetes.remove(claims, `data-${pod}`);
     db.wipe(pod);
+    emptied.add(pod);
   }
 
   function loseEveryVolume() {
