@@ -4,12 +4,13 @@ import { type Usage, usageOf } from "../fleet/site/idle.ts";
 import { report } from "../report.ts";
 
 const clusters = 300;
+/** With a pass each second, these few make as many passes in a minute as all of them would at the default resync. */
+const watched = 5;
 const built = await buildCommand();
 try {
-  // With no connection kept, no poll between the passes adds the same cost to both sides.
-  const fleet = { built, clusters, flags: ["--keep-connections=0"] };
-  const [shared, alone] = await usageOf([{ ...fleet, inOneNamespace: true }, fleet], {
-    warmMs: 30_000,
+  const fleet = { built, clusters: watched, flags: ["--resync=1s"] };
+  const [shared, alone] = await usageOf([{ ...fleet, neighbours: clusters - watched }, fleet], {
+    warmMs: 20_000,
     forMs: 60_000,
   });
   const both = (name: keyof Usage) => ({ reknit: shared![name], baseline: alone![name] });

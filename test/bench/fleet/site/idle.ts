@@ -10,12 +10,12 @@ const { until } = waiting(async () => "");
 export interface IdleFleet {
   built: { folder: string };
   clusters: number;
-  inOneNamespace?: boolean;
+  neighbours?: number;
   flags: string[];
 }
 
-async function startFleet({ built, clusters, inOneNamespace, flags }: IdleFleet) {
-  const site = await startSite(clusters, inOneNamespace);
+async function startFleet({ built, clusters, neighbours, flags }: IdleFleet) {
+  const site = await startSite(clusters, neighbours);
   const kubeconfig = join(built.folder, `kubeconfig-${site.port}`);
   await writeFile(kubeconfig, site.kubeconfig());
   return { site, clusters, reknit: startRun(built, kubeconfig, flags) };

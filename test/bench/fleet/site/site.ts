@@ -32,9 +32,17 @@ function resourceOf(plural: string) {
   return { apiVersion: "reknit.dev/v1alpha1", kind, plural, schema: asStored } as Resource<RawObject>;
 }
 
-/** An API server over TLS, with port-forward, and a whole Redis cluster in each of `count` namespaces, or all in one. */
-export async function startSite(count: number, inOneNamespace = false) {
-  const clusters = new Map(Array.from({ length: count }, (_, index) => [`team-${index}`, wholeCluster()]));
+/**
+ * An API server over TLS, with port-forward, and a whole Redis cluster in each of `count` namespaces.
+ * With `neighbours`, they share one namespace with that many more, which have no StatefulCluster.
+ */
+export async function startSite(count: number, neighbours = 0) {
+  const clusters = new Map(
+    Array.from({ length: count + neighbours }, (_, index) => [`team-${index}`, wholeCluster()]),
+  );
+  const inOneNamespace = neighbours > 0;
+  for (const { kubernetes, key } of [...clusters.values()].slice(count))
+    kubernetes.remove(resourceOf("statefulclusters"), key.name);
   const watches = new Map<ServerResponse, string>();
   const commands = new EventEmitter();
   const seen = { requests: 0, tunnels: 0, passes: 0, bytes: 0 };
@@ -182,9 +190,11 @@ export async function startSite(count: number, inOneNamespace = false) {
       }),
     /** How many clusters Reknit calls Ready. */
     ready: () =>
-      [...clusters.values()].filter(({ status }) =>
-        status().conditions?.some((condition) => condition.type === "Ready" && condition.status === "True"),
-      ).length,
+      [...clusters.values()]
+        .slice(0, count)
+        .filter(({ status }) =>
+          status().conditions?.some((condition) => condition.type === "Ready" && condition.status === "True"),
+        ).length,
     /** Resolves once no pass has been at work for this long. */
     async quiet(ms: number) {
       const deadline = performance.now() + 180_000;
