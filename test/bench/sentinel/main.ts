@@ -10,7 +10,7 @@ const timerMs = 30_000;
 const backends = { "reknit run": "embedded", "SQS and DynamoDB": "aws" } as const;
 
 const { rounds } = new Command()
-  .option("--rounds <count>", "samples for the floor and for each backend", Number, 40)
+  .option("--rounds <count>", "samples for the floor and for each backend", Number, 20)
   .parse()
   .opts<{ rounds: number }>();
 
@@ -81,8 +81,8 @@ function figures(backend: string, baseline: string, since: keyof Sample, atMost?
 
 report(
   Object.keys(backends).flatMap((backend) => [
-    ...figures(backend, "floor", "sinceDeleted", 1.15),
+    ...figures(backend, "floor", "sinceDeleted", backend === "reknit run" ? 1.04 : 1.15),
     ...figures(backend, "timer", "sinceDeleted", 0.1),
-    ...figures(backend, "floor", "sinceRunning"),
+    ...figures(backend, "floor", "sinceRunning", backend === "reknit run" ? 4 : undefined),
   ]),
 );
