@@ -55,7 +55,9 @@ export type Cluster = ReturnType<typeof wholeCluster>;
 /** The models' objects are bare. These have the fields of real ones, and cost as much to read. */
 export function fullSize(object: RawObject, namespace: string) {
   const { metadata, spec, status } = object as unknown as Fields;
-  const named = { ...object, metadata: { ...metadata, namespace } };
+  // Every model has the same UIDs, and a cluster's UID decides in which minute it is audited.
+  const uid = `${namespace}-${String(object.metadata["uid"])}`;
+  const named = { ...object, metadata: { ...metadata, namespace, uid } };
   if (spec?.template) {
     const template = { ...spec.template, spec: podSpecs[spec.template.metadata.labels.component] };
     return { ...named, spec: { ...spec, template } };

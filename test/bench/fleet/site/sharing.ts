@@ -10,8 +10,8 @@ export function ownerOf(shownName: string) {
 }
 
 export function sharedText(object: Pick<RawObject, "metadata">, id: string) {
-  const { name, uid } = object.metadata;
-  const own = { name: `${id}-${name}`, uid: `${id}-${String(uid)}`, namespace: sharedNamespace };
+  const { name } = object.metadata;
+  const own = { name: `${id}-${name}`, namespace: sharedNamespace };
   const text = JSON.stringify({ ...object, metadata: { ...object.metadata, ...own } });
   return text.replaceAll('"component":"', `"team":"${id}","component":"`);
 }
