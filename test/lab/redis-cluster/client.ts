@@ -13,7 +13,7 @@ export const tags = [
 /** `direct` is for a program inside the lab's network. Any other goes through a port-forward. */
 export type ClusterLab = RedisLab & { direct?: boolean };
 
-export async function connectTo(lab: ClusterLab, { name, ip }: PodSummary) {
+async function connectTo(lab: ClusterLab, { name, ip }: PodSummary) {
   const address = lab.direct
     ? { host: ip, port: 6379, connectTimeout: 500 }
     : { host: "127.0.0.1", port: await lab.forward(name, 6379) };
