@@ -58,7 +58,7 @@ export function secretBehind(server: Server | undefined, ...names: string[]): Se
 }
 
 /** The Secret that is mounted at this file's path. */
-export function secretAt(server: Server | undefined, path: string | undefined): SecretKey | undefined {
+function secretAt(server: Server | undefined, path: string | undefined): SecretKey | undefined {
   const [, folder, file] = /^(.*)\/([^/]+)$/.exec(path ?? "") ?? [];
   const mount = server?.volumeMounts.find(({ mountPath }) => mountPath.replace(/\/$/, "") === folder);
   const volume = server?.volumes.find(({ name }) => name === mount?.name);

@@ -79,17 +79,8 @@ export async function run(command: Command, context: ClusterContext, servers: Se
       const isListed = state.peers.some(({ id }) => id === command.id);
       return isListed ? cluster("FORGET", command.id) : undefined;
     }
-    case "assign": {
-      const { slots, epoch } = command;
-      // Redis refuses this once the server has an epoch or a peer, and then settles equal epochs by itself.
-      if (epoch !== undefined) await servers.send(pod, [["CLUSTER", "SET-CONFIG-EPOCH", String(epoch)]]);
-      // Redis 6 has no ADDSLOTSRANGE. Either refuses a slot that has an owner.
-      const each = slots.flatMap((range) =>
-        Array.from({ length: countSlots([range]) }, (_, at) => String(range[0] + at)),
-      );
-      await cluster("ADDSLOTS", ...each);
-      return epoch === undefined ? cluster("BUMPEPOCH") : undefined;
-    }
+    case "assign":
+      return assign(command, servers);
     case "reset":
       // A replica empties itself in a reset, and takes no FLUSHALL.
       if (isMaster(state)) await servers.call(pod, "FLUSHALL");
@@ -116,6 +107,20 @@ export async function run(command: Command, context: ClusterContext, servers: Se
       return cluster("SETSLOT", String(command.slot), "STABLE");
     }
   }
+}
+
+async function assign(
+  { target: { name: pod }, slots, epoch }: CommandOf<"assign">,
+  servers: Servers,
+): Promise<void> {
+  // Redis refuses this once the server has an epoch or a peer, and then settles equal epochs by itself.
+  if (epoch !== undefined) await servers.send(pod, [["CLUSTER", "SET-CONFIG-EPOCH", String(epoch)]]);
+  // Redis 6 has no ADDSLOTSRANGE. Either refuses a slot that has an owner.
+  const each = slots.flatMap((range) =>
+    Array.from({ length: countSlots([range]) }, (_, at) => String(range[0] + at)),
+  );
+  await servers.call(pod, "CLUSTER", "ADDSLOTS", ...each);
+  if (epoch === undefined) await servers.call(pod, "CLUSTER", "BUMPEPOCH");
 }
 
 function isMaster({ self }: ServerState): boolean {

@@ -10,7 +10,7 @@ export const redisCluster: Fixture<Cluster & { site: ClusterSite }> = {
     );
     return {
       site,
-      elapse: site.elapse,
+      elapse: (seconds) => site.elapse(seconds),
       serve: () => site.write(site.server("cache-0"), "1-a"),
       commands: () => site.commands,
       expectWhole: () => expectWhole(site),

@@ -25,15 +25,24 @@ export function keepsUp({ replid, offset, upstream }: Server, master: Server): b
 }
 
 /** Whether this process had all of its master's data when Reknit last saw both, and has taken no other since. */
-export function wasInSync({ id, runId, replid }: Server, { memory }: View): boolean {
+export function wasInSync({ id, runId, replid, self }: Server, { memory }: View): boolean {
   const sighting = memory.servers[id];
-  return sighting?.runId === runId && sighting.inSyncOn === replid;
+  return sighting?.runId === runId && sighting.inSyncOn === replid && sighting.follows === self.follows;
 }
 
-/** The best copy comes first. */
+/** Redis lends a spare replica to a shard that has none. Until it has synced, its keys are those of its old shard. */
+function holdsAnotherShard({ self, replid }: Server, { shards }: View): boolean {
+  return shards.some(
+    ({ id, master }) => id !== self.follows && [master?.replid, master?.forkedFrom?.replid].includes(replid),
+  );
+}
+
+/** The replicas that may be copies of their shard, the best first. */
 export function ranked(replicas: Server[], view: View): Server[] {
   const known = (server: Server): number => Number(wasInSync(server, view));
-  return replicas.toSorted((a, b) => known(b) - known(a) || b.offset - a.offset || b.keys - a.keys);
+  return replicas
+    .filter((replica) => !holdsAnotherShard(replica, view))
+    .toSorted((a, b) => known(b) - known(a) || b.offset - a.offset || b.keys - a.keys);
 }
 
 /** A process that has been its shard's master from its start, and that Reknit has not yet found sound. */

@@ -50,7 +50,7 @@ export function classifyShard(shard: Shard, view: View): ShardState {
   // Any volume may be the one of an earlier master, and a server that lost its id still has its keys.
   const pods = [...podsThatMayReturn(view), ...namesOf(view.outsiders.filter(({ keys }) => keys > 0))];
   if (pods.length > 0 || fateOf(shard.id, view) === "ended") return { kind: "awaits-volume", pods };
-  return { kind: "lost", emptyReplica: replicas[0] };
+  return { kind: "lost", emptyReplica: shard.replicas[0] };
 }
 
 /** Why a better copy than the successor's may exist. Once it is promoted, Redis overwrites every other. */
@@ -145,17 +145,16 @@ function rescue(master: Server, copy: Server): Repair {
 function failOver(shard: Shard, successor: Server, doubt: string | undefined, view: View): Repair[] {
   if (mustWait(successor, view)) return [];
   const sighting = view.memory.servers[shard.id];
-  const canVote = mayHaveMajority(view);
   // Whatever now has the master's address would feed the replica, and Redis holds no election for a master with no address.
   const meetsStranger = view.servers.some(({ pod }) => pod.status.podIP === successor.upstream?.host);
-  const wouldWin = canVote && electionBarredMs(successor, view) === 0;
+  const wouldWin = mayHaveMajority(view) && electionBarredMs(successor, view) === 0;
+  const lacksVote = !wouldWin && !meetsStranger;
   const how = wouldWin && !meetsStranger ? "FORCE" : "TAKEOVER";
   // Without a vote, only Reknit's own sighting shows that the master was one of these pods.
-  const isUnseen = !sighting && !wouldWin && !meetsStranger;
+  const isUnseen = !sighting && lacksVote;
   const cause = doubt ?? (isUnseen ? "Reknit never saw it run" : undefined);
-  const pod = sighting && podNamed(sighting.pod, view);
-  const ended = sighting && { pod: sighting.pod, container: pod && containerIdOf(pod, portOf(view.spec)) };
-  const witnesses = how === "TAKEOVER" && !meetsStranger ? witnessesOf(successor, view) : undefined;
+  const ended = sighting && placeOf(sighting.pod, view);
+  const witnesses = lacksVote ? witnessesOf(successor, view) : undefined;
   const old = describeId(shard.id, view);
   return [
     {
@@ -167,6 +166,11 @@ function failOver(shard: Shard, successor: Server, doubt: string | undefined, vi
       actions: [promote(successor, how, `The master ${old} has ended.`, { ended, witnesses })],
     },
   ];
+}
+
+function placeOf(name: string, view: View): CommandOf<"promote">["ended"] {
+  const pod = podNamed(name, view);
+  return { pod: name, container: pod && containerIdOf(pod, portOf(view.spec)) };
 }
 
 /** It is about to end too, as when all pods are deleted together. Or nobody could witness it, and alone it would serve nothing. */

@@ -228,6 +228,16 @@ test("a replica that is the only server left takes nothing over", async () => {
   expect(site.commands).toEqual([]);
 });
 
+test("a replica that Redis has lent to a dead master's shard is not promoted with its old shard's keys", async () => {
+  const site = await formed({ count: 7 });
+  site.reply(site.server("cache-6"), ["CLUSTER", "REPLICATE", site.server("cache-2").id]);
+  for (const name of ["cache-2", "cache-5"]) site.stop(name);
+
+  await site.pass();
+
+  expect([site.commands, pendingPlan(site)]).toEqual([[], undefined]);
+});
+
 test("no replica is promoted while its own pod terminates", async () => {
   const site = await formed();
   site.kubernetes.put(pods, { metadata: { name: "cache-3", deletionTimestamp: "2026-01-01T00:01:00Z" } });
