@@ -11,7 +11,15 @@ const names = [...Object.keys(engines).map((key) => key.replace(/[A-Z].*/, "")),
 const ownFolders = Object.keys(engines).map(
   (key) => `shared/engines/${key.replaceAll(/[A-Z]/g, "-$&").toLowerCase()}/`,
 );
-const exempt = [...ownFolders, "shared/engines/registry.ts", "infra/examples/", "infra/chart/generated/"];
+/** Two engines speak to the same server. */
+const sharedClient = "shared/engine-kit/redis/";
+const exempt = [
+  ...ownFolders,
+  sharedClient,
+  "shared/engines/registry.ts",
+  "infra/examples/",
+  "infra/chart/generated/",
+];
 
 /** The public name of one event and its function, and the wire protocol and package that two engines share. */
 const allowed = /sentinel[-.]evicted|MySQL protocol|mysql2/g;

@@ -34,11 +34,19 @@ export function redisClusterWorld(stage: Stage): World {
     if (truth.move && !site.status().memory?.membership?.migrations) stranded.set(truth.move, site.now());
   }
 
+  /** Redis elects a replica that it has lent to a dead master, although that holds only another shard's keys. */
+  function strandIfLent({ data, owners, follows }: ClusterServer) {
+    const isOwn = (key: string) => owners[blockOf(key)] === follows;
+    if ([...data].some(isOwn)) return;
+    for (const keys of copies()) for (const key of [...keys].filter(isOwn)) stranded.set(key, site.now());
+  }
+
   site.bus.overwrite = (_replica, sync) => (isHindered() ? stage.destroying(sync) : sync());
   site.bus.onPromotion = (server, how) => {
     stage.note("world", `${server.name} is promoted by ${how}`);
     const master = site.bus.all().find(({ id }) => id === server.follows);
     strandUnseenMove();
+    if (how === "election") strandIfLent(server);
     const hasRestarted = master && master.replid !== server.replid;
     if (/FORCE|TAKEOVER/.test(how) && master && !hasRestarted)
       stage.foul("one master", `${server.name} is promoted while ${master.name} runs`);

@@ -31,9 +31,9 @@ export function wasInSync({ id, runId, replid, self }: Server, { memory }: View)
 }
 
 /** Redis lends a spare replica to a shard that has none. Until it has synced, its keys are those of its old shard. */
-function holdsAnotherShard({ self, replid }: Server, { shards }: View): boolean {
+export function isAnotherShards(replid: string, shardId: string | undefined, { shards }: View): boolean {
   return shards.some(
-    ({ id, master }) => id !== self.follows && [master?.replid, master?.forkedFrom?.replid].includes(replid),
+    ({ id, master }) => id !== shardId && [master?.replid, master?.forkedFrom?.replid].includes(replid),
   );
 }
 
@@ -41,7 +41,7 @@ function holdsAnotherShard({ self, replid }: Server, { shards }: View): boolean 
 export function ranked(replicas: Server[], view: View): Server[] {
   const known = (server: Server): number => Number(wasInSync(server, view));
   return replicas
-    .filter((replica) => !holdsAnotherShard(replica, view))
+    .filter(({ replid, self }) => !isAnotherShards(replid, self.follows, view))
     .toSorted((a, b) => known(b) - known(a) || b.offset - a.offset || b.keys - a.keys);
 }
 

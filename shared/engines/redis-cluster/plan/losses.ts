@@ -1,7 +1,15 @@
 import type { Loss } from "../../../model/plan.ts";
 import { describeSlots } from "../slots.ts";
 import type { Memory, Sighting } from "../snapshot.ts";
-import { awaitsRescue, cameBackEmpty, holdsWrites, isAheadOf, mayHaveExpired, tookWrites } from "./copies.ts";
+import {
+  awaitsRescue,
+  cameBackEmpty,
+  holdsWrites,
+  isAheadOf,
+  isAnotherShards,
+  mayHaveExpired,
+  tookWrites,
+} from "./copies.ts";
 import { describeId } from "./fate.ts";
 import { isInSync, namesOf, type Server, type Shard, type View } from "./view.ts";
 
@@ -54,13 +62,13 @@ function ofPromotion(master: Server, view: View): Found {
   const { hadKeys, hadLastingKeys } = view.memory.servers[former] ?? {};
   if (!view.missing.has(former) || !hadKeys) return undefined;
   const replaced = `${master.name} replaced ${describeId(former, view)}`;
-  if (master.keys === 0 && hadLastingKeys)
+  const { replid, offset } = master.forkedFrom ?? master;
+  if (hadLastingKeys && (master.keys === 0 || isAnotherShards(replid, master.id, view)))
     return {
       id: lostShardId(former),
       severity: "critical",
-      message: `keys are lost: ${replaced} while it had none.`,
+      message: `keys are lost: ${replaced} while it had none of them. Copy the volumes of its former servers before they start.`,
     };
-  const { replid, offset } = master.forkedFrom ?? master;
   const keptUp = runId === master.runId && inSyncOn === replid;
   if (keptUp && !holdsWrites((view.seen.lastOffsets?.[former] ?? 0) - offset)) return undefined;
   return {

@@ -236,6 +236,9 @@ test("a replica that Redis has lent to a dead master's shard is not promoted wit
   await site.pass();
 
   expect([site.commands, pendingPlan(site)]).toEqual([[], undefined]);
+  site.elapse(20);
+  await site.pass();
+  expect(site.attention(), "once Redis has elected it").toBe("DataLost");
 });
 
 test("no replica is promoted while its own pod terminates", async () => {
