@@ -2,6 +2,7 @@ import { digest } from "../base/digest.ts";
 import { minutes } from "../base/duration.ts";
 import { messageOf } from "../base/errors.ts";
 import { groupBy } from "../base/group-by.ts";
+import { sameJson } from "../base/json.ts";
 import type { Log } from "../base/log.ts";
 import { within } from "../base/within.ts";
 import { valueOf } from "../engine-kit/answer.ts";
@@ -138,10 +139,20 @@ function isDue({ plan, snapshot, last }: AuditRequest, triggers: Trigger[]): boo
 
 async function auditIfDue(request: AuditRequest, triggers: Trigger[], acted: boolean): Promise<AuditResult> {
   const { audit, snapshot, last } = request;
-  if (!acted && isSettled(request) && isDue(request, triggers)) return auditCluster(request);
+  if (!acted && isSettled(request) && isDue(request, triggers)) return auditInFull(request);
   // A cluster that refuses Reknit's password is never whole, so this one risk cannot wait for an audit.
   const refused = risksIn(refusedPasswords(audit, audit.groups(snapshot)), request);
   return { risks: listed([...refused, ...(last.risks ?? [])], request), audit: last.audit };
+}
+
+/** Reads by name can miss a new object, so a change in the risks is checked against whole lists. */
+async function auditInFull(request: AuditRequest): Promise<AuditResult> {
+  const { context, last } = request;
+  const inFull = (): Promise<AuditResult> =>
+    auditCluster({ ...request, context: { ...context, listRelevant: undefined } });
+  if (!last.audit) return inFull();
+  const first = await auditCluster(request);
+  return sameJson(first.risks, last.risks ?? []) ? first : inFull();
 }
 
 async function askServers(

@@ -55,7 +55,7 @@ async function open(
     try {
       return await exchanges.reply(reply);
     } catch (error) {
-      close();
+      if (!(error instanceof errors.ResponseError)) close();
       if (!isDenial(error) || lacksAuthQuorum(error.message)) throw error;
       throw new (error instanceof errors.AuthenticationError ? WrongPassword : AccessDenied)(error.message);
     }
@@ -67,7 +67,10 @@ async function open(
   }
 
   const startup = promisify((done: (error?: Error) => void) => connection.startup(done));
-  await call(startup());
+  await call(startup()).catch((error: unknown) => {
+    close();
+    throw error;
+  });
   // CQL cannot log in twice on one connection, so a kept one is only watched.
   const poll = async (): Promise<string> =>
     JSON.stringify(await query("SELECT bootstrapped FROM system.local WHERE key='local'"));

@@ -273,8 +273,10 @@ function memoryAfter(state: State, { memory, members }: Situation): Memory {
   if (state.kind === "primary-unseen") return { setId: state.witness.config.setId, ...memory };
   if (state.kind !== "has-primary") return memory;
   const { config, process } = state.led.primary;
+  const pods = state.led.seats.flatMap(({ name }) => name ?? []);
   return {
     setId: config.setId,
+    pods: pods.length === state.led.seats.length ? pods : undefined,
     emptying: members.find((member) => member.process === memory.emptying)?.process,
     switchoverTo: memory.switchoverTo === process ? undefined : memory.switchoverTo,
   };
@@ -288,10 +290,12 @@ function lossesOf(state: State, situation: Situation): Loss[] {
     return [{ id: `rollback/${process}/${rollback}`, severity: "warning", message }];
   });
   const isReplaced = state.kind === "has-primary" && state.led.primary.config.setId !== memory.setId;
+  // A claim that was left before the last configuration lacks every write since.
+  const answered = memory.pods?.every((pod) => members.some(({ name }) => name === pod)) === true;
   const isEmptied =
     members.length > 0 &&
     members.every(({ state: own }) => own === "BLANK") &&
-    unseenCopies(situation).length === 0;
+    (unseenCopies(situation).length === 0 || answered);
   if (memory.setId === undefined || !(isReplaced || isEmptied)) return losses;
   const message = `No member holds the set that these pods were before (${memory.setId}), so its data is gone unless it was restored from a backup.`;
   return [...losses, { id: `set/${memory.setId}`, severity: "critical", message }];

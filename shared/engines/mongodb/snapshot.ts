@@ -104,6 +104,8 @@ export type Seen = z.infer<typeof seenSchema>;
 export const memorySchema = z.object({
   /** The set that these pods were last seen to be. */
   setId: z.string().optional(),
+  /** The pods of its last configuration. Left out if that had a member outside them. */
+  pods: z.array(z.string()).optional(),
   /** Reknit has initiated the set and has yet to log in to it, so the first user is Reknit's to create. */
   initiated: z.boolean().optional(),
   /** The process whose volume a person has agreed to give up, until it has ended. */

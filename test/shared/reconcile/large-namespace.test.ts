@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { KubernetesError } from "../../../shared/base/errors.ts";
+import { disruptionBudgets } from "../../../shared/engine-kit/audit/budgets.ts";
 import { deployments, services, statefulSets } from "../../../shared/kubernetes/resources.ts";
 import { blueGreen } from "../../models/blue-green.ts";
 import { addNeighbours } from "../../models/neighbours.ts";
@@ -127,4 +128,22 @@ test.each([
   await site.pass();
 
   expect(site.claims().includes("data-a-0")).toBe(isKept);
+});
+
+test("a risk is raised only from whole lists", async () => {
+  const { site } = await crowded();
+  const put = (name: string, component: string) =>
+    site.kubernetes.put(disruptionBudgets, {
+      metadata: { name },
+      spec: { maxUnavailable: 1, selector: { matchLabels: { component } } },
+    });
+  for (let other = 0; other < 20; other += 1) put(`other-${other}`, "other");
+  for (const component of ["redis", "sentinel"]) put(component, component);
+  await site.pass(about("Requested"));
+  site.kubernetes.remove(disruptionBudgets, "redis");
+  put("renamed", "redis");
+
+  await site.pass(about("Ready", { kind: "Pod", name: "redis-0" }));
+
+  expect(JSON.stringify(site.status().risks)).not.toContain("NoDisruptionBudget");
 });

@@ -137,3 +137,11 @@ test("speaks TLS, and checks the certificate", async () => {
   await expect(secure({})).rejects.toThrow(/self.signed/);
   await expect(secure({ secret: "keys", serverName: "other" })).rejects.toThrow(/does not match/);
 });
+
+test("a query that the server refuses leaves the connection open", async () => {
+  const { client, tunnel } = dialInto(node);
+
+  await (await client).query("SELECT * FROM system.peers_v2").catch(() => undefined);
+
+  expect(tunnel.destroyed).toBe(false);
+});

@@ -161,3 +161,12 @@ test("creates no user in a set that someone else initiated", async () => {
   expect(await site.run(140, 10)).toContain("NoUsers");
   expect(site.wire.sent).toEqual([]);
 });
+
+test("the loss of every listed member's volume pages, although a scaled-away member has left a claim", async () => {
+  const site = await healthySite();
+  site.scale(2);
+  await site.run(30);
+  for (const pod of site.wantedPods()) site.loseVolume(pod);
+
+  expect(await site.run(3)).toContain("DataLost");
+});

@@ -220,3 +220,15 @@ test("resyncs keep to the bound and displace nobody, and a cluster in trouble di
   expect(kept()).toEqual([1, 0, 1]);
   expect(warnings).toEqual([expect.stringContaining("--keep-connections")]);
 });
+
+test("work that outlives its pass may close its client, which neither rejects nor closes a kept connection", async () => {
+  const { kubernetes, start } = poolRig();
+  const server = start("db");
+  const close = vi.fn();
+  const open = async () => ({ client: { close }, isBusy: () => false, poll: async () => "" });
+  const loan = startLoan({ kept: [], connect: () => server.dial(), onEnd: () => undefined });
+  const client = await loan.borrow(kubernetes.all(pods)[0]!, { pod: "db", port: 1 }, open);
+  loan.end();
+
+  expect([await client!.close(), close.mock.calls]).toEqual([undefined, []]);
+});
