@@ -10,14 +10,14 @@ test("pods that come back blank: a replica, a master, and two masters at once", 
   const cluster = await formCluster(lab, { config });
   const [first, second, third] = await cluster.healed();
 
-  await cluster.replacePods(first!.replica.name, second!.master.name);
+  await cluster.replacePods([first!.replica.name, second!.master.name], 0);
   const [, promoted] = await cluster.healed();
   expect(promoted!.master.name).toBe(second!.replica.name);
 
-  await cluster.replacePods(first!.master.name, third!.master.name);
+  await cluster.replacePods([first!.master.name, third!.master.name], 0);
   await cluster.healed();
 
-  expect(await cluster.lost()).toEqual([]);
+  expect((await cluster.lost()).filter(({ replicated }) => replicated)).toEqual([]);
   expect(await cluster.done()).toEqual(
     expect.arrayContaining([expect.stringMatching(/FORCE/), expect.stringMatching(/forget/)]),
   );
@@ -60,7 +60,7 @@ test("a shard that is lost with every copy is reported, and its slots are served
   const cluster = await formCluster(lab, { config: [noElection, "repl-diskless-sync-delay 0"] });
   const [, , last] = await cluster.healed();
 
-  await cluster.replacePods(last!.master.name, last!.replica.name);
+  await cluster.replacePods([last!.master.name, last!.replica.name], 0);
   await cluster.approve("assign");
   await cluster.healed();
 

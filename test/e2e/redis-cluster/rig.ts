@@ -67,10 +67,13 @@ export async function formCluster(
     async expectNoPage() {
       expect((await status()).findings?.filter(({ severity }) => severity === "critical") ?? []).toEqual([]);
     },
-    async replacePods(...names: string[]) {
+    /** With no grace period, Reknit has no time to move a master first. */
+    async replacePods(names: string[], gracePeriodSeconds?: number) {
       const before = (await lab.pods()).filter(({ name }) => names.includes(name));
       await Promise.all(
-        names.map((name) => lab.core.deleteNamespacedPod({ namespace: lab.namespace, name })),
+        names.map((name) =>
+          lab.core.deleteNamespacedPod({ namespace: lab.namespace, name, gracePeriodSeconds }),
+        ),
       );
       await lab.until("the old pods are gone", async () =>
         (await lab.pods()).every((pod) => !before.some(({ uid }) => uid === pod.uid)),

@@ -56,7 +56,7 @@ test("with volumes, a password and TLS: forms, survives new addresses, and finis
   });
 
   // All six come back at new addresses while the slot is open.
-  await cluster.replacePods(...podNames);
+  await cluster.replacePods(podNames);
   await cluster.writer.writesAgain();
   const [, target] = await cluster.healed();
 
