@@ -48,11 +48,8 @@ test("a master that restarts empty, with its id or with a new one, does not empt
   expect(await lab.until("it is whole", () => cluster.lost().then((lost) => ({ lost })))).toEqual({
     lost: [],
   });
-  expect(await cluster.done()).toEqual(
-    expect.arrayContaining(
-      [first, second].map((shard) => `promote ${shard!.replica.name} to master (TAKEOVER)`),
-    ),
-  );
+  // Valkey replaces the one with a new id by itself.
+  expect(await cluster.done()).toContain(`promote ${first!.replica.name} to master (TAKEOVER)`);
 });
 
 test("a shard that is lost with every copy is reported, and its slots are served again only with approval", async () => {

@@ -84,6 +84,8 @@ export function forceQuorum(seats: Seat[], gone: Seat[], situation: Situation): 
 function keepsEveryMajorityWrite(kept: Seat[], gone: Seat[], situation: Situation): boolean {
   // A member that is still wanted may have had the survivors taken out of a configuration that they never saw.
   if (!gone.every(({ scaledAway }) => scaledAway) || kept.some(({ oldName }) => oldName)) return false;
+  // A forced configuration has no term. Its majority need not hold the writes of the configuration before it.
+  if (kept.some(({ member }) => member?.config && member.config.term === undefined)) return false;
   const vouches = ({ member, votes }: Seat): boolean =>
     votes > 0 && member !== undefined && hasKeptItsWrites(member, situation);
   const unaccounted = gone.length + kept.filter((seat) => !seat.arbiter && !vouches(seat)).length;

@@ -56,25 +56,25 @@ function ofRestart(master: Server, view: View): Found {
   return mayBeStale ? { severity: "warning", message } : undefined;
 }
 
-/** A replica has replaced a master that does not answer. */
+/** A replica has replaced a master whose process has ended, or does not answer. */
 function ofPromotion(master: Server, view: View): Found {
   const { follows: former = "", runId, inSyncOn } = view.memory.servers[master.id] ?? {};
-  const { hadKeys, hadLastingKeys } = view.memory.servers[former] ?? {};
-  if (!view.missing.has(former) || !hadKeys) return undefined;
+  const last = view.memory.servers[former];
+  if (!last?.hadKeys || view.members.some((server) => server.runId === last.runId)) return undefined;
   const replaced = `${master.name} replaced ${describeId(former, view)}`;
+  if (last.hadLastingKeys && hasNoneOfItsKeys(master, view)) {
+    const message = `keys are lost: ${replaced} while it had none of them. Copy the volumes of its former servers before they start.`;
+    return { id: lostShardId(former), severity: "critical", message };
+  }
   const { replid, offset } = master.forkedFrom ?? master;
-  if (hadLastingKeys && (master.keys === 0 || isAnotherShards(replid, master.id, view)))
-    return {
-      id: lostShardId(former),
-      severity: "critical",
-      message: `keys are lost: ${replaced} while it had none of them. Copy the volumes of its former servers before they start.`,
-    };
   const keptUp = runId === master.runId && inSyncOn === replid;
   if (keptUp && !holdsWrites((view.seen.lastOffsets?.[former] ?? 0) - offset)) return undefined;
-  return {
-    severity: "warning",
-    message: `${replaced} while it may have been behind. Any write that it lacked is lost.`,
-  };
+  const message = `${replaced} while it may have been behind. Any write that it lacked is lost.`;
+  return { severity: "warning", message };
+}
+
+function hasNoneOfItsKeys({ id, keys, forkedFrom }: Server, view: View): boolean {
+  return keys === 0 || (forkedFrom !== undefined && isAnotherShards(forkedFrom.replid, id, view));
 }
 
 export function lostShardId(masterId: string): string {

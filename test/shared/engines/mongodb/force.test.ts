@@ -245,3 +245,16 @@ describe("a lost majority", () => {
     ]);
   });
 });
+
+test("a configuration that was forced proves nothing, so a second scale-down on top of it needs approval", async () => {
+  const site = await healthySite();
+  site.scale(4);
+  await site.run(30);
+  scaleAtOnce(site, 2);
+  await site.run(1);
+  site.scale(1);
+
+  await site.run(15);
+
+  expect(site.wire.sent.filter((command) => command.endsWith("force"))).toHaveLength(1);
+});

@@ -309,3 +309,14 @@ test("a slot with no owner goes back to its neighbour's master, with its keys, o
 
   expectWhole(site);
 });
+
+test("a replica that copied from its empty master, and took over before Reknit looked, is a loss", async () => {
+  const site = await formed({ volumes: false });
+  restart(site, "cache-0");
+  site.elapse(7);
+  site.reply(site.server("cache-3"), ["CLUSTER", "FAILOVER"]);
+
+  await site.pass();
+
+  expect(site.attention()).toBe("DataLost");
+});
