@@ -9,3 +9,8 @@ export function valueOf(reply: Reply | undefined): unknown {
     ? new AccessDenied(reply.error)
     : new Error(reply.error);
 }
+
+/** RESP2 gives a map as a flat list of names and values. */
+export function mapOf(flat: unknown[]): unknown {
+  return Object.fromEntries(flat.flatMap((name, at) => (at % 2 ? [] : [[name, flat[at + 1]]])));
+}

@@ -11,6 +11,7 @@ import {
 } from "../../engine-kit/discovery/clues.ts";
 import type { Layout } from "../../engine-kit/discovery/layout.ts";
 import { plainStatefulSets } from "../../engine-kit/discovery/plain.ts";
+import { opstreeTls } from "../../engine-kit/redis/opstree.ts";
 import { isBitnami, isOpstree } from "./makers.ts";
 import type { redisClusterSpecSchema } from "./spec.ts";
 
@@ -51,12 +52,7 @@ const opstree: Layout<Spec> = {
         ],
       },
       port: port === 6379 ? undefined : port,
-      tls: tlsFrom(
-        server,
-        variable(server, "REDIS_TLS_CA_CERT", "REDIS_TLS_CA_KEY") ?? "/tls/ca.crt",
-        variable(server, "REDIS_TLS_CERT"),
-        variable(server, "REDIS_TLS_CERT_KEY"),
-      ),
+      tls: opstreeTls(server),
       credentials: await credentials(passwordIn(secretBehind(server, "REDIS_PASSWORD"))),
     };
     return { engine: { nodes } };

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { Reply } from "../../engine-kit/redis/client.ts";
 import { refusalInfoSchema, whyWritesFail } from "../../engine-kit/redis/refusals.ts";
-import { valueOf } from "../../engine-kit/redis/reply.ts";
+import { mapOf, valueOf } from "../../engine-kit/redis/reply.ts";
 import type { Range } from "./slots.ts";
 import type { OpenSlot, Peer, ServerState } from "./snapshot.ts";
 
@@ -149,12 +149,7 @@ function parseNodes(reply: string): Pick<ServerState, "self" | "peers" | "meetin
   };
 }
 
-/** RESP2 gives a map as a flat list of names and values. */
-const mapSchema = z
-  .array(z.unknown())
-  .transform((flat): unknown =>
-    Object.fromEntries(flat.flatMap((name, at) => (at % 2 ? [] : [[name, flat[at + 1]]]))),
-  );
+const mapSchema = z.array(z.unknown()).transform(mapOf);
 const gossipSchema = mapSchema.pipe(z.object({ id: text, "replication-offset": number }));
 const shardsSchema = z.array(mapSchema.pipe(z.object({ nodes: z.array(gossipSchema) })));
 

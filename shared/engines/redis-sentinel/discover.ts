@@ -13,6 +13,7 @@ import {
 } from "../../engine-kit/discovery/clues.ts";
 import type { Layout, Candidate } from "../../engine-kit/discovery/layout.ts";
 import type { PodShape } from "../../engine-kit/discovery/pod-shape.ts";
+import { opstreeTls } from "../../engine-kit/redis/opstree.ts";
 import type { redisSpecSchema } from "./spec.ts";
 
 type Spec = z.input<typeof redisSpecSchema>;
@@ -57,12 +58,7 @@ const opstree: RedisLayout = {
       const [server] = serversIn(members);
       return {
         selector: selectorBy(members[0], "app", "redis_setup_type"),
-        tls: tlsFrom(
-          server,
-          variable(server, "REDIS_TLS_CA_CERT", "REDIS_TLS_CA_KEY") ?? "/tls/ca.crt",
-          variable(server, "REDIS_TLS_CERT"),
-          variable(server, "REDIS_TLS_CERT_KEY"),
-        ),
+        tls: opstreeTls(server),
         credentials: await credentials(passwordIn(secretBehind(server, "REDIS_PASSWORD"))),
       };
     }

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { Reply } from "../../engine-kit/redis/client.ts";
 import { refusalInfoSchema, whyWritesFail } from "../../engine-kit/redis/refusals.ts";
-import { valueOf } from "../../engine-kit/redis/reply.ts";
+import { mapOf, valueOf } from "../../engine-kit/redis/reply.ts";
 import type { Address } from "./address.ts";
 import type { Contact, Monitored, RedisState, SentinelState } from "./snapshot.ts";
 import { writeInfoSchema, writesOf } from "./write-count.ts";
@@ -10,12 +10,7 @@ const number = z.coerce.number();
 const text = z.string();
 const idReplySchema = z.object({ value: text });
 
-/** RESP2 gives a map as a flat list of names and values. */
-const fieldsSchema = z
-  .array(z.string())
-  .transform((flat): unknown =>
-    Object.fromEntries(flat.flatMap((name, at) => (at % 2 ? [] : [[name, flat[at + 1]]]))),
-  );
+const fieldsSchema = z.array(z.string()).transform(mapOf);
 
 const processInfoSchema = z.object({ run_id: z.string(), uptime_in_seconds: number });
 

@@ -50,7 +50,7 @@ export interface Write {
 export function startClusterWriter(lab: ClusterLab, { pauseMs = 30, onWrite = () => {} } = {}) {
   const acknowledged: Write[] = [];
   const routes = new Map<string, { pod: string; redis: Redis }>();
-  const state = { stopped: false, paused: false, tries: 0, movedTo: "" };
+  const state = { stopped: false, tries: 0, movedTo: "" };
 
   async function routeOf(tag: string) {
     if (routes.has(tag)) return routes.get(tag)!;
@@ -71,7 +71,6 @@ export function startClusterWriter(lab: ClusterLab, { pauseMs = 30, onWrite = ()
 
   async function keepWriting() {
     for (; !state.stopped; await sleep(state.movedTo ? 0 : pauseMs)) {
-      if (state.paused) continue;
       const { tag } = tags[acknowledged.length % tags.length]!;
       state.tries += 1;
       state.movedTo = await write(tag).then(
@@ -89,7 +88,6 @@ export function startClusterWriter(lab: ClusterLab, { pauseMs = 30, onWrite = ()
   const writing = keepWriting();
   return {
     acknowledged,
-    state,
     /** Resolves once every shard has taken another write. */
     async writesAgain(timeoutMs?: number) {
       const before = acknowledged.length;
