@@ -63,6 +63,7 @@ export const statusSchema = z
       term,
       writeMajority: writeMajorityCount,
       commitLagSeconds: behind(optimes.lastCommittedOpTime),
+      awaitsFirstCommit: optimes.lastCommittedOpTime.term < optime.term || undefined,
       peers: members.map((peer) => ({ id: peer._id, state: peer.state, lagSeconds: behind(peer.optime) })),
     };
     return { state, optime, tooStale, view };

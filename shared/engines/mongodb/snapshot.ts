@@ -63,6 +63,8 @@ const viewSchema = z.object({
   writeMajority: z.int(),
   /** How far the last majority write is behind this member's last write. */
   commitLagSeconds: z.int(),
+  /** No majority has yet stored a write of the term in which this member last wrote. */
+  awaitsFirstCommit: z.boolean().optional(),
   peers: z.array(z.object({ id: z.int(), state: stateSchema, lagSeconds: z.int() })),
 });
 export type View = z.infer<typeof viewSchema>;

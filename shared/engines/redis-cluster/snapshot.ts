@@ -92,8 +92,12 @@ const sightingSchema = z.object({
   runId: z.string(),
   /** Its master's id. Left out for a master. */
   follows: z.string().optional(),
-  /** The history on which this process held all of its shard's data. Left out if it did not. */
+  /** For a master, one of its slots. By it, its shard is found after another server has replaced it. */
+  slot: slotSchema.optional(),
+  /** The history on which it held all of its shard's data. Left out for a replica that did not. */
   inSyncOn: z.string().optional(),
+  /** The history of another shard, if that is what this replica held. */
+  foreignOn: z.string().optional(),
   hadKeys: z.boolean().optional(),
   hadLastingKeys: z.boolean().optional(),
   appendOnly: z.boolean().optional(),

@@ -24,6 +24,8 @@ export function redisClusterWorld(stage: Stage): World {
   const unconfirmed = new Map<string, { server: ClusterServer; wasCutOff: boolean }>();
   /** Those that Redis's own rules give up, and when. */
   const stranded = new Map<string, number>();
+  /** The ids of replaced masters. One that restarts before it has heard of that serves for a node timeout. */
+  const deposed = new Set<string>();
   let written = 0;
 
   const copies = () => [...site.bus.all().map(({ data }) => data), ...truth.disks.values()];
@@ -45,6 +47,7 @@ export function redisClusterWorld(stage: Stage): World {
   site.bus.onPromotion = (server, how) => {
     stage.note("world", `${server.name} is promoted by ${how}`);
     const master = site.bus.all().find(({ id }) => id === server.follows);
+    deposed.add(server.follows!).delete(server.id);
     strandUnseenMove();
     if (how === "election") strandIfLent(server);
     const hasRestarted = master && master.replid !== server.replid;
@@ -53,8 +56,8 @@ export function redisClusterWorld(stage: Stage): World {
     for (const [key, { server: taker, wasCutOff }] of unconfirmed) {
       if (server.owners[blockOf(key)] !== server.follows || server.data.has(key)) continue;
       // Reknit cannot stop an election, or know what a master took while nobody heard from it.
-      if (how === "election" || wasCutOff || (taker === master && hasRestarted))
-        stranded.set(key, site.now());
+      const isRescue = hasRestarted && taker.id === master.id && taker.replid !== server.replid;
+      if (how === "election" || wasCutOff || isRescue) stranded.set(key, site.now());
     }
   };
 
@@ -79,11 +82,9 @@ export function redisClusterWorld(stage: Stage): World {
     if (!owner || owner.migrating) return;
     const key = `${block}-${(written += 1)}`;
     site.write(owner, key);
-    if (
-      owner !== site.masterOf(block) ||
-      site.bus.all().some((each) => each.epoch > owner.epoch && each.owners[block] === each.id)
-    )
-      stranded.set(key, site.now());
+    const holders = site.bus.all().filter(({ data }) => data.has(key));
+    stage.note("client", `writes ${key} to ${holders.map(({ name }) => name).join(" and ")}`);
+    if (owner !== site.masterOf(block) || deposed.has(owner.id)) stranded.set(key, site.now());
     if (!site.replicasOf(owner).some(({ data }) => data.has(key)))
       unconfirmed.set(key, { server: owner, wasCutOff: site.cuts.has(owner.name) });
   }

@@ -25,7 +25,8 @@ const lagLimitSeconds = 60;
 const commitLimitSeconds = 30;
 
 function takesMajorityWrites(member: Configured): boolean {
-  return seesWriteMajority(member) && (member.view?.commitLagSeconds ?? 0) <= commitLimitSeconds;
+  const { commitLagSeconds = 0, awaitsFirstCommit } = member.view ?? {};
+  return seesWriteMajority(member) && !awaitsFirstCommit && commitLagSeconds <= commitLimitSeconds;
 }
 
 /** Secondaries that answer and store nothing show only once writes have waited. After a restart, the lag overstates that. */

@@ -1,3 +1,4 @@
+import { includesSlot } from "../slots.ts";
 import { fateOf } from "./fate.ts";
 import type { Server, Shard, View } from "./view.ts";
 
@@ -30,10 +31,19 @@ export function wasInSync({ id, runId, replid, self }: Server, { memory }: View)
   return sighting?.runId === runId && sighting.inSyncOn === replid && sighting.follows === self.follows;
 }
 
-/** Redis lends a spare replica to a shard that has none. Until it has synced, its keys are those of its old shard. */
-export function isAnotherShards(replid: string, shardId: string | undefined, { shards }: View): boolean {
+/**
+ * Redis lends a spare replica to a shard that has none. Until it has synced, its keys are those of its old shard. A
+ * replica also copies from another shard's master, if that has taken its own master's address.
+ */
+export function holdsAnotherShard(server: Server, { shards, memory }: View): boolean {
+  const { follows } = server.self;
+  const replid = follows === undefined ? server.forkedFrom?.replid : server.replid;
+  if (replid === undefined) return false;
+  const last = memory.servers[server.id];
+  if (last?.foreignOn === replid && (follows === undefined || follows === last.follows)) return true;
   return shards.some(
-    ({ id, master }) => id !== shardId && [master?.replid, master?.forkedFrom?.replid].includes(replid),
+    ({ id, master }) =>
+      id !== (follows ?? server.id) && [master?.replid, master?.forkedFrom?.replid].includes(replid),
   );
 }
 
@@ -41,7 +51,7 @@ export function isAnotherShards(replid: string, shardId: string | undefined, { s
 export function ranked(replicas: Server[], view: View): Server[] {
   const known = (server: Server): number => Number(wasInSync(server, view));
   return replicas
-    .filter(({ replid, self }) => !isAnotherShards(replid, self.follows, view))
+    .filter((replica) => !holdsAnotherShard(replica, view))
     .toSorted((a, b) => known(b) - known(a) || b.offset - a.offset || b.keys - a.keys);
 }
 
@@ -66,21 +76,32 @@ export function cameBackEmpty(master: Server, view: View): boolean {
 /** The replicas that hold data which their restarted master lacks, and would lose it in their next sync. */
 export function endangered({ master, replicas }: Shard, view: View): Server[] {
   if (!master || !isUnproven(master, view)) return [];
+  const last = view.memory.servers[master.id];
+  const { forkedFrom: snapshot } = master;
+  // What it saved while it lacked the data proves nothing.
+  const lackedDataBefore = last?.lostData !== undefined && last.runId !== master.runId;
   const lacksDataOf = (replica: Server): boolean => {
     if (replica.keys === 0 || replica.replid === master.replid) return false;
-    if (master.forkedFrom?.replid === replica.replid) return isAheadOf(replica, master);
-    if (master.keys === 0 || cameBackEmpty(master, view)) return true;
-    // An append-only file carries no position. It has every write that its process acknowledged, unless it was lost.
-    const mayHaveAll = master.appendOnly
-      ? 2 * master.lastingKeys >= replica.lastingKeys
-      : master.forkedFrom !== undefined;
-    const isCurrent =
-      replica.id in view.memory.servers
-        ? wasInSync(replica, view)
-        : replica.uptimeSeconds >= master.uptimeSeconds;
-    return !mayHaveAll && isCurrent;
+    if (snapshot?.replid === replica.replid) return isAheadOf(replica, master);
+    if (master.keys === 0 || lackedDataBefore || cameBackEmpty(master, view)) return true;
+    // The snapshot may be older than the master's promotion. Offsets go on from one history to the next.
+    if (snapshot && last?.inSyncOn === replica.replid) return holdsWrites(replica.offset - snapshot.offset);
+    return outlastsFiles(replica, master, view);
   };
   return ranked(replicas.filter(lacksDataOf), view);
+}
+
+/** For a master whose position cannot be compared with the replica's. */
+function outlastsFiles(replica: Server, master: Server, view: View): boolean {
+  // An append-only file carries no position. It has every write that its process acknowledged, unless it was lost.
+  const mayHaveAll = master.appendOnly
+    ? 2 * master.lastingKeys >= replica.lastingKeys
+    : master.forkedFrom !== undefined;
+  const isCurrent =
+    replica.id in view.memory.servers
+      ? wasInSync(replica, view)
+      : replica.uptimeSeconds >= master.uptimeSeconds;
+  return !mayHaveAll && isCurrent;
 }
 
 /** The ids of a shard's replicas that do not answer, and are not gone for good. */
@@ -92,11 +113,29 @@ export function awaitedReplicas({ id }: Shard, view: View): string[] {
     .map(([each]) => each);
 }
 
+/** The ids of a shard's earlier masters that may still have its keys. Each becomes a replica once it hears of the present one. */
+function formerMasters({ slots }: Shard, view: View): string[] {
+  const mayHaveKeys = (id: string): boolean => {
+    const server = view.members.find((member) => member.id === id);
+    if (server) return server.keys > 0 && server.self.follows === undefined;
+    return view.missing.has(id) && fateOf(id, view) !== "gone";
+  };
+  return Object.entries(view.memory.servers)
+    .filter(([, { slot = -1, hadKeys, lostData }]) => hadKeys && !lostData && includesSlot(slots, slot))
+    .map(([id]) => id)
+    .filter((id) => !view.shards.some((shard) => shard.id === id) && mayHaveKeys(id));
+}
+
+/** The ids that may hold a shard's data, and cannot be promoted yet. */
+export function awaitedCopies(shard: Shard, view: View): string[] {
+  return [...new Set([...awaitedReplicas(shard, view), ...formerMasters(shard, view)])];
+}
+
 /** Whether the master has come back without its data, while a copy may still be saved. */
 export function awaitsRescue(shard: Shard, view: View): boolean {
   if (endangered(shard, view).length > 0) return true;
   return (
-    shard.master !== undefined && cameBackEmpty(shard.master, view) && awaitedReplicas(shard, view).length > 0
+    shard.master !== undefined && cameBackEmpty(shard.master, view) && awaitedCopies(shard, view).length > 0
   );
 }
 

@@ -4,9 +4,9 @@ import type { Memory, Sighting } from "../snapshot.ts";
 import {
   awaitsRescue,
   cameBackEmpty,
+  holdsAnotherShard,
   holdsWrites,
   isAheadOf,
-  isAnotherShards,
   mayHaveExpired,
   tookWrites,
 } from "./copies.ts";
@@ -50,8 +50,9 @@ function ofRestart(master: Server, view: View): Found {
       severity: "critical",
       message: `keys are lost: the master ${master.name} restarted without them, and no replica still has them.`,
     };
-  // A replica that can go on where it was shows that the snapshot was the last word.
-  const mayBeStale = !master.appendOnly && (!master.forkedFrom || master.refusedSyncs > 0);
+  // The snapshot was the last word if it is of the history that Reknit knew, and each replica can go on where it was.
+  const isKnown = master.forkedFrom !== undefined && master.forkedFrom.replid === last.inSyncOn;
+  const mayBeStale = !master.appendOnly && (!isKnown || master.refusedSyncs > 0);
   const message = `the master ${master.name} restarted with no append-only file. Any write since its last snapshot is lost.`;
   return mayBeStale ? { severity: "warning", message } : undefined;
 }
@@ -62,7 +63,7 @@ function ofPromotion(master: Server, view: View): Found {
   const last = view.memory.servers[former];
   if (!last?.hadKeys || view.members.some((server) => server.runId === last.runId)) return undefined;
   const replaced = `${master.name} replaced ${describeId(former, view)}`;
-  if (last.hadLastingKeys && hasNoneOfItsKeys(master, view)) {
+  if (last.hadLastingKeys && (master.keys === 0 || holdsAnotherShard(master, view))) {
     const message = `keys are lost: ${replaced} while it had none of them. Copy the volumes of its former servers before they start.`;
     return { id: lostShardId(former), severity: "critical", message };
   }
@@ -71,10 +72,6 @@ function ofPromotion(master: Server, view: View): Found {
   if (keptUp && !holdsWrites((view.seen.lastOffsets?.[former] ?? 0) - offset)) return undefined;
   const message = `${replaced} while it may have been behind. Any write that it lacked is lost.`;
   return { severity: "warning", message };
-}
-
-function hasNoneOfItsKeys({ id, keys, forkedFrom }: Server, view: View): boolean {
-  return keys === 0 || (forkedFrom !== undefined && isAnotherShards(forkedFrom.replid, id, view));
 }
 
 export function lostShardId(masterId: string): string {

@@ -10,6 +10,7 @@ import type { CommandOf } from "../commands.ts";
 import { describeSlots } from "../slots.ts";
 import { portOf } from "../spec.ts";
 import {
+  awaitedCopies,
   awaitedReplicas,
   awaitsRescue,
   endangered,
@@ -83,10 +84,10 @@ export function mendShard(shard: Shard, state: ShardState, view: View): PlanPart
   const down = (why: string): Finding[] => [finding("ShardDown", `${master} ${why}.`, about)];
   switch (state.kind) {
     case "came-back-empty": {
-      const silent = listNames(awaitedReplicas(shard, view).map((id) => describeId(id, view)));
+      const awaited = listNames(awaitedCopies(shard, view).map((id) => describeId(id, view)));
       const where = state.copy
         ? `${state.copy.name} still has it`
-        : `Its replica ${silent} does not answer, and may still have it`;
+        : `Reknit waits for ${awaited}, which may still have it`;
       const findings = [
         finding("MasterCameBackEmpty", `${master} has restarted without all of its data. ${where}.`, about),
       ];
@@ -143,10 +144,11 @@ function rescue(master: Server, copy: Server): Repair {
 }
 
 function failOver(shard: Shard, successor: Server, doubt: string | undefined, view: View): Repair[] {
-  if (mustWait(successor, view)) return [];
   const sighting = view.memory.servers[shard.id];
   // Whatever now has the master's address would feed the replica, and Redis holds no election for a master with no address.
   const meetsStranger = view.servers.some(({ pod }) => pod.status.podIP === successor.upstream?.host);
+  // A pod that is terminating is about to end too, as when all are deleted together.
+  if (isTerminating(successor.pod) || (isAlone(view) && !meetsStranger)) return [];
   const wouldWin = mayHaveMajority(view) && electionBarredMs(successor, view) === 0;
   const lacksVote = !wouldWin && !meetsStranger;
   const how = wouldWin && !meetsStranger ? "FORCE" : "TAKEOVER";
@@ -173,9 +175,9 @@ function placeOf(name: string, view: View): CommandOf<"promote">["ended"] {
   return { pod: name, container: pod && containerIdOf(pod, portOf(view.spec)) };
 }
 
-/** It is about to end too, as when all pods are deleted together. Or nobody could witness it, and alone it would serve nothing. */
-function mustWait({ pod }: Server, { members, shards }: View): boolean {
-  return isTerminating(pod) || (members.length === 1 && shards.length > 1);
+/** Nobody could witness a promotion, and one shard of several would serve nothing. */
+function isAlone({ members, shards }: View): boolean {
+  return members.length === 1 && shards.length > 1;
 }
 
 /**

@@ -2,7 +2,7 @@ import { containerIdOf } from "../../../engine-kit/container.ts";
 import { timeLeft } from "../../../engine-kit/timers.ts";
 import type { Memory, Sighting } from "../snapshot.ts";
 import { portOf } from "../spec.ts";
-import { awaitsRescue, keepsUp, tookWrites, wasInSync } from "./copies.ts";
+import { awaitsRescue, holdsAnotherShard, keepsUp, tookWrites, wasInSync } from "./copies.ts";
 import { namesOf, type Server, type Shard, type View } from "./view.ts";
 
 // What Reknit remembers of each id. None of it moves while the cluster is at rest, so the status is not written then.
@@ -37,16 +37,18 @@ function sightingOf(server: Server, shard: Shard | undefined, view: View): Sight
   };
   if (self.follows !== undefined) return { ...place, ...asReplica(server, shard, view) };
   // A master with no shard may have been replaced, and has yet to hear of it.
-  return shard
-    ? { ...place, refusedSyncs: same?.refusedSyncs, ...asMaster(server, shard, view) }
-    : { ...same, ...place };
+  if (!shard) return { ...same, ...place, slot: last?.slot, hadKeys: last?.hadKeys };
+  const slot = shard.slots.at(-1)?.[1];
+  return { ...place, slot, refusedSyncs: same?.refusedSyncs, ...asMaster(server, shard, view) };
 }
 
 function asMaster(server: Server, shard: Shard, view: View): Partial<Sighting> {
-  const { keys, lastingKeys, appendOnly } = server;
-  if (!awaitsRescue(shard, view)) return { appendOnly, hadKeys: keys > 0, hadLastingKeys: lastingKeys > 0 };
-  const { hadLastingKeys = true } = view.memory.servers[server.id] ?? {};
-  return { appendOnly, hadKeys: true, hadLastingKeys, lostData: { tookWrites: tookWrites(server) } };
+  const { keys, lastingKeys, appendOnly, replid } = server;
+  if (!awaitsRescue(shard, view))
+    return { appendOnly, inSyncOn: replid, hadKeys: keys > 0, hadLastingKeys: lastingKeys > 0 };
+  const { hadLastingKeys = true, inSyncOn } = view.memory.servers[server.id] ?? {};
+  const lostData = { tookWrites: tookWrites(server) };
+  return { appendOnly, inSyncOn, hadKeys: true, hadLastingKeys, lostData };
 }
 
 function asReplica(server: Server, shard: Shard | undefined, view: View): Partial<Sighting> {
@@ -58,6 +60,7 @@ function asReplica(server: Server, shard: Shard | undefined, view: View): Partia
   return {
     follows: server.self.follows,
     inSyncOn: hasAll ? server.replid : undefined,
+    foreignOn: holdsAnotherShard(server, view) ? server.replid : undefined,
     hadKeys: hadKeys || server.keys > 0,
     hadLastingKeys: hadLastingKeys || server.lastingKeys > 0,
     refusedSyncs: server.refusedSyncs,
