@@ -92,8 +92,13 @@ export const actions: Actions<Command> = {
     summary: ({ target, peers }) => `introduce ${target.name} to ${listNames(peers.map(({ pod }) => pod))}`,
   },
   replicate: {
-    meaning: "Points an empty server or a replica at a master, with CLUSTER REPLICATE.",
+    meaning: "Makes an empty server a replica, with CLUSTER REPLICATE.",
     summary: ({ target, master }) => `make ${target.name} a replica of ${master.pod}`,
+  },
+  relink: {
+    meaning:
+      "Sends a replica CLUSTER REPLICATE for the master that it has, so that it dials only the address that the cluster lists for it.",
+    summary: ({ target }) => `stop ${target.name} dialling its master's old address`,
   },
   promote: {
     meaning:

@@ -11,6 +11,7 @@ const addressSchema = z.object({ pod: z.string(), ip: z.string(), port: z.int(),
 export const commandSchema = z.discriminatedUnion("verb", [
   base.extend({ verb: z.literal("meet"), peers: z.array(addressSchema) }),
   base.extend({ verb: z.literal("replicate"), master: otherSchema }),
+  base.extend({ verb: z.literal("relink"), masterId: z.string() }),
   base.extend({
     verb: z.literal("promote"),
     /** FORCE needs the votes of most masters, and TAKEOVER none. */

@@ -9,12 +9,13 @@ import type { Member, Plan } from "../../model/plan.ts";
 import { finding } from "./catalogue.ts";
 import { form, resumeForming } from "./plan/form.ts";
 import { forgetDeadIds, introduce } from "./plan/introductions.ts";
+import { relinkTo } from "./plan/links.ts";
 import { lossesOf, lossOfCluster } from "./plan/losses.ts";
 import { offerLostSlots } from "./plan/lost-slots.ts";
 import { closeSlots } from "./plan/open-slots.ts";
-import { attachSpares, offerToEmpty, relink } from "./plan/replicas.ts";
 import { classifyShard, mendShard } from "./plan/shards.ts";
 import { updatePlaces, updateSightings } from "./plan/sightings.ts";
+import { attachSpares, offerToEmpty } from "./plan/spares.ts";
 import { withSwitchover } from "./plan/switchover.ts";
 import { isInSync, namesOf, seesGap, type Server, type View, viewOf } from "./plan/view.ts";
 import { describeSlots } from "./slots.ts";
@@ -104,7 +105,7 @@ function keepWhole(view: View): Plan<Memory> {
     resumeForming(view),
     lost,
     introduce(view, endangered),
-    ...served.map(relink),
+    ...served.map((shard) => relinkTo(shard.master, shard)),
     attaching,
     offerToEmpty(view, isAllServed),
     closing,

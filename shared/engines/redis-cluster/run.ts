@@ -34,8 +34,7 @@ export async function run(command: Command, context: ClusterContext, servers: Se
       return meet(command, context, servers);
     case "replicate": {
       const { master } = command;
-      const isEmpty = state.keys === 0 && self.slots.length === 0;
-      insist(isEmpty || self.follows === master.id, `${pod} now holds data of its own`);
+      insist(state.keys === 0 && self.slots.length === 0, `${pod} now holds data of its own`);
       await until(
         handshakeMs,
         ({ peers }) => peers.some(({ id }) => id === master.id),
@@ -47,6 +46,9 @@ export async function run(command: Command, context: ClusterContext, servers: Se
       );
       return cluster("REPLICATE", master.id);
     }
+    case "relink":
+      insist(self.follows === command.masterId, `${pod} follows another master now`);
+      return cluster("REPLICATE", command.masterId);
     case "promote": {
       const { witnesses = [] } = command;
       insist(self.follows === command.masterId, `${pod} follows another master now`);

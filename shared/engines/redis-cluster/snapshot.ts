@@ -119,6 +119,8 @@ const migrationSchema = z.object({
   /** Since when no key has left the source, and how many it held then. */
   since: z.string(),
   keys: z.int(),
+  /** It stalled before any key was moved, so it is over once its marks have gone. */
+  neverBegan: z.boolean().optional(),
 });
 export type Migration = z.infer<typeof migrationSchema>;
 

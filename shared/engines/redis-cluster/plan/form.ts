@@ -10,7 +10,7 @@ import type { Memory } from "../snapshot.ts";
 import { podsThatMayReturn } from "./fate.ts";
 import { lossOfCluster } from "./losses.ts";
 import { spread } from "./placement.ts";
-import { isSpare } from "./replicas.ts";
+import { isSpare } from "./spares.ts";
 import { to } from "./steps.ts";
 import type { View } from "./view.ts";
 

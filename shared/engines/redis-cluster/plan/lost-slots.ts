@@ -5,7 +5,7 @@ import type { Command } from "../commands.ts";
 import { describeSlots, includesSlot, type Range } from "../slots.ts";
 import { describeId } from "./fate.ts";
 import { lostShardId } from "./losses.ts";
-import { isSpare } from "./replicas.ts";
+import { isSpare } from "./spares.ts";
 import { forget, meet, promote, to } from "./steps.ts";
 import type { Server, Shard, View } from "./view.ts";
 

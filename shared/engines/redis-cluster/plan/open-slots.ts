@@ -89,9 +89,10 @@ function follow(slot: number, marks: Mark[], view: View): Migration | undefined 
   const [from, id] = isSource ? [mark.server.id, mark.peer] : [mark.peer, mark.server.id];
   const ends = { from, to: id, beside: lastSlotOf(id, view) ?? last?.beside };
   // Once it has stalled, the keys that leave are Reknit's own work.
-  const standsStill =
-    last && (!isSource || mark.keys >= last.keys || hasLasted(last.since, stallMs, view.now));
-  return standsStill ? { ...last, ...ends } : { ...ends, keys: mark.keys, since: view.now };
+  const hasStalled = last !== undefined && hasLasted(last.since, stallMs, view.now);
+  const standsStill = last && (!isSource || mark.keys >= last.keys || hasStalled);
+  const neverBegan = (hasStalled && !isSource && marks.every(({ keys }) => keys === 0)) || undefined;
+  return standsStill ? { ...last, ...ends, neverBegan } : { ...ends, keys: mark.keys, since: view.now };
 }
 
 function lastSlotOf(id: string, { shards }: View): number | undefined {
@@ -102,6 +103,7 @@ function lastSlotOf(id: string, { shards }: View): number | undefined {
 function mayBeForgotten(slot: number, migration: Migration, view: View): boolean {
   const owner = shardOf(slot, view)?.master;
   const target = targetOf(migration, view);
+  if (migration.neverBegan) return false;
   if (!owner) return true;
   if (!target) return fateOf(migration.to, view) !== "gone";
   const source = view.members.find(({ id }) => id === migration.from);

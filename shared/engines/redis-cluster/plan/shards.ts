@@ -1,6 +1,6 @@
 import { listNames } from "../../../base/list-names.ts";
 import { containerIdOf, isRestarting } from "../../../engine-kit/container.ts";
-import type { PlanPart } from "../../../engine-kit/plan-parts.ts";
+import { merge, type PlanPart } from "../../../engine-kit/plan-parts.ts";
 import { describeRefusal } from "../../../engine-kit/redis/refusals.ts";
 import { aboutPod } from "../../../engine-kit/roster.ts";
 import { isTerminating } from "../../../kubernetes/pod-state.ts";
@@ -20,6 +20,7 @@ import {
   wasInSync,
 } from "./copies.ts";
 import { describeId, fateOf, podNamed, podsThatMayReturn, ranUnseen } from "./fate.ts";
+import { dialsStranger, keepFromStrangers } from "./links.ts";
 import { electionBarredMs } from "./sightings.ts";
 import { addressesOf, promote } from "./steps.ts";
 import { namesOf, type Server, type Shard, type View } from "./view.ts";
@@ -81,7 +82,10 @@ export function mendShard(shard: Shard, state: ShardState, view: View): PlanPart
   const slots = `slots ${describeSlots(shard.slots)}`;
   const master = `The master ${shard.master?.name ?? describeId(shard.id, view)} of ${slots}`;
   const about = { target: { kind: "Shard", name: describeSlots(shard.slots.slice(0, 1)) } };
-  const down = (why: string): Finding[] => [finding("ShardDown", `${master} ${why}.`, about)];
+  const down = (why: string): PlanPart => ({
+    ...keepFromStrangers(shard, view),
+    findings: [finding("ShardDown", `${master} ${why}.`, about)],
+  });
   switch (state.kind) {
     case "came-back-empty": {
       const awaited = listNames(awaitedCopies(shard, view).map((id) => describeId(id, view)));
@@ -96,15 +100,13 @@ export function mendShard(shard: Shard, state: ShardState, view: View): PlanPart
     case "served":
       return { findings: whyMasterRefuses(state.master) };
     case "master-silent":
-      return {
-        findings: down(
-          "does not answer, and nothing proves that it has ended. Redis replaces it if most masters agree",
-        ),
-      };
+      return down(
+        "does not answer, and nothing proves that it has ended. Redis replaces it if most masters agree",
+      );
     case "master-dead": {
       const { successor, doubt } = state;
       const repairs = failOver(shard, successor, doubt, view);
-      if (doubt !== undefined) return { findings: down(`has ended, but ${doubt}`), repairs };
+      if (doubt !== undefined) return merge(down(`has ended, but ${doubt}`), { repairs });
       return {
         findings: [
           finding("MasterDead", `${master} has ended. ${successor.name} can take its place.`, about),
@@ -113,11 +115,9 @@ export function mendShard(shard: Shard, state: ShardState, view: View): PlanPart
       };
     }
     case "awaits-volume":
-      return {
-        findings: down(
-          `has ended, and no replica has its data. It may still be in ${listNames(state.pods) || "a volume"}. Bring that back, or delete its claim to give it up`,
-        ),
-      };
+      return down(
+        `has ended, and no replica has its data. It may still be in ${listNames(state.pods) || "a volume"}. Bring that back, or delete its claim to give it up`,
+      );
     case "lost":
       // lost-slots.ts asks once for all such shards.
       return {};
@@ -146,7 +146,7 @@ function rescue(master: Server, copy: Server): Repair {
 function failOver(shard: Shard, successor: Server, doubt: string | undefined, view: View): Repair[] {
   const sighting = view.memory.servers[shard.id];
   // Whatever now has the master's address would feed the replica, and Redis holds no election for a master with no address.
-  const meetsStranger = view.servers.some(({ pod }) => pod.status.podIP === successor.upstream?.host);
+  const meetsStranger = dialsStranger(successor, view);
   // A pod that is terminating is about to end too, as when all are deleted together.
   if (isTerminating(successor.pod) || (isAlone(view) && !meetsStranger)) return [];
   const wouldWin = mayHaveMajority(view) && electionBarredMs(successor, view) === 0;

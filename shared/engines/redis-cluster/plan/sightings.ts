@@ -14,11 +14,19 @@ export function updateSightings(view: View): Memory["servers"] {
       [shard.id, ...shard.replicas.map(({ id }) => id)].map((id) => [id, shard]),
     ),
   );
-  const kept = Object.entries(memory.servers).filter(([id]) => missing.has(id));
+  const kept = Object.entries(memory.servers)
+    .filter(([id]) => missing.has(id))
+    .map(([id, last]) => [id, withKeysOfReplicas(last, shardOf.get(id))] as const);
   const fresh = members.map(
     (server) => [server.id, sightingOf(server, shardOf.get(server.id), view)] as const,
   );
   return Object.fromEntries([...kept, ...fresh].toSorted(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+/** A master may have taken its first keys after Reknit last saw it. */
+function withKeysOfReplicas(last: Sighting, shard: Shard | undefined): Sighting {
+  const copy = shard?.replicas.find(({ replid, keys }) => replid === last.inSyncOn && keys > 0);
+  return copy && !last.hadKeys ? { ...last, hadKeys: true, hadLastingKeys: copy.lastingKeys > 0 } : last;
 }
 
 function sightingOf(server: Server, shard: Shard | undefined, view: View): Sighting {

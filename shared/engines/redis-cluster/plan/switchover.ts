@@ -1,8 +1,8 @@
 import { chooseSwitchover, type Choice } from "../../../engine-kit/switchover.ts";
 import type { Plan } from "../../../model/plan.ts";
 import type { Command } from "../commands.ts";
-import type { ServedShard } from "./replicas.ts";
 import { electionBarredMs } from "./sightings.ts";
+import type { ServedShard } from "./spares.ts";
 import { other, to } from "./steps.ts";
 import { isInSync, namesOf, type Server, type View } from "./view.ts";
 

@@ -110,6 +110,18 @@ test("pages when the secondaries answer the primary and store nothing", async ()
   expect(await site.run(220, 10)).toEqual(expect.arrayContaining(["MajorityWritesHang", "WritesDown"]));
 });
 
+test("a new primary is not healthy until a majority has stored one of its writes", async () => {
+  const site = await healthySite();
+  for (const pod of ["db-0", "db-2"]) site.db.at(pod).lags = true;
+  site.db.runForPrimary(site.db.at("db-1"));
+  site.elapse(1);
+  site.db.write();
+
+  await site.pass();
+
+  expect([site.primary(), site.findingCodes()]).toEqual(["db-1", ["MajorityWritesHang"]]);
+});
+
 test("pages for a member that the primary cannot reach, after five minutes", async () => {
   const site = await healthySite();
   site.db.at("db-2").side = 1;

@@ -138,3 +138,17 @@ test("the command and the dashboard ask which replica is to take over", async ()
   expect(card).not.toContain("that Reknit chooses");
   await expect(consents(cluster!, { yes: true }, {})).rejects.toThrow("--to: cache-3, cache-4, cache-5");
 });
+
+test("a move that took no key is over once it is undone, although its source has failed over", async () => {
+  const site = await formed();
+  site.server("cache-1").importing = site.server("cache-0").id;
+  await site.pass();
+  const disk = site.stop("cache-0");
+  await live(site, 2);
+  site.start("cache-0", disk);
+
+  await live(site, 70);
+
+  expectWhole(site);
+  expect(site.findingCodes()).toEqual([]);
+});

@@ -8,9 +8,9 @@ import type { Command } from "../commands.ts";
 import { awaitedReplicas } from "./copies.ts";
 import { pairAcrossNodes } from "./placement.ts";
 import { meet, replicate, to } from "./steps.ts";
-import { isInSync, namesOf, peerOf, type Server, type Shard, type View } from "./view.ts";
+import { namesOf, peerOf, type Server, type Shard, type View } from "./view.ts";
 
-// Keeps each shard's replicas attached, and finds a use for the servers that belong to no shard.
+// Finds a use for the servers that belong to no shard.
 
 /** The time that a person or an operator has to make a new pod a master. */
 const reshardFirstSeconds = 300;
@@ -35,29 +35,6 @@ export function isSpare(server: Server, view: View): boolean {
     server.peers.some((peer) => !view.servers.some(({ id }) => id === peer.id));
   const leads = view.servers.some(({ self }) => self.follows === server.id);
   return isBlank && !knowsStrangers && !leads && !isTerminating(server.pod) && isShardless(server, view);
-}
-
-export function relink({ master, replicas }: ServedShard): PlanPart {
-  const parts = replicas
-    .filter((replica) => !isInSync(replica, master))
-    .map((replica): PlanPart => {
-      const { name, upstream, runId } = replica;
-      const message = `The replica ${name} is not in sync with its master ${master.name}.`;
-      const listed = peerOf(replica, master.id);
-      // Redis can learn its master's new address from a third server, and go on dialling the old one.
-      const dialsOldAddress =
-        upstream &&
-        listed &&
-        !listed.failing &&
-        listed.ip === master.pod.status.podIP &&
-        upstream.host !== listed.ip;
-      const actions = [replicate(replica, master, "It dials an address that its master has left.")];
-      return {
-        findings: [finding("ReplicaNotSyncing", message, aboutPod(name))],
-        repairs: dialsOldAddress ? [{ id: `relink/${name}`, process: runId, actions }] : [],
-      };
-    });
-  return merge(...parts);
 }
 
 /** A server that was taken out on purpose keeps its id. With no memory of a pod, a dead id shows that it replaces one. */

@@ -1,0 +1,131 @@
+import { expect, test } from "vitest";
+import { type ClusterSite, clusterSite } from "../../../models/redis-cluster-site.ts";
+import { expectWhole, formed, keys, live, pendingPlan } from "./cluster.ts";
+
+// Where a shard's last copy is not simply a running replica of its present master.
+
+function snapshotOf(site: ClusterSite, name: string) {
+  const { data, replid, offset } = site.server(name);
+  return { data: new Set(data), position: { replid, offset } };
+}
+
+function restart(site: ClusterSite, name: string, disk: object = {}) {
+  const { ip } = site.server(name);
+  site.start(name, { config: site.stop(name, "ended").config, ...disk }, ip);
+}
+
+test("a promoted replica that restarts empty is saved by the master that it replaced", async () => {
+  const site = await formed({ appendOnly: false });
+  const disk = { ...snapshotOf(site, "cache-0"), ...site.stop("cache-0") };
+  await site.pass();
+  restart(site, "cache-3");
+  await live(site, 2);
+  expect(site.findingCodes()).toEqual(["MasterCameBackEmpty", "MemberNotRunning"]);
+
+  site.start("cache-0", disk);
+  await live(site, 12);
+
+  expectWhole(site);
+  expect(site.findingCodes()).toEqual([]);
+});
+
+test("a master that restarts from a snapshot older than its promotion is replaced", async () => {
+  const site = await formed({ appendOnly: false });
+  const snapshot = snapshotOf(site, "cache-3");
+  site.askForSwitchover("cache-3");
+  await live(site, 3);
+  site.write(site.server("cache-3"), "1-later");
+
+  restart(site, "cache-3", snapshot);
+  await live(site, 8);
+
+  expectWhole(site, [...keys, "1-later"]);
+});
+
+test("an empty master that has saved a snapshot and restarted again is still replaced", async () => {
+  const site = await formed({ appendOnly: false });
+  const disk = { ...snapshotOf(site, "cache-3"), ...site.stop("cache-3") };
+  restart(site, "cache-0");
+  await site.pass();
+  site.write(site.server("cache-0"), "1-stray");
+
+  restart(site, "cache-0", snapshotOf(site, "cache-0"));
+  site.start("cache-3", disk);
+  await live(site, 8);
+
+  expectWhole(site);
+});
+
+test("a master's snapshot from a process that Reknit never saw is reported", async () => {
+  const site = await formed({ appendOnly: false });
+  restart(site, "cache-0");
+  site.write(site.server("cache-0"), "1-stray");
+  site.elapse(7);
+  restart(site, "cache-0", snapshotOf(site, "cache-0"));
+  site.elapse(3);
+
+  await site.pass();
+
+  expect(site.findingCodes()).toEqual(["WritesLost"]);
+});
+
+test("the only server left is promoted at once if a blank one has its master's address", async () => {
+  const site = await formed({ volumes: false });
+  const { ip } = site.server("cache-0");
+  for (const name of site.names.filter((each) => each !== "cache-3")) site.stop(name);
+  site.start("cache-1", {}, ip);
+
+  await live(site, 8);
+
+  expect([...site.server("cache-3").data]).toEqual(keys.slice(0, 6));
+});
+
+test("a replica that waits for a better copy is kept from the server that has its master's address", async () => {
+  const site = await formed();
+  site.cuts.add("cache-0 cache-3");
+  site.write(site.server("cache-0"), "1-later");
+  site.elapse(3);
+  await site.pass();
+  const { ip } = site.server("cache-0");
+  const disk = site.stop("cache-0");
+  site.cuts.clear();
+  site.start("cache-1", site.stop("cache-1"), ip);
+
+  await live(site, 8);
+  expect([...site.server("cache-3").data]).toEqual(keys.slice(0, 6));
+
+  site.start("cache-0", disk);
+  await live(site, 8);
+  expectWhole(site, [...keys, "1-later"]);
+});
+
+test("a replica that has copied another shard's master is not even offered for promotion, after that master has gone", async () => {
+  const site = await formed({ volumes: false });
+  const { ip } = site.server("cache-0");
+  site.stop("cache-0");
+  site.start("cache-1", site.stop("cache-1"), ip);
+  site.elapse(7);
+  await site.pass();
+
+  for (const name of ["cache-1", "cache-4"]) site.stop(name);
+  await live(site, 3);
+
+  expect(site.commands.filter((command) => command.startsWith("cache-3 CLUSTER FAILOVER"))).toEqual([]);
+  expect(pendingPlan(site)).toBeUndefined();
+});
+
+test("a master whose keys Reknit saw only on its replica is saved by that replica", async () => {
+  const site = clusterSite({ appendOnly: false });
+  await live(site, 8);
+  site.write(site.server("cache-0"), "1-first");
+  const { config } = site.stop("cache-0", "running");
+  await site.pass();
+  const disk = { ...snapshotOf(site, "cache-3"), ...site.stop("cache-3") };
+  site.start("cache-0", { config });
+  await live(site, 2);
+
+  site.start("cache-3", disk);
+  await live(site, 10);
+
+  expectWhole(site, ["1-first"]);
+});
