@@ -105,8 +105,8 @@ const sightingSchema = z.object({
   promotedAt: z.string().optional(),
   /** Its count when it was last a replica. */
   refusedSyncs: z.int().optional(),
-  /** Set while this process is a master that came back without its data. */
-  lostData: z.object({ tookWrites: z.boolean() }).optional(),
+  /** Set while it is a master that came back without its data: with nothing, or from an old snapshot. */
+  lostData: z.object({ tookWrites: z.boolean(), hadSnapshot: z.boolean().optional() }).optional(),
 });
 export type Sighting = z.infer<typeof sightingSchema>;
 
@@ -126,7 +126,7 @@ export type Migration = z.infer<typeof migrationSchema>;
 
 export const memorySchema = z.object({
   servers: z.record(z.string(), sightingSchema).default({}),
-  /** By pod, the id with which it last had a place in a shard. Empty for a pod of a new cluster that has had none yet. */
+  /** By pod, the id with which it last had a place in a shard. Empty for a pod that is owed one. */
   placed: z.record(z.string(), z.string()).optional(),
   /** While a cluster is being formed: each master's slots, by its id. */
   forming: z.record(z.string(), rangeSchema).optional(),

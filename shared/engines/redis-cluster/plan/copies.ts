@@ -70,7 +70,7 @@ export function mayHaveExpired({ id, appendOnly, forkedFrom }: Server, { memory 
 export function cameBackEmpty(master: Server, view: View): boolean {
   const sighting = view.memory.servers[master.id];
   if (!sighting?.hadKeys || !isUnproven(master, view) || mayHaveExpired(master, view)) return false;
-  return master.keys === 0 || (sighting.runId === master.runId && !master.forkedFrom);
+  return master.keys === 0 || (sighting.lostData !== undefined && !sighting.lostData.hadSnapshot);
 }
 
 /** The replicas that hold data which their restarted master lacks, and would lose it in their next sync. */
@@ -78,14 +78,13 @@ export function endangered({ master, replicas }: Shard, view: View): Server[] {
   if (!master || !isUnproven(master, view)) return [];
   const last = view.memory.servers[master.id];
   const { forkedFrom: snapshot } = master;
-  // What it saved while it lacked the data proves nothing.
-  const lackedDataBefore = last?.lostData !== undefined && last.runId !== master.runId;
   const lacksDataOf = (replica: Server): boolean => {
     if (replica.keys === 0 || replica.replid === master.replid) return false;
     if (snapshot?.replid === replica.replid) return isAheadOf(replica, master);
-    if (master.keys === 0 || lackedDataBefore || cameBackEmpty(master, view)) return true;
+    if (master.keys === 0 || cameBackEmpty(master, view)) return true;
     // The snapshot may be older than the master's promotion. Offsets go on from one history to the next.
-    if (snapshot && last?.inSyncOn === replica.replid) return holdsWrites(replica.offset - snapshot.offset);
+    if (snapshot && last?.inSyncOn === replica.replid)
+      return last.lostData !== undefined || holdsWrites(replica.offset - snapshot.offset);
     return outlastsFiles(replica, master, view);
   };
   return ranked(replicas.filter(lacksDataOf), view);
@@ -134,9 +133,10 @@ export function awaitedCopies(shard: Shard, view: View): string[] {
 /** Whether the master has come back without its data, while a copy may still be saved. */
 export function awaitsRescue(shard: Shard, view: View): boolean {
   if (endangered(shard, view).length > 0) return true;
-  return (
-    shard.master !== undefined && cameBackEmpty(shard.master, view) && awaitedCopies(shard, view).length > 0
-  );
+  const { master } = shard;
+  if (!master) return false;
+  const wasStale = isUnproven(master, view) && view.memory.servers[master.id]?.lostData?.hadSnapshot === true;
+  return (wasStale || cameBackEmpty(master, view)) && awaitedCopies(shard, view).length > 0;
 }
 
 /** For a master that came back without its data: whether clients have written to it since. */

@@ -63,7 +63,7 @@ function ofPromotion(master: Server, view: View): Found {
   const last = view.memory.servers[former];
   if (!last?.hadKeys || view.members.some((server) => server.runId === last.runId)) return undefined;
   const replaced = `${master.name} replaced ${describeId(former, view)}`;
-  if (last.hadLastingKeys && (master.keys === 0 || holdsAnotherShard(master, view))) {
+  if (last.hadLastingKeys && hasNoneOfItsKeys(master, view)) {
     const message = `keys are lost: ${replaced} while it had none of them. Copy the volumes of its former servers before they start.`;
     return { id: lostShardId(former), severity: "critical", message };
   }
@@ -72,6 +72,10 @@ function ofPromotion(master: Server, view: View): Found {
   if (keptUp && !holdsWrites((view.seen.lastOffsets?.[former] ?? 0) - offset)) return undefined;
   const message = `${replaced} while it may have been behind. Any write that it lacked is lost.`;
   return { severity: "warning", message };
+}
+
+function hasNoneOfItsKeys(master: Server, view: View): boolean {
+  return master.keys === 0 || holdsAnotherShard(master, view);
 }
 
 export function lostShardId(masterId: string): string {

@@ -31,7 +31,7 @@ export function closeSlots(view: View, mayAct: boolean): PlanPart & Pick<Memory,
     },
   );
   if (open.length === 0) return {};
-  const stalled = open.filter(({ migration }) => hasLasted(migration.since, stallMs, view.now));
+  const stalled = open.filter(({ migration }) => hasStalled(migration, view));
   const message = `The move of slot ${listNames(stalled.map(({ slot }) => String(slot)))} has stopped half way.`;
   return {
     findings: [
@@ -88,11 +88,18 @@ function follow(slot: number, marks: Mark[], view: View): Migration | undefined 
   const isSource = mark.direction === "migrating";
   const [from, id] = isSource ? [mark.server.id, mark.peer] : [mark.peer, mark.server.id];
   const ends = { from, to: id, beside: lastSlotOf(id, view) ?? last?.beside };
-  // Once it has stalled, the keys that leave are Reknit's own work.
-  const hasStalled = last !== undefined && hasLasted(last.since, stallMs, view.now);
-  const standsStill = last && (!isSource || mark.keys >= last.keys || hasStalled);
-  const neverBegan = (hasStalled && !isSource && marks.every(({ keys }) => keys === 0)) || undefined;
-  return standsStill ? { ...last, ...ends, neverBegan } : { ...ends, keys: mark.keys, since: view.now };
+  if (!last || hasAdvanced(mark, last, view)) return { ...ends, keys: mark.keys, since: view.now };
+  const tookNoKey = !isSource && marks.every(({ keys }) => keys === 0);
+  return { ...last, ...ends, neverBegan: (tookNoKey && hasStalled(last, view)) || undefined };
+}
+
+/** Once a move has stalled, the keys that leave are Reknit's own work. */
+function hasAdvanced({ direction, keys }: Mark, last: Migration, view: View): boolean {
+  return direction === "migrating" && keys < last.keys && !hasStalled(last, view);
+}
+
+function hasStalled({ since }: Migration, { now }: View): boolean {
+  return hasLasted(since, stallMs, now);
 }
 
 function lastSlotOf(id: string, { shards }: View): number | undefined {

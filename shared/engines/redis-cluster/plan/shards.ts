@@ -1,3 +1,4 @@
+import { seconds } from "../../../base/duration.ts";
 import { listNames } from "../../../base/list-names.ts";
 import { containerIdOf, isRestarting } from "../../../engine-kit/container.ts";
 import { merge, type PlanPart } from "../../../engine-kit/plan-parts.ts";
@@ -95,7 +96,12 @@ export function mendShard(shard: Shard, state: ShardState, view: View): PlanPart
       const findings = [
         finding("MasterCameBackEmpty", `${master} has restarted without all of its data. ${where}.`, about),
       ];
-      return { findings, repairs: state.copy ? [rescue(state.master, state.copy)] : [] };
+      // A copy that finds the master again sends no event, and is overwritten within seconds.
+      return {
+        findings,
+        repairs: state.copy ? [rescue(state.master, state.copy)] : [],
+        lookAgainMs: seconds(2),
+      };
     }
     case "served":
       return { findings: whyMasterRefuses(state.master) };
@@ -144,11 +150,10 @@ function rescue(master: Server, copy: Server): Repair {
 }
 
 function failOver(shard: Shard, successor: Server, doubt: string | undefined, view: View): Repair[] {
+  if (mustWait(successor, view)) return [];
   const sighting = view.memory.servers[shard.id];
   // Whatever now has the master's address would feed the replica, and Redis holds no election for a master with no address.
   const meetsStranger = dialsStranger(successor, view);
-  // A pod that is terminating is about to end too, as when all are deleted together.
-  if (isTerminating(successor.pod) || (isAlone(view) && !meetsStranger)) return [];
   const wouldWin = mayHaveMajority(view) && electionBarredMs(successor, view) === 0;
   const lacksVote = !wouldWin && !meetsStranger;
   const how = wouldWin && !meetsStranger ? "FORCE" : "TAKEOVER";
@@ -175,9 +180,11 @@ function placeOf(name: string, view: View): CommandOf<"promote">["ended"] {
   return { pod: name, container: pod && containerIdOf(pod, portOf(view.spec)) };
 }
 
-/** Nobody could witness a promotion, and one shard of several would serve nothing. */
-function isAlone({ members, shards }: View): boolean {
-  return members.length === 1 && shards.length > 1;
+function mustWait(successor: Server, view: View): boolean {
+  // It is about to end too, as when all pods are deleted together.
+  if (isTerminating(successor.pod)) return true;
+  // Nobody could witness it, and alone it would serve nothing. Only saving its keys is then worth a promotion.
+  return view.members.length === 1 && view.shards.length > 1 && !dialsStranger(successor, view);
 }
 
 /**

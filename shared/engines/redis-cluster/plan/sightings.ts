@@ -2,7 +2,7 @@ import { containerIdOf } from "../../../engine-kit/container.ts";
 import { timeLeft } from "../../../engine-kit/timers.ts";
 import type { Memory, Sighting } from "../snapshot.ts";
 import { portOf } from "../spec.ts";
-import { awaitsRescue, holdsAnotherShard, keepsUp, tookWrites, wasInSync } from "./copies.ts";
+import { awaitsRescue, cameBackEmpty, holdsAnotherShard, keepsUp, tookWrites, wasInSync } from "./copies.ts";
 import { namesOf, type Server, type Shard, type View } from "./view.ts";
 
 // What Reknit remembers of each id. None of it moves while the cluster is at rest, so the status is not written then.
@@ -14,19 +14,11 @@ export function updateSightings(view: View): Memory["servers"] {
       [shard.id, ...shard.replicas.map(({ id }) => id)].map((id) => [id, shard]),
     ),
   );
-  const kept = Object.entries(memory.servers)
-    .filter(([id]) => missing.has(id))
-    .map(([id, last]) => [id, withKeysOfReplicas(last, shardOf.get(id))] as const);
+  const kept = Object.entries(memory.servers).filter(([id]) => missing.has(id));
   const fresh = members.map(
     (server) => [server.id, sightingOf(server, shardOf.get(server.id), view)] as const,
   );
   return Object.fromEntries([...kept, ...fresh].toSorted(([a], [b]) => (a < b ? -1 : 1)));
-}
-
-/** A master may have taken its first keys after Reknit last saw it. */
-function withKeysOfReplicas(last: Sighting, shard: Shard | undefined): Sighting {
-  const copy = shard?.replicas.find(({ replid, keys }) => replid === last.inSyncOn && keys > 0);
-  return copy && !last.hadKeys ? { ...last, hadKeys: true, hadLastingKeys: copy.lastingKeys > 0 } : last;
 }
 
 function sightingOf(server: Server, shard: Shard | undefined, view: View): Sighting {
@@ -44,8 +36,7 @@ function sightingOf(server: Server, shard: Shard | undefined, view: View): Sight
     promotedAt,
   };
   if (self.follows !== undefined) return { ...place, ...asReplica(server, shard, view) };
-  // A master with no shard may have been replaced, and has yet to hear of it.
-  if (!shard) return { ...same, ...place, slot: last?.slot, hadKeys: last?.hadKeys };
+  if (!shard) return { ...asReplacedMaster(server, view), ...place };
   const slot = shard.slots.at(-1)?.[1];
   return { ...place, slot, refusedSyncs: same?.refusedSyncs, ...asMaster(server, shard, view) };
 }
@@ -55,8 +46,19 @@ function asMaster(server: Server, shard: Shard, view: View): Partial<Sighting> {
   if (!awaitsRescue(shard, view))
     return { appendOnly, inSyncOn: replid, hadKeys: keys > 0, hadLastingKeys: lastingKeys > 0 };
   const { hadLastingKeys = true, inSyncOn } = view.memory.servers[server.id] ?? {};
-  const lostData = { tookWrites: tookWrites(server) };
-  return { appendOnly, inSyncOn, hadKeys: true, hadLastingKeys, lostData };
+  return { appendOnly, inSyncOn, hadKeys: true, hadLastingKeys, lostData: lostDataOf(server, view) };
+}
+
+/** A master with no shard may have been replaced, and has yet to hear of it. If its successor ends first, it never will. */
+function asReplacedMaster(server: Server, view: View): Partial<Sighting> | undefined {
+  const last = view.memory.servers[server.id];
+  if (last?.follows !== undefined) return last.runId === server.runId ? last : undefined;
+  return cameBackEmpty(server, view) ? { ...last, lostData: lostDataOf(server, view) } : last;
+}
+
+function lostDataOf(master: Server, view: View): Sighting["lostData"] {
+  const hadSnapshot = master.keys > 0 && master.forkedFrom !== undefined && !cameBackEmpty(master, view);
+  return { tookWrites: tookWrites(master), hadSnapshot: hadSnapshot || undefined };
 }
 
 function asReplica(server: Server, shard: Shard | undefined, view: View): Partial<Sighting> {
@@ -75,11 +77,13 @@ function asReplica(server: Server, shard: Shard | undefined, view: View): Partia
   };
 }
 
-export function updatePlaces({ shards, servers, absent, memory }: View): Memory["placed"] {
+export function updatePlaces({ shards, servers, outsiders, absent, memory }: View): Memory["placed"] {
   const pods = new Set(namesOf([...servers, ...absent]));
   const kept = Object.entries(memory.placed ?? {}).filter(([pod]) => pods.has(pod));
   const placed = shards.flatMap(({ master, replicas }) => (master ? [master, ...replicas] : replicas));
-  return Object.fromEntries([...kept, ...placed.map(({ name, id }) => [name, id] as const)]);
+  // A server with keys was a member, even if Reknit does not remember it.
+  const strays = outsiders.filter(({ keys }) => keys > 0).map(({ name }) => [name, ""] as const);
+  return Object.fromEntries([...strays, ...kept, ...placed.map(({ name, id }) => [name, id] as const)]);
 }
 
 /**

@@ -4,7 +4,7 @@ import { expectedPodNames, type Group } from "../../../engine-kit/group.ts";
 import { type Absent, rosterOf } from "../../../engine-kit/roster.ts";
 import type { Pod } from "../../../kubernetes/objects.ts";
 import { countSlots, divide, type Range, slotCount } from "../slots.ts";
-import type { ClusterSnapshot, Peer, ServerState } from "../snapshot.ts";
+import type { ClusterSnapshot, Memory, Peer, ServerState } from "../snapshot.ts";
 
 // Each server has its own belief about the cluster. This file makes one picture of them all.
 
@@ -60,6 +60,7 @@ export function viewOf(snapshot: ClusterSnapshot): View {
   );
   return {
     ...snapshot,
+    memory: withFirstKeys(snapshot.memory, members),
     group,
     servers,
     absent,
@@ -70,6 +71,19 @@ export function viewOf(snapshot: ClusterSnapshot): View {
     ...shardsOf(members, missing),
     missing,
   };
+}
+
+/** A master may have taken its first keys after Reknit last saw it. A server on its history shows that. */
+function withFirstKeys(memory: Memory, members: Server[]): Memory {
+  const empty = Object.entries(memory.servers).filter(([, last]) => !last.hadKeys && !last.follows);
+  const filled = empty.flatMap(([id, last]) => {
+    const copy = members.find(
+      ({ keys, replid, forkedFrom }) =>
+        keys > 0 && [replid, forkedFrom?.replid ?? replid].includes(last.inSyncOn ?? ""),
+    );
+    return copy ? [[id, { ...last, hadKeys: true, hadLastingKeys: copy.lastingKeys > 0 }] as const] : [];
+  });
+  return { ...memory, servers: { ...memory.servers, ...Object.fromEntries(filled) } };
 }
 
 function clustersOf(servers: Server[], { memory: { forming = {} } }: ClusterSnapshot): Server[][] {

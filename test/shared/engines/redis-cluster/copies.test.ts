@@ -50,6 +50,7 @@ test("an empty master that has saved a snapshot and restarted again is still rep
   site.write(site.server("cache-0"), "1-stray");
 
   restart(site, "cache-0", snapshotOf(site, "cache-0"));
+  await live(site, 2);
   site.start("cache-3", disk);
   await live(site, 8);
 
@@ -128,4 +129,35 @@ test("a master whose keys Reknit saw only on its replica is saved by that replic
   await live(site, 10);
 
   expectWhole(site, ["1-first"]);
+});
+
+test("a stale master's replica that goes away before it is promoted is waited for", async () => {
+  const site = await formed({ appendOnly: false });
+  const snapshot = snapshotOf(site, "cache-0");
+  site.write(site.server("cache-0"), "1-later");
+  site.edit({ paused: true });
+  restart(site, "cache-0", snapshot);
+  await site.pass();
+  const disk = { ...snapshotOf(site, "cache-3"), ...site.stop("cache-3") };
+  site.edit({ paused: false });
+  await live(site, 2);
+
+  site.start("cache-3", disk);
+  await live(site, 10);
+
+  expectWhole(site, [...keys, "1-later"]);
+});
+
+test("an empty master whose successor ends before it has heard of it is reported", async () => {
+  const site = clusterSite({ volumes: false });
+  await live(site, 8);
+  site.write(site.server("cache-0"), "1-first");
+  site.cuts.add("cache-3");
+  restart(site, "cache-0");
+  await live(site, 2);
+
+  site.start("cache-3");
+  await site.pass();
+
+  expect(site.attention()).toBe("DataLost");
 });
