@@ -6,6 +6,8 @@ import { createSecureContext, type SecureContext, type TLSSocket } from "node:tl
 const idleMs = 30_000;
 /** Well within the half minute that an API server waits for a connection's first request. */
 const spareMs = 10_000;
+/** Enough for several clusters' passes. Hundreds of kept connections can close together. */
+const mostSpares = 32;
 /**
  * Node 20 can put P-384 first, which makes a handshake cost four times as much, resumed or not. Every TLS 1.3
  * server takes P-256. From OpenSSL 3.5 the default is left alone, since it is quick and post-quantum.
@@ -57,6 +59,7 @@ export function apiAgent(options: AgentOptions = {}): Agent {
   }
 
   function addSpare(to: RequestOptions): void {
+    if (spares.size >= mostSpares) return;
     const socket = open(to).unref();
     const spare = { socket, name: agent.getName(to), until: Date.now() + spareMs };
     spares.add(spare);

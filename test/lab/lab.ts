@@ -22,7 +22,7 @@ export async function labUp(progress: Progress): Promise<{ started: boolean }> {
     progress("Installing Kubernetes and containerd, unless they are cached");
     await installTools();
 
-    const started = initPid(stateFolder) === undefined;
+    const started = !isLabUp();
     if (started) await boot();
     await publishKubeconfig();
 
@@ -39,6 +39,10 @@ export async function labUp(progress: Progress): Promise<{ started: boolean }> {
     await installCrd(labCluster);
     return { started };
   });
+}
+
+export function isLabUp() {
+  return initPid(stateFolder) !== undefined;
 }
 
 /** Removes everything but the tool cache, and that too with `purge`. */

@@ -88,3 +88,8 @@ async function installOnce(
   });
   return folder;
 }
+
+/** The folder that holds the Node of Lambda and of the image. It is installed if need be. */
+export async function shippedNodeFolder() {
+  return join(await condaPrefix("node", ["nodejs=24.16.0=h3d65ac4_0"]), "bin");
+}

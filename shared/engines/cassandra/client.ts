@@ -1,6 +1,9 @@
 import type { Context } from "../../engine-kit/concern.ts";
 import type { PodGroup } from "../../model/pod-group.ts";
 
+/** A login costs the server a bcrypt hash, on top of the tunnel and two queries. */
+export const askTimeoutMs = 5000;
+
 export interface CqlTarget extends Pick<PodGroup, "tls" | "credentials"> {
   pod: string;
   port: number;

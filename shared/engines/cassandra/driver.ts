@@ -12,7 +12,7 @@ import { exchangesUntil, lossOf } from "../../engine-kit/connection-loss.ts";
 import { type Endpoint, type Reusable, reuseOrOpen } from "../../engine-kit/reusable.ts";
 import { overTls } from "../../engine-kit/tls.ts";
 import { lacksAuthQuorum } from "./auth-quorum.ts";
-import type { CqlClient, CqlTarget } from "./client.ts";
+import { askTimeoutMs, type CqlClient, type CqlTarget } from "./client.ts";
 
 const { auth, errors, types } = cassandra;
 
@@ -20,7 +20,7 @@ export function connect(context: Context, target: CqlTarget): Promise<CqlClient>
   const { pod, port } = target;
   return context.logIn(target, target.credentials, async (credentials) => {
     const tls = target.tls && (await context.tls(target.tls));
-    const endpoint = { pod, port, tls, session: credentials };
+    const endpoint = { pod, port, tls, session: credentials, timeoutMs: askTimeoutMs };
     return reuseOrOpen(context, endpoint, (tunnel) => open(tunnel, endpoint, credentials));
   });
 }

@@ -8,14 +8,12 @@ import { probe } from "../../engine-kit/probe.ts";
 import { orUnknown, readClaims, readGroup } from "../../engine-kit/read-group.ts";
 import { claimsMountedBy, claimStemsOf } from "../../kubernetes/declared.ts";
 import { isRunning, withoutOrdinal } from "../../kubernetes/pod-state.ts";
-import type { CqlClient, DialCql } from "./client.ts";
+import { askTimeoutMs, type CqlClient, type DialCql } from "./client.ts";
 import { type Heartbeat, readHeartbeats, unheardOf } from "./heartbeats.ts";
 import { readSeedsAreOwn } from "./seed-lists.ts";
 import type { Disk, Peer, Seen, View } from "./snapshot.ts";
 import { type CassandraSpec, cqlPort } from "./spec.ts";
 
-/** A login costs the server a bcrypt hash, on top of the tunnel and two queries. */
-const askTimeoutMs = 5000;
 const gossipTimeoutMs = 2000;
 
 const localRowSchema = z.object({

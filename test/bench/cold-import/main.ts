@@ -7,11 +7,12 @@ import { Command } from "commander";
 import { execa } from "execa";
 import { unzipSync } from "fflate";
 import { zipFunction } from "../../../infra/aws/bundle.ts";
+import { shippedNodeFolder } from "../../lab/tools.ts";
 import { type Figure, percentile, report } from "../report.ts";
 import { type FirstMessage, startFirstMessages } from "./first-messages.ts";
 
 const flags = new Command()
-  .option("--node <path>", "the Node to measure", process.execPath)
+  .option("--node <path>", "the Node to measure", join(await shippedNodeFolder(), "node"))
   .option("--rounds <count>", "how often to start each function", Number, 15)
   .option("--only <names...>", "measure only these functions")
   .option("--beside <checkout>", "also measure the functions of another checkout")

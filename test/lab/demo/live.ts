@@ -6,7 +6,7 @@ import { startLabReknit } from "../aws/reknit.ts";
 import { clusterNamed, installCrd, isLab, kubectlFor } from "../cluster.ts";
 import { redisImage } from "../images/catalog.ts";
 import { overfill, untilEvicted } from "../incidents/sentinel-evicted.ts";
-import { labDown, labUp } from "../lab.ts";
+import { isLabUp, labDown, labUp } from "../lab.ts";
 import { askRedis } from "../redis/ask.ts";
 import { incidentManifests } from "../redis/manifests.ts";
 import { untilWhole, type WholeCluster } from "../redis/whole.ts";
@@ -26,8 +26,9 @@ export async function tellLiveStory({ context, keep }: DemoFlags, cleanUps: Clea
   chapter(isLab(cluster) ? "1. Start a real Kubernetes" : `1. Use the context ${cluster.context}`);
   if (!isLab(cluster)) await installCrd(cluster);
   else {
+    const started = !isLabUp();
     const starting = labUp((step) => tell("lab", step));
-    cleanUps.push(async () => (await starting.catch(() => ({ started: true }))).started && labDown());
+    cleanUps.push(async () => (await starting.catch(() => ({ started }))).started && labDown());
     await starting;
   }
   const lab = await createSandbox(cluster, "reknit-demo");

@@ -139,7 +139,7 @@ test.each([
   ["a recheck makes none", [{ tls: {} }, { tls: {} }], 5000, 1],
   ["a new certificate is used at once", [{ tls: { cert: "old" } }, { tls: { cert: "new" } }], 0, 2],
   ["a plain connection outlasts a resync", [{}, {}], 60_000, 1],
-  ["a plain connection is replaced within an hour", [{}, {}], 3_600_000, 2],
+  ["a plain connection is replaced within ten minutes", [{}, {}], 600_000, 2],
 ])("%s", async (_what, endpoints, laterMs, dials) => {
   const { kubernetes, start } = poolRig();
   const server = start("db");
@@ -155,6 +155,31 @@ test.each([
   }
 
   expect(server.dials).toBe(dials);
+});
+
+test("a server that was silent on a kept connection gets all of its engine's time on a new one", async () => {
+  const { kubernetes, start } = poolRig();
+  const server = start("db");
+  let kept: Connection[] = [];
+  async function borrow(openMs: number) {
+    const loan = startLoan({ kept, connect: () => server.dial(), onEnd: (fit) => (kept = fit) });
+    async function open() {
+      await new Promise((resolve) => setTimeout(resolve, openMs));
+      return { client: {}, isBusy: () => false, poll: async () => "" };
+    }
+    const endpoint = { pod: "db", port: 1, timeoutMs: 20_000 };
+    const outcome = loan.borrow(kubernetes.all(pods)[0]!, endpoint, open)!.then(() => "open", String);
+    for (let ms = 0; ms <= openMs; ms += 50) {
+      await vi.advanceTimersByTimeAsync(50);
+      await new Promise(setImmediate);
+    }
+    loan.end();
+    return outcome;
+  }
+  await borrow(0);
+  kept[0]!.askedAt = performance.now() - 1200;
+
+  expect(await borrow(15_000)).toBe("open");
 });
 
 test("the pass that finds a cluster deleted closes its connections", async () => {
