@@ -4,7 +4,7 @@
 export const blockStarts = [0, 1, 4096, 5461, 8192, 10_923, 12_288];
 export const blocks = blockStarts.map((_, block) => block);
 export const blockOf = (key: string) => Number(key[0]);
-const nodeTimeoutMs = 15_000;
+export const nodeTimeoutMs = 15_000;
 const syncDelayMs = 5000;
 const writableAfterMs = 2000;
 

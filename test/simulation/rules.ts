@@ -264,7 +264,7 @@ export const rules: Record<string, Rule> = {
   },
   "cluster-rescue": {
     file: `${redisCluster}/plan/shards.ts`,
-    text: "repairs: state.copy ? [rescue(state.master, state.copy)] : []",
+    text: "repairs: state.copy ? [rescue(state.master, state.copy, view)] : []",
     without: "repairs: []",
     world: "redis-cluster",
     seed: 269,

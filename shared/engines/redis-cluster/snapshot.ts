@@ -106,7 +106,9 @@ const sightingSchema = z.object({
   /** Its count when it was last a replica. */
   refusedSyncs: z.int().optional(),
   /** Set while it is a master that came back without its data: with nothing, or from an old snapshot. */
-  lostData: z.object({ tookWrites: z.boolean(), hadSnapshot: z.boolean().optional() }).optional(),
+  lostData: z
+    .object({ since: z.string(), tookWrites: z.boolean(), hadSnapshot: z.boolean().optional() })
+    .optional(),
 });
 export type Sighting = z.infer<typeof sightingSchema>;
 

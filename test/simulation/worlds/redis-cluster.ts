@@ -1,7 +1,7 @@
 import type { DialRedis } from "../../../shared/engine-kit/redis/client.ts";
 import { redisClusterEngine } from "../../../shared/engines/redis-cluster/engine.ts";
 import { clusterSite, isRead } from "../../models/redis-cluster-site.ts";
-import { blockOf, blocks, type ClusterServer, serves } from "../../models/redis-cluster.ts";
+import { blockOf, blocks, type ClusterServer, nodeTimeoutMs, serves } from "../../models/redis-cluster.ts";
 import type { Stage, World } from "../stage.ts";
 import { ambushed, lineOf } from "../wire.ts";
 import { faultsOf, layouts, type Truth } from "./redis-cluster/faults.ts";
@@ -43,6 +43,12 @@ export function redisClusterWorld(stage: Stage): World {
     for (const keys of copies()) for (const key of [...keys].filter(isOwn)) stranded.set(key, site.now());
   }
 
+  /** A master that came back without its data gives up its first minute of writes, even those from before another restart. */
+  function isGivenUp(taker: ClusterServer, master: ClusterServer, rescuer: ClusterServer) {
+    const isRecent = taker.id === master.id && site.now() - taker.startedAt < 62_000;
+    return taker === master || (isRecent && taker.replid !== rescuer.replid);
+  }
+
   site.bus.overwrite = (_replica, sync) => (isHindered() ? stage.destroying(sync) : sync());
   site.bus.onPromotion = (server, how) => {
     stage.note("world", `${server.name} is promoted by ${how}`);
@@ -56,7 +62,7 @@ export function redisClusterWorld(stage: Stage): World {
     for (const [key, { server: taker, wasCutOff }] of unconfirmed) {
       if (server.owners[blockOf(key)] !== server.follows || server.data.has(key)) continue;
       // Reknit cannot stop an election, or know what a master took while nobody heard from it.
-      const isRescue = hasRestarted && taker.id === master.id && taker.replid !== server.replid;
+      const isRescue = hasRestarted && isGivenUp(taker, master, server);
       if (how === "election" || wasCutOff || isRescue) stranded.set(key, site.now());
     }
   };
@@ -84,7 +90,11 @@ export function redisClusterWorld(stage: Stage): World {
     site.write(owner, key);
     const holders = site.bus.all().filter(({ data }) => data.has(key));
     stage.note("client", `writes ${key} to ${holders.map(({ name }) => name).join(" and ")}`);
-    if (owner !== site.masterOf(block) || deposed.has(owner.id)) stranded.set(key, site.now());
+    const isOutranked = site.bus
+      .all()
+      .some((each) => each.epoch > owner.epoch && each.owners[block] === each.id);
+    const hasYetToHear = deposed.has(owner.id) && site.now() - owner.startedAt < nodeTimeoutMs + 1000;
+    if (owner !== site.masterOf(block) || isOutranked || hasYetToHear) stranded.set(key, site.now());
     if (!site.replicasOf(owner).some(({ data }) => data.has(key)))
       unconfirmed.set(key, { server: owner, wasCutOff: site.cuts.has(owner.name) });
   }

@@ -1,4 +1,6 @@
+import { later, seconds } from "../../../base/duration.ts";
 import { includesSlot } from "../slots.ts";
+import type { Sighting } from "../snapshot.ts";
 import { fateOf } from "./fate.ts";
 import type { Server, Shard, View } from "./view.ts";
 
@@ -142,4 +144,15 @@ export function awaitsRescue(shard: Shard, view: View): boolean {
 /** For a master that came back without its data: whether clients have written to it since. */
 export function tookWrites(master: Server): boolean {
   return master.changes > 0 || (!master.forkedFrom && master.keys > 0);
+}
+
+/** For the same. Neither another restart nor a snapshot makes Reknit forget how long it has served. */
+export function lostDataOf(master: Server, view: View): NonNullable<Sighting["lostData"]> {
+  const last = view.memory.servers[master.id]?.lostData;
+  const hadSnapshot = master.keys > 0 && master.forkedFrom !== undefined && !cameBackEmpty(master, view);
+  return {
+    since: last?.since ?? later(view.now, -seconds(master.uptimeSeconds)),
+    tookWrites: last?.tookWrites === true || tookWrites(master),
+    hadSnapshot: hadSnapshot || undefined,
+  };
 }

@@ -4,6 +4,7 @@ import { containerIdOf, isRestarting } from "../../../engine-kit/container.ts";
 import { merge, type PlanPart } from "../../../engine-kit/plan-parts.ts";
 import { describeRefusal } from "../../../engine-kit/redis/refusals.ts";
 import { aboutPod } from "../../../engine-kit/roster.ts";
+import { hasLasted } from "../../../engine-kit/timers.ts";
 import { isTerminating } from "../../../kubernetes/pod-state.ts";
 import type { Finding, Repair } from "../../../model/plan.ts";
 import { finding } from "../catalogue.ts";
@@ -16,8 +17,8 @@ import {
   awaitsRescue,
   endangered,
   holdsWrites,
+  lostDataOf,
   ranked,
-  tookWrites,
   wasInSync,
 } from "./copies.ts";
 import { describeId, fateOf, podNamed, podsThatMayReturn, ranUnseen } from "./fate.ts";
@@ -29,7 +30,7 @@ import { namesOf, type Server, type Shard, type View } from "./view.ts";
 // Who should be each shard's master. docs/engines/redis-cluster.md lists the states in the same order.
 
 /** For this long after an empty master's start, its few writes are given up to save the shard's data. */
-const rescueSeconds = 60;
+const rescueMs = seconds(60);
 
 export type ShardState =
   | { kind: "came-back-empty"; master: Server; copy?: Server }
@@ -99,7 +100,7 @@ export function mendShard(shard: Shard, state: ShardState, view: View): PlanPart
       // A copy that finds the master again sends no event, and is overwritten within seconds.
       return {
         findings,
-        repairs: state.copy ? [rescue(state.master, state.copy)] : [],
+        repairs: state.copy ? [rescue(state.master, state.copy, view)] : [],
         lookAgainMs: seconds(2),
       };
     }
@@ -131,8 +132,9 @@ export function mendShard(shard: Shard, state: ShardState, view: View): PlanPart
 }
 
 /** The replica syncs within seconds, and a vote can be refused, so this takes none. */
-function rescue(master: Server, copy: Server): Repair {
-  const hasServed = tookWrites(master) && master.uptimeSeconds > rescueSeconds;
+function rescue(master: Server, copy: Server, view: View): Repair {
+  const { since, tookWrites } = lostDataOf(master, view);
+  const hasServed = tookWrites && hasLasted(since, rescueMs, view.now);
   return {
     id: `rescue/${master.id}`,
     protects: true,

@@ -2,7 +2,7 @@ import { containerIdOf } from "../../../engine-kit/container.ts";
 import { timeLeft } from "../../../engine-kit/timers.ts";
 import type { Memory, Sighting } from "../snapshot.ts";
 import { portOf } from "../spec.ts";
-import { awaitsRescue, cameBackEmpty, holdsAnotherShard, keepsUp, tookWrites, wasInSync } from "./copies.ts";
+import { awaitsRescue, cameBackEmpty, holdsAnotherShard, keepsUp, lostDataOf, wasInSync } from "./copies.ts";
 import { namesOf, type Server, type Shard, type View } from "./view.ts";
 
 // What Reknit remembers of each id. None of it moves while the cluster is at rest, so the status is not written then.
@@ -53,12 +53,9 @@ function asMaster(server: Server, shard: Shard, view: View): Partial<Sighting> {
 function asReplacedMaster(server: Server, view: View): Partial<Sighting> | undefined {
   const last = view.memory.servers[server.id];
   if (last?.follows !== undefined) return last.runId === server.runId ? last : undefined;
-  return cameBackEmpty(server, view) ? { ...last, lostData: lostDataOf(server, view) } : last;
-}
-
-function lostDataOf(master: Server, view: View): Sighting["lostData"] {
-  const hadSnapshot = master.keys > 0 && master.forkedFrom !== undefined && !cameBackEmpty(master, view);
-  return { tookWrites: tookWrites(master), hadSnapshot: hadSnapshot || undefined };
+  if (cameBackEmpty(server, view)) return { ...last, lostData: lostDataOf(server, view) };
+  // A reshard has taken its slots and its keys.
+  return server.keys === 0 ? undefined : last;
 }
 
 function asReplica(server: Server, shard: Shard | undefined, view: View): Partial<Sighting> {

@@ -161,3 +161,49 @@ test("an empty master whose successor ends before it has heard of it is reported
 
   expect(site.attention()).toBe("DataLost");
 });
+
+test.each([
+  ["restarts", (site: ClusterSite) => restart(site, "cache-0", { data: site.server("cache-0").data })],
+  [
+    "saves a snapshot",
+    (site: ClusterSite) =>
+      Object.assign(site.server("cache-0"), { changes: 0, forkedFrom: { replid: "empty", offset: 0 } }),
+  ],
+])(
+  "an empty master that has served for long still needs approval to be replaced after it %s",
+  async (_what, then) => {
+    const site = await formed();
+    const disk = site.stop("cache-3");
+    restart(site, "cache-0");
+    await site.pass();
+    site.elapse(70);
+    site.write(site.server("cache-0"), "1-new");
+    await site.pass();
+
+    then(site);
+    site.start("cache-3", disk);
+    await site.pass();
+
+    expect(site.commands).not.toContainEqual(expect.stringContaining("FAILOVER"));
+    expect(pendingPlan(site)?.risks).toEqual([expect.stringContaining("has taken writes")]);
+  },
+);
+
+test("a master that a reshard has emptied can restart and get slots again, with no report of a loss", async () => {
+  const site = await formed({ appendOnly: false });
+  function reshard(from: string, to: string) {
+    const [source, target] = [site.server(from), site.server(to)];
+    for (const server of site.servers.values()) server.owners.fill(target.id, 5);
+    for (const key of source.data) if (key >= "5" && source.data.delete(key)) site.write(target, key);
+  }
+  site.stop("cache-5");
+  reshard("cache-2", "cache-1");
+  await live(site, 2);
+  restart(site, "cache-2");
+  await live(site, 2);
+
+  reshard("cache-1", "cache-2");
+  await site.pass();
+
+  expect(site.findingCodes()).toEqual(["MemberNotRunning"]);
+});
