@@ -13,22 +13,25 @@ const env = {
   AWS_ENDPOINT_URL: "http://127.0.0.1:9",
 };
 
+const unit = { env, maxWorkers: "100%", testTimeout: 120_000, hookTimeout: 120_000 };
+
+/** These mock no module, so they can share a process. Loading the engines for each file would take as long as the tests. */
+const onModels = ["test/shared/{engines,engine-kit,reconcile,inspect}/**/*.test.ts"];
+
 export default defineConfig({
   test: {
     sequence: { sequencer: SlowestFirst },
     projects: [
       {
         test: {
+          ...unit,
           name: "unit",
-          env,
           include: ["test/**/*.test.ts"],
-          exclude: ["test/e2e/**"],
+          exclude: ["test/e2e/**", ...onModels],
           globalSetup: ["test/cli/build.ts"],
-          maxWorkers: "100%",
-          testTimeout: 120_000,
-          hookTimeout: 120_000,
         },
       },
+      { test: { ...unit, name: "models", include: onModels, isolate: false } },
       {
         test: {
           name: "lab",
