@@ -13,7 +13,7 @@ import { relinkTo } from "./plan/links.ts";
 import { lossesOf, lossOfCluster } from "./plan/losses.ts";
 import { offerLostSlots } from "./plan/lost-slots.ts";
 import { closeSlots } from "./plan/open-slots.ts";
-import { classifyShard, mendShard } from "./plan/shards.ts";
+import { classifyShard, keptApart, mendShard } from "./plan/shards.ts";
 import { updatePlaces, updateSightings } from "./plan/sightings.ts";
 import { attachSpares, offerToEmpty } from "./plan/spares.ts";
 import { withSwitchover } from "./plan/switchover.ts";
@@ -94,9 +94,7 @@ function keepWhole(view: View): Plan<Memory> {
     shards.flatMap(({ shard, state }) => (state.kind === "lost" ? [{ shard, ...state }] : [])),
     view,
   );
-  const endangered = shards.flatMap(({ shard, state }) =>
-    state.kind === "came-back-empty" ? shard.replicas : [],
-  );
+  const apart = shards.flatMap(({ shard, state }) => keptApart(shard, state));
   // The spares are kept for a shard that may need a new master.
   const attaching = isAllServed ? attachSpares(served, view) : {};
   const { migrations, ...closing } = closeSlots(view, isAllServed);
@@ -104,7 +102,7 @@ function keepWhole(view: View): Plan<Memory> {
     ...shards.map(({ shard, state }) => mendShard(shard, state, view)),
     resumeForming(view),
     lost,
-    introduce(view, endangered),
+    introduce(view, apart),
     ...served.map((shard) => relinkTo(shard.master, shard)),
     attaching,
     offerToEmpty(view, isAllServed),

@@ -94,6 +94,8 @@ const sightingSchema = z.object({
   follows: z.string().optional(),
   /** For a master, one of its slots. By it, its shard is found after another server has replaced it. */
   slot: slotSchema.optional(),
+  /** The epoch of its claim to that slot. */
+  epoch: z.number().optional(),
   /** The history on which it held all of its shard's data. Left out for a replica that did not. */
   inSyncOn: z.string().optional(),
   /** The history of another shard, if that is what this replica held. */

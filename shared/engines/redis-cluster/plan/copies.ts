@@ -127,6 +127,15 @@ function formerMasters({ slots }: Shard, view: View): string[] {
     .filter((id) => !view.shards.some((shard) => shard.id === id) && mayHaveKeys(id));
 }
 
+/** The id that replaced this master, if no server that runs has heard of that. It would win on its return. */
+export function unheardSuccessor({ master, slots }: Shard, view: View): string | undefined {
+  return [...view.missing.keys()].find((id) => {
+    const { slot = -1, epoch = 0, promotedAt } = view.memory.servers[id] ?? {};
+    const outranks = promotedAt !== undefined && epoch > (master?.self.epoch ?? Infinity);
+    return outranks && includesSlot(slots, slot) && fateOf(id, view) !== "gone";
+  });
+}
+
 /** The ids that may hold a shard's data, and cannot be promoted yet. */
 export function awaitedCopies(shard: Shard, view: View): string[] {
   return [...new Set([...awaitedReplicas(shard, view), ...formerMasters(shard, view)])];

@@ -9,7 +9,7 @@ import { namesOf, type Server, type View } from "./view.ts";
 
 // Keeps the servers' lists of each other true. They know each other by IP address, and a new pod has a new one.
 
-/** `apart` are replicas that must not find their master until a person has decided. */
+/** `apart` are servers that would lose data if they found the others now. */
 export function introduce(view: View, apart: Server[]): PlanPart {
   const members = view.members.filter((server) => !isTerminating(server.pod) && !apart.includes(server));
   const dialled = new Set(members.map(({ pod }) => pod.status.podIP));

@@ -61,7 +61,7 @@ function ofRestart(master: Server, view: View): Found {
 function ofPromotion(master: Server, view: View): Found {
   const { follows: former = "", runId, inSyncOn } = view.memory.servers[master.id] ?? {};
   const last = view.memory.servers[former];
-  if (!last?.hadKeys || view.members.some((server) => server.runId === last.runId)) return undefined;
+  if (!last?.hadKeys || runsOn(last, view)) return undefined;
   const replaced = `${master.name} replaced ${describeId(former, view)}`;
   if (last.hadLastingKeys && hasNoneOfItsKeys(master, view)) {
     const message = `keys are lost: ${replaced} while it had none of them. Copy the volumes of its former servers before they start.`;
@@ -72,6 +72,11 @@ function ofPromotion(master: Server, view: View): Found {
   if (keptUp && !holdsWrites((view.seen.lastOffsets?.[former] ?? 0) - offset)) return undefined;
   const message = `${replaced} while it may have been behind. Any write that it lacked is lost.`;
   return { severity: "warning", message };
+}
+
+/** Whether the process that held the shard's data still answers. */
+function runsOn({ runId, lostData }: Sighting, { members }: View): boolean {
+  return !lostData && members.some((server) => server.runId === runId);
 }
 
 function hasNoneOfItsKeys(master: Server, view: View): boolean {

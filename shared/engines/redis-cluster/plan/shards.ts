@@ -19,6 +19,7 @@ import {
   holdsWrites,
   lostDataOf,
   ranked,
+  unheardSuccessor,
   wasInSync,
 } from "./copies.ts";
 import { describeId, fateOf, podNamed, podsThatMayReturn, ranUnseen } from "./fate.ts";
@@ -34,6 +35,7 @@ const rescueMs = seconds(60);
 
 export type ShardState =
   | { kind: "came-back-empty"; master: Server; copy?: Server }
+  | { kind: "replaced-unheard"; master: Server; successor: string }
   | { kind: "served"; master: Server }
   | { kind: "master-silent" }
   | { kind: "master-dead"; successor: Server; doubt?: string }
@@ -42,9 +44,7 @@ export type ShardState =
 
 export function classifyShard(shard: Shard, view: View): ShardState {
   const { master } = shard;
-  if (master && awaitsRescue(shard, view))
-    return { kind: "came-back-empty", master, copy: endangered(shard, view)[0] };
-  if (master) return { kind: "served", master };
+  if (master) return classifyRunning(master, shard, view);
   if (fateOf(shard.id, view) === "unknown") return { kind: "master-silent" };
 
   const replicas = ranked(shard.replicas, view);
@@ -55,6 +55,20 @@ export function classifyShard(shard: Shard, view: View): ShardState {
   const pods = [...podsThatMayReturn(view), ...namesOf(view.outsiders.filter(({ keys }) => keys > 0))];
   if (pods.length > 0 || fateOf(shard.id, view) === "ended") return { kind: "awaits-volume", pods };
   return { kind: "lost", emptyReplica: shard.replicas[0] };
+}
+
+function classifyRunning(master: Server, shard: Shard, view: View): ShardState {
+  if (awaitsRescue(shard, view)) return { kind: "came-back-empty", master, copy: endangered(shard, view)[0] };
+  const successor = unheardSuccessor(shard, view);
+  return successor === undefined
+    ? { kind: "served", master }
+    : { kind: "replaced-unheard", master, successor };
+}
+
+/** Those that are not introduced: replicas that their master would overwrite, and a master whose writes would be. */
+export function keptApart(shard: Shard, state: ShardState): Server[] {
+  if (state.kind === "replaced-unheard") return [state.master];
+  return state.kind === "came-back-empty" ? shard.replicas : [];
 }
 
 /** Why a better copy than the successor's may exist. Once it is promoted, Redis overwrites every other. */
@@ -104,6 +118,10 @@ export function mendShard(shard: Shard, state: ShardState, view: View): PlanPart
         lookAgainMs: seconds(2),
       };
     }
+    case "replaced-unheard":
+      return down(
+        `was replaced by ${describeId(state.successor, view)}, which does not answer, and would discard its writes on returning. Bring that back, or delete its pod and claim to give it up`,
+      );
     case "served":
       return { findings: whyMasterRefuses(state.master) };
     case "master-silent":

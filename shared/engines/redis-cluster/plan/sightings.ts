@@ -38,7 +38,13 @@ function sightingOf(server: Server, shard: Shard | undefined, view: View): Sight
   if (self.follows !== undefined) return { ...place, ...asReplica(server, shard, view) };
   if (!shard) return { ...asReplacedMaster(server, view), ...place };
   const slot = shard.slots.at(-1)?.[1];
-  return { ...place, slot, refusedSyncs: same?.refusedSyncs, ...asMaster(server, shard, view) };
+  return {
+    ...place,
+    slot,
+    epoch: self.epoch,
+    refusedSyncs: same?.refusedSyncs,
+    ...asMaster(server, shard, view),
+  };
 }
 
 function asMaster(server: Server, shard: Shard, view: View): Partial<Sighting> {

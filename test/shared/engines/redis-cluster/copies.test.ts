@@ -26,7 +26,8 @@ test("a promoted replica that restarts empty is saved by the master that it repl
   await live(site, 12);
 
   expectWhole(site);
-  expect(site.findingCodes()).toEqual([]);
+  // Nothing shows whether cache-3 took a write before it restarted.
+  expect(site.findingCodes()).toEqual(["WritesLost"]);
 });
 
 test("a master that restarts from a snapshot older than its promotion is replaced", async () => {
@@ -206,4 +207,19 @@ test("a master that a reshard has emptied can restart and get slots again, with 
   await site.pass();
 
   expect(site.findingCodes()).toEqual(["MemberNotRunning"]);
+});
+
+test("a master that has not heard of its successor is not introduced while that is away", async () => {
+  const site = await formed();
+  const disks = new Map(["cache-0", "cache-1", "cache-2"].map((name) => [name, site.stop(name)]));
+  await live(site, 2);
+  const successors = new Map(["cache-3", "cache-4", "cache-5"].map((name) => [name, site.stop(name)]));
+  for (const [name, disk] of disks) site.start(name, disk);
+
+  await live(site, 20);
+  expect(site.takesWrites()).toBe(false);
+
+  for (const [name, disk] of successors) site.start(name, disk);
+  await live(site, 10);
+  expectWhole(site);
 });
