@@ -10,6 +10,8 @@ const remedies = {
   "bootstrap-loop": ["bootstrap Pod"],
   "load-balanced-cql": ["create Service", "delete Service"],
   "blue-green-leaks-volumes": ["delete StatefulSet", "delete PersistentVolumeClaim"],
+  "master-restarts-empty": ["promote Pod"],
+  "four-members-become-two": ["force-config Pod"],
 };
 
 test("each incident has a recording, a lab test to remake it from, and a remedy", async () => {

@@ -26,4 +26,14 @@ export const incidents: Record<string, Incident> = {
     tests: "observed:|healed:|only on opt-in",
   },
   "blue-green-leaks-volumes": { file: "test/e2e/emqx/blue-green.test.ts" },
+  "master-restarts-empty": {
+    file: "test/e2e/redis-cluster/no-volumes.test.ts",
+    tests: "a master that restarts empty",
+    opensWith: "MasterCameBackEmpty",
+  },
+  "four-members-become-two": {
+    file: "test/e2e/mongodb/replica-set.test.ts",
+    tests: "four that become two",
+    opensWith: "QuorumLost",
+  },
 };
