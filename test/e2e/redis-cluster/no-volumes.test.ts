@@ -2,8 +2,8 @@ import { expect, test } from "vitest";
 import { sandboxForTest } from "../harness/sandbox.ts";
 import { formCluster, noElection } from "./rig.ts";
 
-/** The sync delay is at its default, which leaves five seconds to save a replica. */
-const config = [noElection];
+/** The sync is as it is by default since Redis 7, which leaves five seconds to save a replica. */
+const config = [noElection, "repl-diskless-sync yes"];
 
 test("pods that come back blank: a replica, a master, and two masters at once", async () => {
   const lab = await sandboxForTest("cluster-blank");

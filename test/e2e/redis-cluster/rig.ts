@@ -43,6 +43,12 @@ export async function formCluster(
     return shards;
   }
 
+  async function outcomes(from = 0) {
+    const entries = (await reknit.journal()).slice(from);
+    const all = entries.flatMap((entry) => (entry.kind === "outcome" ? entry.outcomes : []));
+    return all.filter(({ result }) => result === "done");
+  }
+
   return {
     reknit,
     writer,
@@ -51,18 +57,16 @@ export async function formCluster(
     healed,
     lost: () => missingWrites(lab, writer.acknowledged),
     /** Every command that succeeded, as its summary. */
-    async done() {
-      const entries = await reknit.journal();
-      const outcomes = entries.flatMap((entry) => (entry.kind === "outcome" ? entry.outcomes : []));
-      return outcomes.filter(({ result }) => result === "done").map(({ summary }) => summary);
-    },
-    /** Waits for the plan that has this verb, and approves it. */
+    done: async () => (await outcomes()).map(({ summary }) => summary),
+    /** Approves the plan that has this verb until it has run, since an approval lapses if the plan changes. */
     async approve(verb: string) {
-      const plan = await lab.until(`a plan to ${verb} waits`, async () => {
-        const pending = (await status()).concerns?.[0]?.pendingPlan;
-        return pending?.actions.some((action) => action.verb === verb) && pending;
+      const from = (await reknit.journal()).length;
+      await lab.until(`a plan to ${verb} has run`, async () => {
+        if ((await outcomes(from)).some((outcome) => outcome.verb === verb)) return true;
+        const plan = (await status()).concerns?.[0]?.pendingPlan;
+        if (plan?.actions.some((action) => action.verb === verb)) await edit({ approvedPlan: plan.id });
+        return false;
       });
-      await edit({ approvedPlan: plan.id });
     },
     async expectNoPage() {
       expect((await status()).findings?.filter(({ severity }) => severity === "critical") ?? []).toEqual([]);

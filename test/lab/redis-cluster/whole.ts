@@ -23,6 +23,8 @@ export async function wholeShards(lab: ClusterLab): Promise<LabShard[]> {
       if (amiss) throw new Error(`${pod.name} says ${amiss}`);
       if (!said.includes(`cluster_known_nodes:${podNames.length}`))
         throw new Error(`${pod.name} lists ${nodes}`);
+      if (nodes.match(/slave/g)?.length !== tags.length)
+        throw new Error(`${pod.name} does not know every replica`);
       if (!nodes.includes(` ${pod.ip}:`)) throw new Error(`${pod.name} gives clients its old address`);
       const [id = "", , , follows, , , , , ...slots] = nodes
         .split("\n")

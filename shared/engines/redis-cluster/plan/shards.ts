@@ -26,7 +26,7 @@ import { describeId, fateOf, podNamed, podsThatMayReturn, ranUnseen } from "./fa
 import { dialsStranger, keepFromStrangers } from "./links.ts";
 import { electionBarredMs } from "./sightings.ts";
 import { addressesOf, promote } from "./steps.ts";
-import { namesOf, type Server, type Shard, type View } from "./view.ts";
+import { namesOf, peerOf, type Server, type Shard, type View } from "./view.ts";
 
 // Who should be each shard's master. docs/engines/redis-cluster.md lists the states in the same order.
 
@@ -174,7 +174,7 @@ function failOver(shard: Shard, successor: Server, doubt: string | undefined, vi
   const sighting = view.memory.servers[shard.id];
   // Whatever now has the master's address would feed the replica, and Redis holds no election for a master with no address.
   const meetsStranger = dialsStranger(successor, view);
-  const wouldWin = mayHaveMajority(view) && electionBarredMs(successor, view) === 0;
+  const wouldWin = mayHaveMajority(successor, view) && electionBarredMs(successor, view) === 0;
   const lacksVote = !wouldWin && !meetsStranger;
   const how = wouldWin && !meetsStranger ? "FORCE" : "TAKEOVER";
   // Without a vote, only Reknit's own sighting shows that the master was one of these pods.
@@ -216,8 +216,13 @@ function witnessesOf(successor: Server, { members, shards }: View): CommandOf<"m
   return addressesOf(masters.length > 0 ? masters : members.filter((server) => server !== successor));
 }
 
-function mayHaveMajority(view: View): boolean {
-  const voters = view.shards.filter(({ id, master }) => master ?? fateOf(id, view) === "unknown");
+/** A master votes only for a server that it knows as that shard's replica. A lost election bars the next for four node timeouts. */
+function mayHaveMajority(successor: Server, view: View): boolean {
+  const voters = view.shards.filter(({ id, master }) =>
+    master
+      ? peerOf(master, successor.id)?.follows === successor.self.follows
+      : fateOf(id, view) === "unknown",
+  );
   return 2 * voters.length > view.shards.length;
 }
 

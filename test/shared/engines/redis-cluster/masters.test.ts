@@ -123,6 +123,16 @@ test.each(["gone", "ended"] as const)(
   },
 );
 
+test("a replica that the masters do not yet know as one takes over with no vote", async () => {
+  const site = await formed();
+  site.stop("cache-1");
+  site.server("cache-0").peers.get(site.server("cache-4").id)!.follows = undefined;
+
+  await site.pass();
+
+  expect([failovers(site), site.takesWrites()]).toEqual([["cache-4 CLUSTER FAILOVER TAKEOVER"], true]);
+});
+
 test("a master that only does not answer is left to Redis's election", async () => {
   const site = await formed();
   site.stop("cache-1", "running");
