@@ -268,18 +268,29 @@ function explainPods(situation: Situation): PlanPart {
   };
 }
 
-function memoryAfter(state: State, { memory, members }: Situation): Memory {
+function memoryAfter(state: State, situation: Situation): Memory {
+  const { memory, members } = situation;
   // A loss is judged only with a primary, so an id that is known stays until then.
   if (state.kind === "primary-unseen") return { setId: state.witness.config.setId, ...memory };
-  if (state.kind !== "has-primary") return memory;
+  if (state.kind !== "has-primary") {
+    // A forced configuration has no term, and needs no primary to take effect.
+    const forced = members
+      .filter(isConfigured)
+      .find(({ config }) => config.term === undefined && config.setId === memory.setId);
+    return forced ? { ...memory, pods: podsIn(seatsOf(forced.config, situation)) } : memory;
+  }
   const { config, process } = state.led.primary;
-  const pods = state.led.seats.flatMap(({ name }) => name ?? []);
   return {
     setId: config.setId,
-    pods: pods.length === state.led.seats.length ? pods : undefined,
+    pods: podsIn(state.led.seats),
     emptying: members.find((member) => member.process === memory.emptying)?.process,
     switchoverTo: memory.switchoverTo === process ? undefined : memory.switchoverTo,
   };
+}
+
+function podsIn(seats: Seat[]): string[] | undefined {
+  const pods = seats.flatMap(({ name }) => name ?? []);
+  return pods.length === seats.length ? pods : undefined;
 }
 
 function lossesOf(state: State, situation: Situation): Loss[] {

@@ -39,6 +39,8 @@ export function mongodbWorld(stage: Stage): World {
     db.write();
   }
   const rival = { hasInitiated: false };
+  /** The writes that MongoDB's own election may discard, after every wanted pod has lost its volume. */
+  const stranded = new Set<unknown>();
 
   function storesMajorityWrites(primary: Mongod) {
     const storing = db.votersNear(primary).filter((peer) => {
@@ -71,7 +73,7 @@ export function mongodbWorld(stage: Stage): World {
     // No fault here touches a Service, and other worlds judge that concern.
     engines: { mongodb: ambushed({ ...site.engines!["mongodb"]!, services: undefined }, stage) },
     startsWhole,
-    faults: faultsOf(site, stage, rival),
+    faults: faultsOf(site, stage, rival, stranded),
     tick() {
       db.tick();
       known = undefined;
@@ -84,7 +86,8 @@ export function mongodbWorld(stage: Stage): World {
         .filter((each) => each.waited === 0 && storesMajorityWrites(each));
       if (another)
         stage.foul("one master", `${primary!.name} and ${another.name} both acknowledge majority writes`);
-      const [lacked] = primary && !stage.lostWrites ? db.lackedBy(primary.name) : [];
+      const lacked =
+        primary && !stage.lostWrites && db.lackedBy(primary.name).find(({ id }) => !stranded.has(id));
       if (lacked)
         stage.foul("data is kept", `the primary ${primary!.name} lacks majority write ${lacked.id}`);
     },
@@ -94,12 +97,18 @@ export function mongodbWorld(stage: Stage): World {
     writes: {
       surviving: () => acknowledgedIn([...db.servers.values()]),
       served: () => acknowledgedIn(db.primaries()),
+      isStranded: (id) => stranded.has(id),
     },
     isWhole: () => site.isWhole(),
   };
 }
 
-function faultsOf(site: Site, stage: Stage, rival: { hasInitiated: boolean }): World["faults"] {
+function faultsOf(
+  site: Site,
+  stage: Stage,
+  rival: { hasInitiated: boolean },
+  stranded: Set<unknown>,
+): World["faults"] {
   const { db, kubernetes, wanted } = site;
   const { dice } = stage;
   /** The pods that a fault keeps down. The StatefulSet's controller leaves them alone. */
@@ -199,6 +208,9 @@ function faultsOf(site: Site, stage: Stage, rival: { hasInitiated: boolean }): W
     if (away.size > 0 || !dice.chance(0.2)) return false;
     const lost = dice.chance(0.5) ? [...db.servers.keys()] : site.wantedPods();
     lost.forEach(loseVolume);
+    // Blank members vote for whichever idle volume returns first.
+    for (const { name, volume } of db.servers.values())
+      if (volume.config) for (const { id } of db.lackedBy(name)) stranded.add(id);
     control();
     return lost.join();
   }

@@ -258,3 +258,15 @@ test("a configuration that was forced proves nothing, so a second scale-down on 
 
   expect(site.wire.sent.filter((command) => command.endsWith("force"))).toHaveLength(1);
 });
+
+test("the loss of every volume of a forced configuration pages, although it had no primary yet", async () => {
+  const site = await healthySite({ replicas: 4 });
+  scaleAtOnce(site, 2);
+  await site.pass();
+  await site.pass();
+  expect([forced(site).length, site.primary()]).toEqual([1, undefined]);
+
+  for (const pod of site.wantedPods()) site.loseVolume(pod);
+
+  expect(await site.run(1)).toEqual(["DataLost"]);
+});
