@@ -282,7 +282,8 @@ function memoryAfter(state: State, situation: Situation): Memory {
   const { config, process } = state.led.primary;
   return {
     setId: config.setId,
-    pods: podsIn(state.led.seats),
+    // One that was scaled away lacks the writes from now on, even before it is removed.
+    pods: podsIn(state.led.seats.filter(({ scaledAway }) => !scaledAway)),
     emptying: members.find((member) => member.process === memory.emptying)?.process,
     switchoverTo: memory.switchoverTo === process ? undefined : memory.switchoverTo,
   };

@@ -106,7 +106,7 @@ export type Seen = z.infer<typeof seenSchema>;
 export const memorySchema = z.object({
   /** The set that these pods were last seen to be. */
   setId: z.string().optional(),
-  /** The pods of its last configuration. Left out if that had a member outside them. */
+  /** The pods that had its last writes. Left out if it had a member outside them. */
   pods: z.array(z.string()).optional(),
   /** Reknit has initiated the set and has yet to log in to it, so the first user is Reknit's to create. */
   initiated: z.boolean().optional(),

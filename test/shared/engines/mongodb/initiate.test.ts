@@ -162,11 +162,14 @@ test("creates no user in a set that someone else initiated", async () => {
   expect(site.wire.sent).toEqual([]);
 });
 
-test("the loss of every listed member's volume pages, although a scaled-away member has left a claim", async () => {
-  const site = await healthySite();
-  site.scale(2);
-  await site.run(30);
-  for (const pod of site.wantedPods()) site.loseVolume(pod);
+test.each([1, 30])(
+  "the loss of every wanted pod's volume pages %i s after a scale-down that left a claim",
+  async (seconds) => {
+    const site = await healthySite();
+    site.scale(2);
+    await site.run(seconds);
+    for (const pod of site.wantedPods()) site.loseVolume(pod);
 
-  expect(await site.run(3)).toContain("DataLost");
-});
+    expect(await site.run(3)).toContain("DataLost");
+  },
+);
