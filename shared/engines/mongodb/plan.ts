@@ -282,16 +282,17 @@ function memoryAfter(state: State, situation: Situation): Memory {
   const { config, process } = state.led.primary;
   return {
     setId: config.setId,
-    // One that was scaled away lacks the writes from now on, even before it is removed.
-    pods: podsIn(state.led.seats.filter(({ scaledAway }) => !scaledAway)),
+    pods: podsIn(state.led.seats),
     emptying: members.find((member) => member.process === memory.emptying)?.process,
     switchoverTo: memory.switchoverTo === process ? undefined : memory.switchoverTo,
   };
 }
 
 function podsIn(seats: Seat[]): string[] | undefined {
-  const pods = seats.flatMap(({ name }) => name ?? []);
-  return pods.length === seats.length ? pods : undefined;
+  // One that was scaled away lacks the writes from now on, even before it is removed.
+  const holders = seats.filter(({ arbiter, scaledAway }) => !arbiter && !scaledAway);
+  const pods = holders.flatMap(({ name }) => name ?? []);
+  return pods.length > 0 && pods.length === holders.length ? pods : undefined;
 }
 
 function lossesOf(state: State, situation: Situation): Loss[] {

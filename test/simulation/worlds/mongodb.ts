@@ -209,8 +209,9 @@ function faultsOf(
     const lost = dice.chance(0.5) ? [...db.servers.keys()] : site.wantedPods();
     lost.forEach(loseVolume);
     // Blank members vote for whichever idle volume returns first.
-    for (const { name, volume } of db.servers.values())
-      if (volume.config) for (const { id } of db.lackedBy(name)) stranded.add(id);
+    const idle = [...db.servers.values()].filter(({ volume }) => volume.config);
+    for (const write of idle.flatMap(({ name }) => db.lackedBy(name)))
+      if (idle.some(({ volume }) => volume.oplog.includes(write))) stranded.add(write.id);
     control();
     return lost.join();
   }

@@ -173,3 +173,11 @@ test.each([1, 30])(
     expect(await site.run(3)).toContain("DataLost");
   },
 );
+
+test("the loss of every volume with data pages, although the arbiter does not answer", async () => {
+  const site = await healthySite({ replicas: 2, hasArbiter: true });
+  site.db.kill(arbiter);
+  for (const pod of ["db-0", "db-1"]) site.loseVolume(pod);
+
+  expect(await site.run(1)).toEqual(["DataLost"]);
+});
