@@ -279,18 +279,19 @@ function memoryAfter(state: State, situation: Situation): Memory {
       .find(({ config }) => config.term === undefined && config.setId === memory.setId);
     return forced ? { ...memory, pods: podsIn(seatsOf(forced.config, situation)) } : memory;
   }
-  const { config, process } = state.led.primary;
+  const { primary, seats } = state.led;
+  const { config, process } = primary;
   return {
     setId: config.setId,
-    pods: podsIn(state.led.seats),
+    // While writes go on, a member that was scaled away falls behind even before it is removed.
+    pods: podsIn(seats.filter(({ scaledAway }) => !scaledAway || !takesWrites(primary))),
     emptying: members.find((member) => member.process === memory.emptying)?.process,
     switchoverTo: memory.switchoverTo === process ? undefined : memory.switchoverTo,
   };
 }
 
 function podsIn(seats: Seat[]): string[] | undefined {
-  // One that was scaled away lacks the writes from now on, even before it is removed.
-  const holders = seats.filter(({ arbiter, scaledAway }) => !arbiter && !scaledAway);
+  const holders = seats.filter(({ arbiter }) => !arbiter);
   const pods = holders.flatMap(({ name }) => name ?? []);
   return pods.length > 0 && pods.length === holders.length ? pods : undefined;
 }

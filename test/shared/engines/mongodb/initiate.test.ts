@@ -181,3 +181,12 @@ test("the loss of every volume with data pages, although the arbiter does not an
 
   expect(await site.run(1)).toEqual(["DataLost"]);
 });
+
+test("a lost volume is no loss of data if the members that were scaled away have every write", async () => {
+  const site = await healthySite();
+  site.scale(1);
+  await site.pass();
+  site.loseVolume("db-0");
+
+  expect(await site.run(1)).toEqual([]);
+});
