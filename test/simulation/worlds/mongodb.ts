@@ -26,6 +26,13 @@ const overTheWire =
 const setIdsOf = ({ db }: Site) =>
   new Set([...db.servers.values()].flatMap(({ volume }) => volume.config?.settings.replicaSetId.$oid ?? []));
 
+interface Truth {
+  hasSecondSet?: boolean;
+  lostEveryVolume?: boolean;
+  /** The writes that MongoDB's own election may discard, after every wanted pod has lost its volume. */
+  stranded: Set<unknown>;
+}
+
 export function mongodbWorld(stage: Stage): World {
   const { dice } = stage;
   const hasArbiter = dice.chance(0.15);
@@ -38,9 +45,7 @@ export function mongodbWorld(stage: Stage): World {
     for (let second = 0; second < 20; second++) db.tick();
     db.write();
   }
-  const rival = { hasInitiated: false };
-  /** The writes that MongoDB's own election may discard, after every wanted pod has lost its volume. */
-  const stranded = new Set<unknown>();
+  const truth: Truth = { stranded: new Set() };
 
   function storesMajorityWrites(primary: Mongod) {
     const storing = db.votersNear(primary).filter((peer) => {
@@ -73,13 +78,13 @@ export function mongodbWorld(stage: Stage): World {
     // No fault here touches a Service, and other worlds judge that concern.
     engines: { mongodb: ambushed({ ...site.engines!["mongodb"]!, services: undefined }, stage) },
     startsWhole,
-    faults: faultsOf(site, stage, rival, stranded),
+    faults: faultsOf(site, stage, truth),
     tick() {
       db.tick();
       known = undefined;
       if (stage.stormy && dice.chance(0.4) && db.primaries().every(({ volume }) => volume.password))
         db.write();
-      if (rival.hasInitiated) return;
+      if (truth.hasSecondSet) return;
       if (setIdsOf(site).size > 1) stage.foul("one master", "a second set has been initiated");
       const [primary, another] = db
         .primaries()
@@ -87,28 +92,25 @@ export function mongodbWorld(stage: Stage): World {
       if (another)
         stage.foul("one master", `${primary!.name} and ${another.name} both acknowledge majority writes`);
       const lacked =
-        primary && !stage.lostWrites && db.lackedBy(primary.name).find(({ id }) => !stranded.has(id));
+        primary && !stage.lostWrites && db.lackedBy(primary.name).find(({ id }) => !truth.stranded.has(id));
       if (lacked)
         stage.foul("data is kept", `the primary ${primary!.name} lacks majority write ${lacked.id}`);
     },
     harmOf: ({ verb }) => verb === "delete" && "nobody has approved the loss of a member's data",
     takesWrites,
-    needsPerson: () => setIdsOf(site).size > 1,
+    // An idle volume may happen to have every write, which Reknit cannot know.
+    needsPerson: () =>
+      setIdsOf(site).size > 1 || (stage.page === "DataLost" && truth.lostEveryVolume === true),
     writes: {
       surviving: () => acknowledgedIn([...db.servers.values()]),
       served: () => acknowledgedIn(db.primaries()),
-      isStranded: (id) => stranded.has(id),
+      isStranded: (id) => truth.stranded.has(id),
     },
     isWhole: () => site.isWhole(),
   };
 }
 
-function faultsOf(
-  site: Site,
-  stage: Stage,
-  rival: { hasInitiated: boolean },
-  stranded: Set<unknown>,
-): World["faults"] {
+function faultsOf(site: Site, stage: Stage, truth: Truth): World["faults"] {
   const { db, kubernetes, wanted } = site;
   const { dice } = stage;
   /** The pods that a fault keeps down. The StatefulSet's controller leaves them alone. */
@@ -152,7 +154,7 @@ function faultsOf(
     // Without its status, Reknit cannot tell a first set on idle volumes from a member that was once removed.
     // And a member that is removed while it is blank forgets that, so a stale peer can later have its vote.
     const mustNotShrink =
-      rival.hasInitiated || [...emptied].some((pod) => db.at(pod).volume.oplog.length === 0);
+      truth.hasSecondSet || [...emptied].some((pod) => db.at(pod).volume.oplog.length === 0);
     wanted.replicas = mustNotShrink ? Math.max(replicas, wanted.replicas) : replicas;
     site.putWorkloads();
     control();
@@ -208,10 +210,11 @@ function faultsOf(
     if (away.size > 0 || !dice.chance(0.2)) return false;
     const lost = dice.chance(0.5) ? [...db.servers.keys()] : site.wantedPods();
     lost.forEach(loseVolume);
+    truth.lostEveryVolume = true;
     // Blank members vote for whichever idle volume returns first.
     const idle = [...db.servers.values()].filter(({ volume }) => volume.config);
     for (const write of idle.flatMap(({ name }) => db.lackedBy(name)))
-      if (idle.some(({ volume }) => volume.oplog.includes(write))) stranded.add(write.id);
+      if (idle.some(({ volume }) => volume.oplog.includes(write))) truth.stranded.add(write.id);
     control();
     return lost.join();
   }
@@ -222,7 +225,7 @@ function faultsOf(
     loseVolume("db-0");
     control();
     site.initiate(["db-0"]);
-    rival.hasInitiated = true;
+    truth.hasSecondSet = true;
     return "db-0";
   }
 
