@@ -257,8 +257,8 @@ export const rules: Record<string, Rule> = {
   },
   "mongodb-stalled-commits-are-an-outage": {
     file: `${mongodb}/health.ts`,
-    text: "?? 0) <= commitLimitSeconds",
-    without: "?? 0) >= 0",
+    text: "!awaitsFirstCommit && commitLagSeconds <= commitLimitSeconds",
+    without: "commitLagSeconds >= 0",
     world: "mongodb",
     seed: 266,
   },
