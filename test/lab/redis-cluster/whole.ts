@@ -23,14 +23,12 @@ export async function wholeShards(lab: ClusterLab): Promise<LabShard[]> {
       if (amiss) throw new Error(`${pod.name} says ${amiss}`);
       if (!said.includes(`cluster_known_nodes:${podNames.length}`))
         throw new Error(`${pod.name} lists ${nodes}`);
-      if (nodes.match(/slave/g)?.length !== tags.length)
-        throw new Error(`${pod.name} does not know every replica`);
       if (!nodes.includes(` ${pod.ip}:`)) throw new Error(`${pod.name} gives clients its old address`);
       const [id = "", , , follows, , , , , ...slots] = nodes
         .split("\n")
         .find((line) => line.includes("myself"))!
         .split(" ");
-      return { ...pod, id, follows, slots: slots.map((range) => range.split("-").map(Number)) };
+      return { ...pod, id, follows, nodes, slots: slots.map((range) => range.split("-").map(Number)) };
     }),
   );
   return tags.map(({ slot }) => {
@@ -39,6 +37,10 @@ export async function wholeShards(lab: ClusterLab): Promise<LabShard[]> {
     );
     const replica = servers.find(({ follows }) => follows === master?.id);
     if (!master || rival || !replica) throw new Error(`slot ${slot} lacks one master with a replica`);
+    // A master votes only for a server that it knows as that shard's replica.
+    const known = new RegExp(`^${replica.id} \\S+ \\S+ ${master.id} `, "m");
+    const unaware = servers.find(({ nodes }) => !known.test(nodes));
+    if (unaware) throw new Error(`${unaware.name} does not know whom ${replica.name} follows`);
     return { master, replica };
   });
 }
