@@ -284,7 +284,7 @@ function memoryAfter(state: State, situation: Situation): Memory {
   return {
     setId: config.setId,
     // While writes go on, a member that was scaled away falls behind even before it is removed.
-    pods: podsIn(seats.filter(({ scaledAway }) => !scaledAway || !takesWrites(primary))),
+    pods: podsIn(takesWrites(primary) ? seats.filter(({ scaledAway }) => !scaledAway) : seats),
     emptying: members.find((member) => member.process === memory.emptying)?.process,
     switchoverTo: memory.switchoverTo === process ? undefined : memory.switchoverTo,
   };

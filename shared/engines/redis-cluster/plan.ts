@@ -9,7 +9,7 @@ import type { Member, Plan } from "../../model/plan.ts";
 import { finding } from "./catalogue.ts";
 import { form, resumeForming } from "./plan/form.ts";
 import { forgetDeadIds, introduce } from "./plan/introductions.ts";
-import { relinkTo } from "./plan/links.ts";
+import { keepLinked } from "./plan/links.ts";
 import { lossesOf, lossOfCluster } from "./plan/losses.ts";
 import { offerLostSlots } from "./plan/lost-slots.ts";
 import { closeSlots } from "./plan/open-slots.ts";
@@ -103,7 +103,7 @@ function keepWhole(view: View): Plan<Memory> {
     resumeForming(view),
     lost,
     introduce(view, apart),
-    ...served.map((shard) => relinkTo(shard.master, shard)),
+    ...served.map(keepLinked),
     attaching,
     offerToEmpty(view, isAllServed),
     closing,

@@ -4,6 +4,7 @@ import { aboutPod } from "../../../engine-kit/roster.ts";
 import type { Repair } from "../../../model/plan.ts";
 import { finding } from "../catalogue.ts";
 import type { Command } from "../commands.ts";
+import type { ServedShard } from "./spares.ts";
 import { to } from "./steps.ts";
 import { isInSync, peerOf, type Server, type Shard, type View } from "./view.ts";
 
@@ -15,7 +16,7 @@ export function dialsStranger({ upstream }: Server, { servers }: View): boolean 
   return servers.some(({ pod }) => pod.status.podIP === upstream?.host);
 }
 
-export function relinkTo(master: Server, { replicas }: Shard): PlanPart {
+export function keepLinked({ master, replicas }: ServedShard): PlanPart {
   const parts = replicas
     .filter((replica) => !isInSync(replica, master))
     .map((replica): PlanPart => {

@@ -29,6 +29,16 @@ export async function formed(options?: ClusterSiteOptions, prepare?: (blank: Clu
   return site;
 }
 
+export function snapshotOf(site: ClusterSite, name: string) {
+  const { data, replid, offset } = site.server(name);
+  return { data: new Set(data), position: { replid, offset } };
+}
+
+export function restart(site: ClusterSite, name: string, disk: object = {}) {
+  const { ip } = site.server(name);
+  site.start(name, { config: site.stop(name, "ended").config, ...disk }, ip);
+}
+
 export const served = (site: ClusterSite) =>
   blocks
     .flatMap((block) => [...(site.masterOf(block)?.data ?? [])].filter((key) => blockOf(key) === block))

@@ -1,18 +1,8 @@
 import { expect, test } from "vitest";
 import { type ClusterSite, clusterSite } from "../../../models/redis-cluster-site.ts";
-import { expectWhole, formed, keys, live, pendingPlan } from "./cluster.ts";
+import { expectWhole, formed, keys, live, pendingPlan, restart, snapshotOf } from "./cluster.ts";
 
 // Where a shard's last copy is not simply a running replica of its present master.
-
-function snapshotOf(site: ClusterSite, name: string) {
-  const { data, replid, offset } = site.server(name);
-  return { data: new Set(data), position: { replid, offset } };
-}
-
-function restart(site: ClusterSite, name: string, disk: object = {}) {
-  const { ip } = site.server(name);
-  site.start(name, { config: site.stop(name, "ended").config, ...disk }, ip);
-}
 
 test("a promoted replica that restarts empty is saved by the master that it replaced", async () => {
   const site = await formed({ appendOnly: false });

@@ -1,12 +1,18 @@
 import { expect, test } from "vitest";
 import { claims, pods } from "../../../../shared/kubernetes/resources.ts";
 import type { ClusterSite } from "../../../models/redis-cluster-site.ts";
-import { approve, expectWhole, formed, keys, live, pendingPlan, served } from "./cluster.ts";
+import {
+  approve,
+  expectWhole,
+  formed,
+  keys,
+  live,
+  pendingPlan,
+  restart,
+  served,
+  snapshotOf,
+} from "./cluster.ts";
 
-const restart = (site: ClusterSite, name: string, disk: object = {}) => {
-  const { ip } = site.server(name);
-  site.start(name, { config: site.stop(name, "ended").config, ...disk }, ip);
-};
 const failovers = (site: ClusterSite) => site.commands.filter((command) => command.includes("FAILOVER"));
 
 test("a master that restarts empty with its id is replaced before it empties its replica", async () => {
@@ -49,8 +55,7 @@ test("an empty master that has served for long is replaced only with approval", 
 
 test("a master that restarts from an old snapshot is replaced, and one that restarts from its append-only file is not", async () => {
   const stale = await formed({ appendOnly: false });
-  const { data, replid, offset } = stale.server("cache-0");
-  const snapshot = { data: new Set(data), position: { replid, offset } };
+  const snapshot = snapshotOf(stale, "cache-0");
   stale.write(stale.server("cache-0"), "1-later");
   restart(stale, "cache-0", snapshot);
   await live(stale, 8);
