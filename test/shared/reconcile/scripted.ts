@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { Concern } from "../../../shared/engine-kit/concern.ts";
+import { loadFor } from "../../../shared/engines/stateful-cluster.ts";
 import type { Plan, Repair } from "../../../shared/model/plan.ts";
 import { siteModel } from "../../models/site.ts";
 
@@ -7,6 +8,9 @@ const selector = { matchLabels: { app: "cache" } };
 export const engineSpec = {
   redisSentinel: { masterName: "mymaster", redis: { selector }, sentinel: { selector } },
 };
+
+// The first pass would load the engine from disk, and a test's fake clock would run on meanwhile.
+await loadFor(engineSpec);
 
 export const healthy: Plan = { state: "Healthy", summary: "Whole.", ready: true, findings: [], repairs: [] };
 
