@@ -8,7 +8,7 @@ import { claimsMountedBy, claimStemsOf } from "../../kubernetes/declared.ts";
 import type { Metadata, Pod } from "../../kubernetes/objects.ts";
 import { isFinished, isTerminating, withoutOrdinal } from "../../kubernetes/pod-state.ts";
 import type { Open } from "./client.ts";
-import { hasWrite, readServer } from "./read-server.ts";
+import { hasWrite, lacksWrite, readServer } from "./read-server.ts";
 import type { Memory, Seen, Server } from "./snapshot.ts";
 import type { MongodbSpec } from "./spec.ts";
 
@@ -22,8 +22,11 @@ export async function observe(context: Context<MongodbSpec, Memory>, open: Open)
     readNodes(context, group.pods),
   ]);
   const servers = { ...live, ...leaving };
-  const inHistory = await compareHistories(context, servers, open);
-  return { group, servers, inHistory, claims, nodeFacts };
+  const [inHistory, lacksCommit] = await Promise.all([
+    compareHistories(context, servers, open),
+    lookForCommit(context, servers, open),
+  ]);
+  return { group, servers, inHistory, lacksCommit, claims, nodeFacts };
 }
 
 /** A terminating server still votes, and may be the primary until its preStop hook ends. Its silence is no news. */
@@ -43,7 +46,7 @@ async function compareHistories(
   answers: Seen["servers"],
   open: Open,
 ): Promise<Seen["inHistory"]> {
-  const servers = Object.entries(answers).map(([pod, answer]) => ({ pod, ...valueOf(answer) }));
+  const servers = serversIn(answers);
   const primary = servers.find(({ state }) => state === "PRIMARY");
   const asking = servers.map(async ({ pod, state, optime }) => {
     if (!primary || state !== "REMOVED" || !optime) return [];
@@ -51,6 +54,21 @@ async function compareHistories(
     return found === undefined ? [] : [[pod, found] as const];
   });
   return Object.fromEntries((await Promise.all(asking)).flat());
+}
+
+async function lookForCommit(
+  context: Context<MongodbSpec, Memory>,
+  answers: Seen["servers"],
+  open: Open,
+): Promise<Seen["lacksCommit"]> {
+  const { commit } = context.memory;
+  const primary = serversIn(answers).find(({ state }) => state === "PRIMARY");
+  if (!commit || !primary || primary.process === commit.primary) return undefined;
+  return orUnknown(open(context, primary.pod).then((client) => lacksWrite(client, commit.optime)));
+}
+
+function serversIn(answers: Seen["servers"]): ({ pod: string } & Partial<Server>)[] {
+  return Object.entries(answers).map(([pod, answer]) => ({ pod, ...valueOf(answer) }));
 }
 
 function isClaimOf({ pods, statefulSets }: Group): (claim: Metadata) => boolean {

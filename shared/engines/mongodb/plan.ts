@@ -9,6 +9,7 @@ import { aboutPod, absenceFinding, absentMember } from "../../engine-kit/roster.
 import type { Loss, Plan, Member as Row } from "../../model/plan.ts";
 import { finding } from "./catalogue.ts";
 import { hasOperator, isMeantAsArbiter } from "./makers.ts";
+import { commitToRemember, lostCommit } from "./plan/commits.ts";
 import { areRemoved, forceNames, forceQuorum, goneSeats } from "./plan/force.ts";
 import { checkHealth, stalledForMs, takesWrites } from "./plan/health.ts";
 import { createFirstUser, idleClaims, initiate } from "./plan/initiate.ts";
@@ -185,7 +186,7 @@ export function plan(given: MongodbSnapshot): Plan<Memory> {
     lookAgainMs: ready || cannotTell ? undefined : lookAgainMs[writable ? "otherwise" : "writesDown"],
     members: rows(state, situation),
     losses: lossesOf(state, situation),
-    memory: memoryAfter(state, situation),
+    memory: memoryAfter(state, situation, ready),
   };
   return state.kind === "has-primary" ? withSwitchover(planned, state.led) : planned;
 }
@@ -268,7 +269,7 @@ function explainPods(situation: Situation): PlanPart {
   };
 }
 
-function memoryAfter(state: State, situation: Situation): Memory {
+function memoryAfter(state: State, situation: Situation, ready: boolean): Memory {
   const { memory, members } = situation;
   // A loss is judged only with a primary, so an id that is known stays until then.
   if (state.kind === "primary-unseen") return { setId: state.witness.config.setId, ...memory };
@@ -285,6 +286,7 @@ function memoryAfter(state: State, situation: Situation): Memory {
     setId: config.setId,
     // While writes go on, a member that was scaled away falls behind even before it is removed.
     pods: podsIn(takesWrites(primary) ? seats.filter(({ scaledAway }) => !scaledAway) : seats),
+    commit: commitToRemember(state.led, ready),
     emptying: members.find((member) => member.process === memory.emptying)?.process,
     switchoverTo: memory.switchoverTo === process ? undefined : memory.switchoverTo,
   };
@@ -303,6 +305,7 @@ function lossesOf(state: State, situation: Situation): Loss[] {
     const message = `${name} has rolled back writes that never reached a majority. A client that asked for less than w: "majority" may have been told that they succeeded. MongoDB keeps the documents in the folder "rollback" of that member's data directory.`;
     return [{ id: `rollback/${process}/${rollback}`, severity: "warning", message }];
   });
+  if (state.kind === "has-primary") losses.push(...lostCommit(state.led));
   const isReplaced = state.kind === "has-primary" && state.led.primary.config.setId !== memory.setId;
   // A claim that was left before the last configuration lacks every write since.
   const answered = memory.pods?.every((pod) => members.some(({ name }) => name === pod)) === true;

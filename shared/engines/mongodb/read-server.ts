@@ -1,6 +1,7 @@
 import type * as z from "zod";
 import { AccessDenied } from "../../base/errors.ts";
 import { codeOf, codes, type Document, type MongoClient } from "./client.ts";
+import { isLater } from "./optime.ts";
 import * as replies from "./replies.ts";
 import type { Config, Optime, Server, State } from "./snapshot.ts";
 
@@ -108,6 +109,13 @@ function lastWrite(client: MongoClient): Promise<Optime | undefined> {
 export async function hasWrite(client: MongoClient, { term, seconds, increment }: Optime): Promise<boolean> {
   const found = await findInOplog(client, { filter: { ts: { $timestamp: { t: seconds, i: increment } } } });
   return found?.term === term;
+}
+
+/** An oplog that begins later shows nothing: it has rolled over, or its member has copied the data since. */
+export async function lacksWrite(client: MongoClient, write: Optime): Promise<boolean> {
+  if ((await unlessRefused(hasWrite(client, write))) !== false) return false;
+  const first = await unlessRefused(findInOplog(client, { sort: { $natural: 1 } }));
+  return first !== undefined && isLater(write, first);
 }
 
 /** An arbiter never has users, and a member has none until it has copied them. */

@@ -62,6 +62,7 @@ export const statusSchema = z
     const view: View = {
       term,
       writeMajority: writeMajorityCount,
+      committed: optimes.lastCommittedOpTime,
       commitLagSeconds: behind(optimes.lastCommittedOpTime),
       awaitsFirstCommit: optimes.lastCommittedOpTime.term < optime.term || undefined,
       peers: members.map((peer) => ({ id: peer._id, state: peer.state, lagSeconds: behind(peer.optime) })),

@@ -61,6 +61,8 @@ const viewSchema = z.object({
   term: z.int(),
   /** How many members must store a majority write. It leaves out those whose vote does not count yet. */
   writeMajority: z.int(),
+  /** The last write that it knows a majority to have. */
+  committed: optimeSchema.optional(),
   /** How far the last majority write is behind this member's last write. */
   commitLagSeconds: z.int(),
   /** No majority has yet stored a write of the term in which this member last wrote. */
@@ -97,6 +99,8 @@ export const seenSchema = z.object({
   servers: z.record(z.string(), answerSchema(serverSchema)),
   /** For each REMOVED member, whether the primary's oplog has its last write. Left out if that could not be read. */
   inHistory: z.record(z.string(), z.boolean()).default({}),
+  /** Whether a new primary's oplog shows that it lacks the remembered majority write. Left out if it did not answer. */
+  lacksCommit: z.boolean().optional(),
   /** The members' claims, those of pods that were scaled away too. Left out if they could not be read. */
   claims: z.array(metadataSchema).optional(),
   nodeFacts: nodesSchema.optional(),
@@ -108,6 +112,8 @@ export const memorySchema = z.object({
   setId: z.string().optional(),
   /** The pods that had its last writes. Left out if it had a member outside them. */
   pods: z.array(z.string()).optional(),
+  /** A recent majority write, the process that made it, and whether the set was whole then. */
+  commit: z.object({ optime: optimeSchema, primary: z.string(), whole: z.boolean() }).optional(),
   /** Reknit has initiated the set and has yet to log in to it, so the first user is Reknit's to create. */
   initiated: z.boolean().optional(),
   /** The process whose volume a person has agreed to give up, until it has ended. */

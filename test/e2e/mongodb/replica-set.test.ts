@@ -122,10 +122,14 @@ test("a wrong password and a missing TLS setting are reported, and change nothin
 });
 
 test("three that become one wait for approval, and a member with the lost writes is not added back as it is", async () => {
+  expect((await set.status()).losses?.filter(({ severity }) => severity === "critical") ?? []).toEqual([]);
   if ((await set.untilWhole(three)) === "db-0") await switchOver("db-1");
+  const primary = await set.untilWhole(three);
   await set.replication("db-0", "stops");
   const before = set.writer.acknowledged.length;
   await set.lab.until("db-0 has missed writes", () => set.writer.acknowledged.length > before + 15);
+  // Reknit remembers a write of each new primary.
+  await switchOver(primary === "db-1" ? "db-2" : "db-1");
   await whilePaused(() => scaleUntilNoPrimary(1));
   await set.replication("db-0", "resumes");
   await untilReported(set.lab, "db", "ApprovalNeeded", "only on db-1, db-2, and would be lost");
@@ -134,6 +138,7 @@ test("three that become one wait for approval, and a member with the lost writes
   await set.untilWrites();
   const lost = await set.writer.lackedBy("db-0");
   expect(lost).not.toEqual([]);
+  await untilReported(set.lab, "db", "DataLost", "The new primary db-0 lacks");
   for (const id of lost) set.writer.acknowledged.splice(set.writer.acknowledged.indexOf(id), 1);
 
   await set.scale(2);

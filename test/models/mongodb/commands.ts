@@ -97,9 +97,11 @@ function readsOf(db: ReplicaSet, server: Mongod): Record<string, (command: Docum
     getDefaultRWConcern: () =>
       db.acknowledgesAlone(server) ? {} : { defaultWriteConcern: { w: "majority" } },
     dbStats: () => ({ fsUsedSize: 1, fsTotalSize: 10 }),
-    find({ filter }) {
+    find({ filter, sort }) {
       const id = (filter as ReturnType<typeof placeOf> | undefined)?.ts.$timestamp.i;
-      const found = filter ? server.volume.oplog.find((write) => write.id === id) : lastOf(server);
+      const kept = server.volume.oplog.slice(server.volume.rolledOver);
+      const isForwards = (sort as { $natural: number } | undefined)?.$natural === 1;
+      const found = filter ? kept.find((write) => write.id === id) : kept.at(isForwards ? 0 : -1);
       return { cursor: { firstBatch: found ? [placeOf(found)] : [] } };
     },
   };

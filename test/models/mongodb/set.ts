@@ -28,6 +28,8 @@ export interface Config {
 export interface Volume {
   config?: Config;
   oplog: Write[];
+  /** How many of the first entries can no longer be read. */
+  rolledOver?: number;
   term: number;
   /** Of the user root. */
   password?: string;

@@ -5,11 +5,11 @@ import type { PlanPart } from "../../../engine-kit/plan-parts.ts";
 import type { Repair } from "../../../model/plan.ts";
 import { finding } from "../catalogue.ts";
 import type { Command } from "../commands.ts";
+import { compareOptimes } from "../optime.ts";
 import { hostOf } from "./hosts.ts";
 import {
   claimsOf,
   compareConfigs,
-  compareOptimes,
   type Configured,
   isConfigured,
   majorityOf,

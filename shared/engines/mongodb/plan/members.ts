@@ -6,7 +6,7 @@ import { claimsMountedBy } from "../../../kubernetes/declared.ts";
 import type { Metadata, Pod, StatefulSet } from "../../../kubernetes/objects.ts";
 import { isLive, wantedPodNames, withoutOrdinal } from "../../../kubernetes/pod-state.ts";
 import type { Witness } from "../commands.ts";
-import type { Config, Entry, MongodbSnapshot, Optime, Server, State } from "../snapshot.ts";
+import type { Config, Entry, MongodbSnapshot, Server, State } from "../snapshot.ts";
 import { firstLabelOf, isLocalName, isNameOf } from "./hosts.ts";
 
 /** A server that answered. */
@@ -120,12 +120,6 @@ export function votersIn<Some extends Entry>(entries: Some[]): Some[] {
 
 export function majorityOf(entries: Entry[]): number {
   return Math.floor(votersIn(entries).length / 2) + 1;
-}
-
-/** Below zero if `a` is the older. An unknown one is the oldest. */
-export function compareOptimes(a?: Optime, b?: Optime): number {
-  if (!a || !b) return Number(a !== undefined) - Number(b !== undefined);
-  return a.term - b.term || a.seconds - b.seconds || a.increment - b.increment;
 }
 
 /** MongoDB's own order. */
