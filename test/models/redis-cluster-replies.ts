@@ -54,9 +54,9 @@ function nodes(server: ClusterServer, now: number) {
     id: string,
     ip: string,
     flags: string,
-    { follows, epoch }: { follows?: string; epoch: number },
+    { follows, epoch, disconnected }: { follows?: string; epoch: number; disconnected?: boolean },
   ) =>
-    `${id} ${ip}:${ip ? "6379@16379" : "0@0"} ${follows ? "slave" : "master"}${flags} ${follows ?? "-"} 0 0 ${epoch} connected${slotsOf(id)}`;
+    `${id} ${ip}:${ip ? "6379@16379" : "0@0"} ${follows ? "slave" : "master"}${flags} ${follows ?? "-"} 0 0 ${epoch} ${disconnected ? "dis" : ""}connected${slotsOf(id)}`;
   const open = `${server.migrating ? ` [0->-${server.migrating}]` : ""}${server.importing ? ` [0-<-${server.importing}]` : ""}`;
   return [
     `${line(server.id, server.ownIp || server.ip, ",myself", server)}${open}`,
@@ -176,6 +176,7 @@ function failOver(server: ClusterServer, how: string, bus: Bus): Reply {
     const master = bus.at(server, server.upstream!);
     replicate(server, bus);
     if (master?.id !== server.follows || master.replid !== server.replid) return ok;
+    if (master.peers.get(server.id)?.follows !== master.id) return ok;
   }
   if (how === "TAKEOVER" || winsVote(server, bus)) promote(server, how || "switchover", bus);
   return ok;

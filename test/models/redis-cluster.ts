@@ -12,6 +12,7 @@ export interface Belief {
   /** Empty once another id has answered there. */
   ip: string;
   follows?: string;
+  disconnected?: boolean;
   epoch: number;
   offset: number;
   silentSince?: number;

@@ -107,11 +107,11 @@ export function parseServer([
 }
 
 /** "<id> <ip>:<port>@<bus port>[,<host name>…] <flags> <master> <ping sent> <pong received> <epoch> <link> <slots>…" */
-const nodeLine = /^(\w+) (\S*?):(\d+)@(\d+)\S* (\S+) (\S+) \d+ \d+ (\d+) \w+(.*)$/gm;
+const nodeLine = /^(\w+) (\S*?):(\d+)@(\d+)\S* (\S+) (\S+) \d+ \d+ (\d+) (\w+)(.*)$/gm;
 
 function parseNodes(reply: string): Pick<ServerState, "self" | "peers" | "meeting" | "openSlots"> {
   const lines = Array.from(reply.matchAll(nodeLine), (match) => {
-    const [, id = "", ip = "", port, busPort, flags = "", master, epoch, slots = ""] = match;
+    const [, id = "", ip = "", port, busPort, flags = "", master, epoch, link, slots = ""] = match;
     const peer: Peer = {
       id,
       ip,
@@ -124,6 +124,7 @@ function parseNodes(reply: string): Pick<ServerState, "self" | "peers" | "meetin
         Number(last ?? first),
       ]),
       failing: /\b(fail|noaddr)\b/.test(flags) || undefined,
+      disconnected: link === "disconnected" || undefined,
     };
     return { peer, flags, slots };
   });

@@ -70,6 +70,7 @@ export async function run(command: Command, context: ClusterContext, servers: Se
         self.follows === command.master.id && state.upstream?.linked === true,
         `${pod} is not in sync now`,
       );
+      await until(handshakeMs, reachesVoters, `${pod} has no connection to its master, or to most masters`);
       await cluster("FAILOVER");
       return until(
         promotionMs.switchover,
@@ -127,6 +128,13 @@ async function assign(
 
 function isMaster({ self }: ServerState): boolean {
   return self.follows === undefined;
+}
+
+/** An introduction drops the connection for a moment. A request for votes is sent only once, while the master holds its writes. */
+function reachesVoters({ self, peers }: ServerState): boolean {
+  const masters = peers.filter(({ slots }) => slots.length > 0);
+  const reached = masters.filter(({ disconnected }) => !disconnected);
+  return 2 * reached.length > masters.length && reached.some(({ id }) => id === self.follows);
 }
 
 class NotYet extends Error {}

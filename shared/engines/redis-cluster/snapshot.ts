@@ -24,6 +24,8 @@ const peerSchema = z.object({
   slots: z.array(rangeSchema),
   /** It has been silent for the node timeout, or has no address. */
   failing: z.boolean().optional(),
+  /** The server has no connection to it just now, and drops what it would send. */
+  disconnected: z.boolean().optional(),
 });
 export type Peer = z.infer<typeof peerSchema>;
 

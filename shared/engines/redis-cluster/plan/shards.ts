@@ -24,9 +24,9 @@ import {
 } from "./copies.ts";
 import { describeId, fateOf, podNamed, podsThatMayReturn, ranUnseen } from "./fate.ts";
 import { dialsStranger, keepFromStrangers } from "./links.ts";
-import { electionBarredMs } from "./sightings.ts";
 import { addressesOf, promote } from "./steps.ts";
-import { namesOf, peerOf, type Server, type Shard, type View } from "./view.ts";
+import { namesOf, type Server, type Shard, type View } from "./view.ts";
+import { electionBarredMs, mayHaveMajority } from "./votes.ts";
 
 // Who should be each shard's master. docs/engines/redis-cluster.md lists the states in the same order.
 
@@ -214,16 +214,6 @@ function mustWait(successor: Server, view: View): boolean {
 function witnessesOf(successor: Server, { members, shards }: View): CommandOf<"meet">["peers"] {
   const masters = shards.flatMap(({ master }) => master ?? []);
   return addressesOf(masters.length > 0 ? masters : members.filter((server) => server !== successor));
-}
-
-/** A master votes only for a server that it knows as that shard's replica. A lost election bars the next for four node timeouts. */
-function mayHaveMajority(successor: Server, view: View): boolean {
-  const voters = view.shards.filter(({ id, master }) =>
-    master
-      ? peerOf(master, successor.id)?.follows === successor.self.follows
-      : fateOf(id, view) === "unknown",
-  );
-  return 2 * voters.length > view.shards.length;
 }
 
 function whyMasterRefuses({ name, refusesWrites }: Server): Finding[] {

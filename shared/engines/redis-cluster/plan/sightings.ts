@@ -1,5 +1,4 @@
 import { containerIdOf } from "../../../engine-kit/container.ts";
-import { timeLeft } from "../../../engine-kit/timers.ts";
 import type { Memory, Sighting } from "../snapshot.ts";
 import { portOf } from "../spec.ts";
 import { awaitsRescue, cameBackEmpty, holdsAnotherShard, keepsUp, lostDataOf, wasInSync } from "./copies.ts";
@@ -87,15 +86,4 @@ export function updatePlaces({ shards, servers, outsiders, absent, memory }: Vie
   // A server with keys was a member, even if Reknit does not remember it.
   const strays = outsiders.filter(({ keys }) => keys > 0).map(({ name }) => [name, ""] as const);
   return Object.fromEntries([...strays, ...kept, ...placed.map(({ name, id }) => [name, id] as const)]);
-}
-
-/**
- * For four node timeouts after it has stood for election, Redis lets a replica hold no new one. It then does nothing,
- * or takes the old votes and the old epoch, and is demoted again at once. This is how long that still lasts.
- */
-export function electionBarredMs({ id, runId, nodeTimeoutMs }: Server, { memory, now }: View): number {
-  const sighting = memory.servers[id];
-  return sighting?.runId === runId
-    ? timeLeft(sighting.promotedAt, 4 * Math.max(nodeTimeoutMs, 1000), now)
-    : 0;
 }

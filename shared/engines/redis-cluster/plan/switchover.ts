@@ -1,10 +1,11 @@
-import { chooseSwitchover, type Choice } from "../../../engine-kit/switchover.ts";
+import { seconds, soonest } from "../../../base/duration.ts";
+import { chooseSwitchover, type Choice, whyLeaving } from "../../../engine-kit/switchover.ts";
 import type { Plan } from "../../../model/plan.ts";
 import type { Command } from "../commands.ts";
-import { electionBarredMs } from "./sightings.ts";
 import type { ServedShard } from "./spares.ts";
 import { other, to } from "./steps.ts";
 import { isInSync, namesOf, type Server, type View } from "./view.ts";
+import { electionBarredMs, knowsAsReplica, mayHaveMajority } from "./votes.ts";
 
 /** Adds the move of one shard's master, if a person has asked for one or its pod is about to end. */
 export function withSwitchover<Memory>(
@@ -25,7 +26,12 @@ export function withSwitchover<Memory>(
   const answer = own?.answer ?? (request && !asked && planned.ready ? { refusal } : undefined);
 
   const { shard, switchover } = [own, ...choices].find((choice) => choice?.switchover) ?? {};
-  if (!shard || !switchover) return { ...planned, switchover: answer };
+  if (!shard || !switchover)
+    return {
+      ...planned,
+      switchover: answer,
+      lookAgainMs: soonest([planned.lookAgainMs, waitMs(served, view)]),
+    };
   const move: Command = {
     verb: "switchover",
     ...to(switchover.target, switchover.reason),
@@ -37,6 +43,24 @@ export function withSwitchover<Memory>(
     switchover: answer,
     repairs: [...planned.repairs, { ...switchover.repair, actions: [move] }],
   };
+}
+
+/** Its own master would ignore the request. If the others refused their votes, that master would hold its writes in vain. */
+function isUnknown(replica: Server, master: Server, view: View): boolean {
+  return !knowsAsReplica(master, replica) || !mayHaveMajority(replica, view);
+}
+
+/** No event says that a leaving master's replica can now be elected. */
+function waitMs(served: ServedShard[], view: View): number | undefined {
+  const leaving = served.filter(({ master }) => whyLeaving(master.pod, view.seen.nodeFacts));
+  return soonest(
+    leaving.flatMap(({ master, replicas }) =>
+      replicas.map(
+        (replica) =>
+          electionBarredMs(replica, view) || (isUnknown(replica, master, view) ? seconds(2) : undefined),
+      ),
+    ),
+  );
 }
 
 function choose(
@@ -60,6 +84,8 @@ function choose(
       if (!isInSync(replica, master)) return "is not in sync";
       if (electionBarredMs(replica, view) > 0)
         return "was promoted less than four node timeouts ago, and Redis would not elect it again yet";
+      if (isUnknown(replica, master, view))
+        return "is not yet known as a replica to the masters that must elect it. Ask again in a few seconds";
       return replica.refusesWrites && replica.refusesWrites.cause !== "replicas"
         ? "would refuse writes"
         : undefined;

@@ -110,6 +110,52 @@ test("a replica that Redis would not elect again yet is refused, until it would"
   expect((await switchOver(site, "cache-4"))?.state).toBe("Done");
 });
 
+function forgetRoleOf(site: ClusterSite, replica: string, masters: string[]) {
+  for (const name of masters) site.server(name).peers.get(site.server(replica).id)!.follows = undefined;
+}
+
+test.each([
+  ["its own master", ["cache-1"]],
+  ["most masters", ["cache-0", "cache-2"]],
+])("a replica is refused until %s would know it as one", async (_who, masters) => {
+  const site = await formed();
+  forgetRoleOf(site, "cache-4", masters);
+  site.askForSwitchover("cache-4");
+
+  await site.pass();
+
+  expect([site.status().switchover?.message, site.commands]).toEqual([
+    expect.stringContaining("not yet known as a replica"),
+    [],
+  ]);
+});
+
+test("a cordoned master is moved as soon as its replica is known, with no event", async () => {
+  const site = await formed();
+  forgetRoleOf(site, "cache-4", ["cache-1"]);
+  site.kubernetes.setNode("cache-1", { cordoned: true });
+
+  expect([(await site.pass()).lookAgainMs, site.commands]).toEqual([2000, []]);
+
+  site.elapse(2);
+  await site.pass();
+  expect(site.commands).toEqual(["cache-4 CLUSTER FAILOVER"]);
+});
+
+test("a switchover is not begun while the replica has no connection to most masters", async () => {
+  const site = await formed();
+  for (const name of ["cache-0", "cache-2"])
+    site.server("cache-4").peers.get(site.server(name).id)!.disconnected = true;
+  site.askForSwitchover("cache-4");
+
+  await site.pass();
+
+  expect([site.status().switchover?.error, site.commands]).toEqual([
+    expect.stringContaining("has no connection"),
+    [],
+  ]);
+});
+
 test("a master with an open slot is not moved", async () => {
   const site = await formed();
   halfMigrate(site);
