@@ -4,6 +4,7 @@ import { mongodbImage } from "../../lab/images/catalog.ts";
 import { type Clients, mongodbClients } from "../../lab/mongodb/clients.ts";
 import { type Layout, mongodbSecret, mongodbStatefulCluster, password } from "../../lab/mongodb/manifests.ts";
 import { startWriter, type Writer } from "../../lab/mongodb/writer.ts";
+import { outcomesIn } from "../../outcomes.ts";
 import { type Reknit, startReknit } from "../harness/reknit.ts";
 import { openSandbox, type Sandbox } from "../harness/sandbox.ts";
 
@@ -44,9 +45,7 @@ export function sharedSet(shape: Shape) {
 
   /** The commands that have succeeded since this entry of the journal, as in `add-member db-3`. */
   async function done(from = earlierEntries) {
-    const outcomes = (await set.reknit.journal())
-      .slice(from)
-      .flatMap((entry) => (entry.kind === "outcome" ? entry.outcomes : []));
+    const outcomes = outcomesIn((await set.reknit.journal()).slice(from));
     return outcomes
       .filter(
         ({ result, target }) => result === "done" && !["StatefulCluster", "Service"].includes(target.kind),

@@ -5,6 +5,7 @@ import { memberPods, mysqlStatefulCluster, mysqlWorkloads } from "../../lab/mysq
 import { untilOneGroup } from "../../lab/mysql/whole.ts";
 import { createOrders, startWriter } from "../../lab/mysql/writer.ts";
 import { outOfService } from "../../lab/nodes/node.ts";
+import { outcomesIn } from "../../outcomes.ts";
 import { untilReported } from "../harness/findings.ts";
 import { nodesForTest } from "../harness/nodes.ts";
 import { startReknit } from "../harness/reknit.ts";
@@ -29,10 +30,9 @@ test.runIf(onLab)(
     await lab.until("the group takes writes", () => writer.acknowledged.length > 10);
     const earlier = (await reknit.journal()).length;
     const groupsMade = async () =>
-      (await reknit.journal())
-        .slice(earlier)
-        .flatMap((entry) => (entry.kind === "outcome" ? entry.outcomes : []))
-        .filter(({ verb, result }) => ["force-quorum", "bootstrap"].includes(verb) && result === "done");
+      outcomesIn((await reknit.journal()).slice(earlier)).filter(
+        ({ verb, result }) => ["force-quorum", "bootstrap"].includes(verb) && result === "done",
+      );
 
     await dead.stop();
     // If both went at once, the last commits could be only on the dead node, and a person would have to decide.

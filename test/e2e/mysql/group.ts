@@ -8,6 +8,7 @@ import { memberImage } from "../../lab/mysql/image.ts";
 import { type Mode, mysqlStatefulCluster, mysqlWorkloads, passwords } from "../../lab/mysql/manifests.ts";
 import { compareCopies, untilOneGroup } from "../../lab/mysql/whole.ts";
 import { createOrders, startWriter, type Writer } from "../../lab/mysql/writer.ts";
+import { outcomesIn } from "../../outcomes.ts";
 import { type Reknit, startReknit } from "../harness/reknit.ts";
 import { openSandbox, type Sandbox } from "../harness/sandbox.ts";
 
@@ -94,9 +95,7 @@ export function sharedGroup(mode: Mode, members: object = {}) {
 
     /** The pods that this command has been sent to during the running test. */
     async sent(verb: string) {
-      const outcomes = (await journal())
-        .slice(earlierEntries)
-        .flatMap((entry) => (entry.kind === "outcome" ? entry.outcomes : []));
+      const outcomes = outcomesIn((await journal()).slice(earlierEntries));
       const tried = outcomes.filter(
         (outcome) => outcome.verb === verb && ["done", "failed"].includes(outcome.result),
       );

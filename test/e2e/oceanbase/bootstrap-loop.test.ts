@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { serverPods, statefulCluster } from "../../lab/oceanbase/manifests.ts";
+import { outcomesIn } from "../../outcomes.ts";
 import { type Reknit, startReknit } from "../harness/reknit.ts";
 import { openSandbox, type Sandbox } from "../harness/sandbox.ts";
 import { formThroughFaults, healthy, incidentSite, type Site, untilStatus } from "./site.ts";
@@ -21,8 +22,7 @@ describe("an OceanBase cluster of stand-ins", () => {
     await lab?.remove();
   });
 
-  const outcomes = async () =>
-    (await reknit.journal()).flatMap((entry) => (entry.kind === "outcome" ? entry.outcomes : []));
+  const outcomes = async () => outcomesIn(await reknit.journal());
 
   test("stays unformed while Reknit only observes, which says why", async () => {
     await untilStatus(site, [

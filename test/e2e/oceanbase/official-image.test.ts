@@ -2,6 +2,7 @@ import { readFile } from "node:fs/promises";
 import { quantityToScalar } from "@kubernetes/client-node/dist/util.js";
 import { expect, test } from "vitest";
 import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
+import { outcomesIn } from "../../outcomes.ts";
 import { startReknit } from "../harness/reknit.ts";
 import { sandboxForTest } from "../harness/sandbox.ts";
 import { onLab } from "../harness/target.ts";
@@ -34,9 +35,7 @@ test.runIf(!onLab)(
         cluster!.status.conditions!.some(({ type, status }) => type === "Ready" && status === "True"),
     );
 
-    const outcomes = (await reknit.journal()).flatMap((entry) =>
-      entry.kind === "outcome" ? entry.outcomes : [],
-    );
+    const outcomes = outcomesIn(await reknit.journal());
     expect(outcomes.filter(({ verb }) => verb === "bootstrap")).toHaveLength(1);
   },
 );

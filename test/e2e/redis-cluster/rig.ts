@@ -4,6 +4,7 @@ import { redisImage } from "../../lab/images/catalog.ts";
 import { type ClusterLab, startClusterWriter } from "../../lab/redis-cluster/client.ts";
 import { clusterResource, clusterWorkloads, type Layout } from "../../lab/redis-cluster/manifests.ts";
 import { missingWrites, untilWhole } from "../../lab/redis-cluster/whole.ts";
+import { outcomesIn } from "../../outcomes.ts";
 import { startReknit } from "../harness/reknit.ts";
 
 /** Redis's own election would come too late for any test, so only Reknit can be what heals. */
@@ -45,8 +46,7 @@ export async function formCluster(
 
   async function outcomes(from = 0) {
     const entries = (await reknit.journal()).slice(from);
-    const all = entries.flatMap((entry) => (entry.kind === "outcome" ? entry.outcomes : []));
-    return all.filter(({ result }) => result === "done");
+    return outcomesIn(entries).filter(({ result }) => result === "done");
   }
 
   return {

@@ -6,6 +6,7 @@ import { redisImage } from "../../lab/images/catalog.ts";
 import { askRedis } from "../../lab/redis/ask.ts";
 import { redisStatefulCluster } from "../../lab/redis/manifests.ts";
 import { untilWhole } from "../../lab/redis/whole.ts";
+import { outcomesIn } from "../../outcomes.ts";
 import { nodesForTest } from "../harness/nodes.ts";
 import { startReknit } from "../harness/reknit.ts";
 import { sandboxForTest } from "../harness/sandbox.ts";
@@ -37,7 +38,7 @@ test.runIf(onLab)(
     const keys = [...writer.acknowledged];
     expect(await askRedis(lab, after.master.name, "EXISTS", ...keys)).toBe(keys.length);
     const journal = await reknit.journal();
-    const moves = journal.flatMap((entry) => (entry.kind === "outcome" ? entry.outcomes : []));
+    const moves = outcomesIn(journal);
     expect(moves.filter(({ verb, result }) => verb === "switchover" && result === "done")).toHaveLength(1);
     const { status } = (await lab.kubernetes.get(statefulClusters, {
       namespace: lab.namespace,

@@ -6,6 +6,7 @@ import { overfill, untilEvicted } from "../../lab/incidents/sentinel-evicted.ts"
 import { askRedis, askSentinel, redisInfo, sentinelInfo } from "../../lab/redis/ask.ts";
 import { incidentManifests, redisPods, sentinelPods } from "../../lab/redis/manifests.ts";
 import { runningPods, untilWhole, type WholeCluster } from "../../lab/redis/whole.ts";
+import { outcomesIn } from "../../outcomes.ts";
 import { startReknit } from "../harness/reknit.ts";
 import { openSandbox, type Sandbox } from "../harness/sandbox.ts";
 
@@ -174,9 +175,9 @@ describe.each(["embedded", "aws"] as const)("sentinel-evicted, through the %s ba
       (findings) => findings.includes("QuorumLost"),
     );
     expect(status).toMatch(/1 of 3 sentinels/);
-    const commands = (await running.journal())
-      .flatMap((entry) => (entry.kind === "outcome" ? entry.outcomes : []))
-      .filter(({ time, verb }) => time > quietFrom && verb !== "delete");
+    const commands = outcomesIn(await running.journal()).filter(
+      ({ time, verb }) => time > quietFrom && verb !== "delete",
+    );
     expect(commands).toEqual([]);
     expect(await redisInfo(lab, replica.name)).toMatchObject({
       role: "slave",

@@ -3,14 +3,13 @@ import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
 import { chosenServer, isOlderThan } from "../../lab/images/servers.ts";
 import { askRedis, type RedisLab, redisInfo } from "../../lab/redis/ask.ts";
 import { type Expected, untilWhole, type WholeCluster } from "../../lab/redis/whole.ts";
+import { outcomesIn } from "../../outcomes.ts";
 import type { Reknit } from "../harness/reknit.ts";
 import type { Sandbox } from "../harness/sandbox.ts";
 
 /** The commands that Reknit has carried out, as "verb pod". */
 export async function commandsDone(reknit: Reknit) {
-  const outcomes = (await reknit.journal()).flatMap((entry) =>
-    entry.kind === "outcome" ? entry.outcomes : [],
-  );
+  const outcomes = outcomesIn(await reknit.journal());
   return outcomes
     .filter(({ result, target }) => result === "done" && target.kind === "Pod")
     .map(({ verb, target }) => `${verb} ${target.name}`);

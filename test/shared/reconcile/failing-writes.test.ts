@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { KubernetesError } from "../../../shared/base/errors.ts";
 import { remember } from "../../../shared/engine-kit/actions.ts";
+import { outcomesIn } from "../../outcomes.ts";
 import { broken, command, healthy, repair, scriptedSite } from "./scripted.ts";
 
 const diskFull = () => Promise.reject(new Error("disk full"));
@@ -75,7 +76,5 @@ test("it runs, and is journalled, though the status cannot be written", async ()
   await expect(site.pass()).rejects.toThrow("too many requests");
 
   expect(site.ran).toEqual(["fence"]);
-  expect(site.entries.flatMap((entry) => (entry.kind === "outcome" ? entry.outcomes : []))).toContainEqual(
-    expect.objectContaining({ verb: "fence", result: "done" }),
-  );
+  expect(outcomesIn(site.entries)).toContainEqual(expect.objectContaining({ verb: "fence", result: "done" }));
 });

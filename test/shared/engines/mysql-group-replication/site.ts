@@ -4,6 +4,7 @@ import { memorySchema } from "../../../../shared/engines/mysql-group-replication
 import { nodes, pods, secrets, statefulSets } from "../../../../shared/kubernetes/resources.ts";
 import { groupName, mysqlModel } from "../../../models/mysql.ts";
 import { siteModel } from "../../../models/site.ts";
+import { outcomesIn } from "../../../outcomes.ts";
 
 export const all = ["db-0", "db-1", "db-2"];
 export const password = "hunter2-o'clock";
@@ -85,8 +86,7 @@ export function blankSite(members = all) {
     },
     /** The engine's commands that were sent, such as `join db-0`. */
     sent: (...verbs: string[]) =>
-      site.entries
-        .flatMap((entry) => (entry.kind === "outcome" ? entry.outcomes : []))
+      outcomesIn(site.entries)
         .filter(({ target, result }) => target.kind === "Pod" && ["done", "failed"].includes(result))
         .filter(({ verb }) => (verbs.length > 0 ? verbs.includes(verb) : verb !== "make-read-only"))
         .map(({ verb, target }) => `${verb} ${target.name}`),

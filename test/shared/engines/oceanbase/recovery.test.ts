@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { KubernetesError } from "../../../../shared/base/errors.ts";
 import { claims, pods, statefulClusters } from "../../../../shared/kubernetes/resources.ts";
+import { outcomesIn } from "../../../outcomes.ts";
 import { deletions, formedCluster, isReady, type Model, names, terminateClaim } from "./clusters.ts";
 
 const add = (host: number, zone = 3) => `ALTER SYSTEM ADD SERVER '10.0.0.${host}:2882' ZONE 'zone${zone}'`;
@@ -27,9 +28,7 @@ describe("a restarted container", () => {
     await ob.runPassesFor(40);
     expect(ready()).toBe(true);
     expect(isReady(ob)).toBe(true);
-    const verbs = ob.entries
-      .flatMap((entry) => (entry.kind === "outcome" ? entry.outcomes : []))
-      .map(({ verb }) => verb);
+    const verbs = outcomesIn(ob.entries).map(({ verb }) => verb);
     expect(verbs).toEqual(["start", "patch", "mark-ready"]);
   });
 
