@@ -302,7 +302,7 @@ function lossesOf(state: State, situation: Situation): Loss[] {
   const { members, memory } = situation;
   const losses = members.flatMap(({ name, process, rollback }): Loss[] => {
     if (rollback === undefined) return [];
-    const message = `${name} has rolled back writes that never reached a majority. A client that asked for less than w: "majority" may have been told that they succeeded. MongoDB keeps the documents in the folder "rollback" of that member's data directory.`;
+    const message = `${name} has rolled back writes that the primary lacks. A client that asked for less than w: "majority" may have been told that they succeeded. MongoDB keeps the documents in the folder "rollback" of that member's data directory.`;
     return [{ id: `rollback/${process}/${rollback}`, severity: "warning", message }];
   });
   if (state.kind === "has-primary") losses.push(...lostCommit(state.led));

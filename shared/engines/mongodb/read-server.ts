@@ -113,8 +113,8 @@ export async function hasWrite(client: MongoClient, { term, seconds, increment }
 
 /** An oplog that begins later shows nothing: it has rolled over, or its member has copied the data since. */
 export async function lacksWrite(client: MongoClient, write: Optime): Promise<boolean> {
-  if ((await unlessRefused(hasWrite(client, write))) !== false) return false;
-  const first = await unlessRefused(findInOplog(client, { sort: { $natural: 1 } }));
+  if (await hasWrite(client, write)) return false;
+  const first = await findInOplog(client, { sort: { $natural: 1 } });
   return first !== undefined && isLater(write, first);
 }
 

@@ -99,7 +99,7 @@ export const seenSchema = z.object({
   servers: z.record(z.string(), answerSchema(serverSchema)),
   /** For each REMOVED member, whether the primary's oplog has its last write. Left out if that could not be read. */
   inHistory: z.record(z.string(), z.boolean()).default({}),
-  /** Whether a new primary's oplog shows that it lacks the remembered majority write. Left out if it did not answer. */
+  /** Whether a new primary's oplog shows that it lacks the remembered majority write. Left out if that could not be read. */
   lacksCommit: z.boolean().optional(),
   /** The members' claims, those of pods that were scaled away too. Left out if they could not be read. */
   claims: z.array(metadataSchema).optional(),

@@ -9,10 +9,7 @@ import type { Led } from "./reconfigure.ts";
 /** Each renewal writes the status. Copies drift apart only while something is amiss, so it is rare otherwise. */
 const renewSeconds = { whole: 600, otherwise: 10 };
 
-/**
- * The primary's last majority write, if that is its own and follows the remembered one. A primary that has yet to hear
- * of its successor lacks that one's writes too, but commits nothing after them.
- */
+/** The primary's last majority write, if that is its own and follows the remembered one. */
 function newCommit({ primary: { view }, situation: { memory } }: Led): Optime | undefined {
   const { committed, term } = view ?? {};
   if (!committed || committed.term !== term) return undefined;
@@ -35,8 +32,10 @@ export function commitToRemember(led: Led, whole: boolean): Memory["commit"] {
 export function lostCommit(led: Led): Loss[] {
   const { primary, situation } = led;
   const { commit, setId } = situation.memory;
-  if (!commit || setId !== primary.config.setId || !situation.seen.lacksCommit || !newCommit(led)) return [];
+  if (!commit || setId !== primary.config.setId || !situation.seen.lacksCommit) return [];
   const { term, seconds, increment } = commit.optime;
+  // A primary that has yet to hear of its successor lacks that one's writes too. It has a lower term, and commits nothing after them.
+  if ((primary.optime?.term ?? -1) < term && !newCommit(led)) return [];
   const message = `The new primary ${primary.name} lacks what a majority had stored by ${new Date(seconds * 1000).toISOString()}, so writes that were acknowledged with w: "majority" may be lost. A member that is down or was scaled away may still hold them. Copy its volume before it starts again.`;
   return [{ id: `commit/${term}/${seconds}/${increment}`, severity: "critical", message }];
 }

@@ -5,7 +5,7 @@ import type { Command } from "../commands.ts";
 import type { ServedShard } from "./spares.ts";
 import { other, to } from "./steps.ts";
 import { isInSync, namesOf, type Server, type View } from "./view.ts";
-import { electionBarredMs, knowsAsReplica, mayHaveMajority } from "./votes.ts";
+import { doMostMastersAnswer, electionBarredMs, knowsAsReplica, mayHaveMajority } from "./votes.ts";
 
 /** Adds the move of one shard's master, if a person has asked for one or its pod is about to end. */
 export function withSwitchover<Memory>(
@@ -47,7 +47,7 @@ export function withSwitchover<Memory>(
 
 /** Its own master would ignore the request. If the others refused their votes, that master would hold its writes in vain. */
 function isUnknown(replica: Server, master: Server, view: View): boolean {
-  return !knowsAsReplica(master, replica) || !mayHaveMajority(replica, view);
+  return !knowsAsReplica(master, replica) || (doMostMastersAnswer(view) && !mayHaveMajority(replica, view));
 }
 
 /** No event says that a leaving master's replica can now be elected. */
@@ -69,9 +69,8 @@ function choose(
   planned: Plan,
   view: View,
 ): Choice<Server> {
-  const voters = view.shards.filter((shard) => shard.master).length;
   const obstacles = [
-    2 * voters <= view.shards.length && "Most masters do not answer, and a switchover needs their votes.",
+    !doMostMastersAnswer(view) && "Most masters do not answer, and a switchover needs their votes.",
     // Redis's replicas do not know of an open slot, so its moved keys would seem to be gone.
     view.members.some(({ id, openSlots }) => openSlots.some(({ peer }) => [id, peer].includes(master.id))) &&
       `A slot of ${master.name} is being moved.`,

@@ -4,6 +4,10 @@ import { peerOf, type Server, type View } from "./view.ts";
 
 // Whether a replica would win an election now.
 
+export function doMostMastersAnswer({ shards }: View): boolean {
+  return 2 * shards.filter(({ master }) => master).length > shards.length;
+}
+
 /** A replica does not announce itself. Its peers learn of it by gossip, within half a node timeout. */
 export function knowsAsReplica(master: Server, replica: Server): boolean {
   return peerOf(master, replica.id)?.follows === replica.self.follows;

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { CommandError } from "../../../../shared/engines/mongodb/client.ts";
 import { healthySite, type Site } from "./site.ts";
 
 /** db-2 misses some majority writes, and then is the only member that still has a volume. */
@@ -24,6 +25,15 @@ test("a primary that blank members elect pages once, if it lacks majority writes
   expect(await site.run(15)).toEqual([]);
 });
 
+test("the loss pages while the blank members are still copying the data", async () => {
+  const site = await healthySite();
+  await leaveOnlyStaleCopy(site);
+  site.elapse(1);
+  for (const pod of ["db-0", "db-1"]) site.db.at(pod).syncing = 3600;
+
+  expect([await site.run(30), site.db.stateOf(site.db.at("db-0"))]).toEqual([["DataLost"], "STARTUP2"]);
+});
+
 test("the loss pages although Reknit saw none of it happen", async () => {
   const site = await healthySite();
   await leaveOnlyStaleCopy(site);
@@ -40,7 +50,9 @@ test("the loss pages although the new primary's oplog could not be read at first
       async (...args) => {
         const { client, refusal } = await dial(...args);
         const command = (document: Record<string, unknown>) =>
-          isSilent && "find" in document ? Promise.reject(new Error("reset")) : client.command(document);
+          isSilent && "find" in document
+            ? Promise.reject(new CommandError(11_602, "interrupted"))
+            : client.command(document);
         return { client: { command }, refusal };
       },
   });

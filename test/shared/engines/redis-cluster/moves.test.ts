@@ -130,6 +130,13 @@ test.each([
   ]);
 });
 
+test("while most masters have ended, a refusal says that the cluster is not whole", async () => {
+  const site = await formed();
+  for (const name of ["cache-0", "cache-2", "cache-3", "cache-5"]) site.stop(name);
+
+  expect((await switchOver(site, "cache-4"))?.message).toContain("The cluster is not whole");
+});
+
 test("a cordoned master is moved as soon as its replica is known, with no event", async () => {
   const site = await formed();
   forgetRoleOf(site, "cache-4", ["cache-1"]);
