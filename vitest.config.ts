@@ -38,7 +38,8 @@ export default defineConfig({
           env: { ...env, POWERTOOLS_METRICS_DISABLED: "true" },
           include: ["test/e2e/**/*.test.ts"],
           globalSetup: ["test/cli/build.ts", "test/e2e/harness/setup.ts"],
-          // Lab tests mostly wait, each in a namespace of its own.
+          // Each file has a namespace of its own. Loading Reknit afresh for each would take a tenth of the run.
+          isolate: false,
           maxWorkers: 3,
           sequence: { groupOrder: 1 },
           testTimeout: 600_000,

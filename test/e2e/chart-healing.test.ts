@@ -258,10 +258,11 @@ describe.runIf(onLab)("the chart, in a namespace that enforces the restricted le
       .parse(JSON.parse(await incidents("-o", "json")));
 
     for (const [cause, people] of [
-      [`Pod ${evictedFirst}: Finished`, "What people did"],
+      // The kubelet reports an eviction in two steps, and either may begin the incident.
+      [`Pod ${evictedFirst}: (Evicted|Finished)`, "What people did"],
       [`Pod ${deleted}: `, "night shift \\(token \\w+\\) asked to approve"],
     ] as const) {
-      const found = items.find(({ causes }) => causes.some(({ message }) => message.startsWith(cause)));
+      const found = items.find(({ causes }) => causes.some(({ message }) => message.match(`^${cause}`)));
       expect(found, JSON.stringify(items)).toMatchObject({ endedAt: expect.any(String), partial: false });
       expect(await incidents(found!.id)).toMatch(
         new RegExp(`${cause}.*done: point sentinel.*${people}`, "s"),

@@ -34,20 +34,21 @@ test.runIf(onLab)(
       });
       passes.length = 0;
     }
-    /** Only Reknit's polls end in INFO on a connection that stays. */
-    async function keptConnection() {
+    /** Only Reknit goes on sending INFO over a port-forward. Redis numbers its connections in order. */
+    async function polledConnection() {
       const clients = String(await askRedis(lab, master.name, "CLIENT", "LIST"));
-      return /^id=(\d+) addr=127\.0\.0\.1.* age=([2-9]|\d\d+) .* cmd=info /m.exec(clients)?.[1];
+      return /^id=(\d+) addr=127\.0\.0\.1.* age=([3-9]|\d\d+) idle=[01] .* cmd=info /m.exec(clients)?.[1];
     }
     await untilAtRest();
-    const connection = await lab.until("Reknit has kept a connection to the master", keptConnection);
+    await lab.until("Reknit has kept a connection to the master", polledConnection);
+    const newest = Number(await askRedis(lab, master.name, "CLIENT", "ID"));
 
     await askRedis(lab, master.name, "CONFIG", "SET", "min-replicas-to-write", "5");
     await untilReported(lab, "cache", /./, "min-replicas-to-write");
     await askRedis(lab, master.name, "CONFIG", "SET", "min-replicas-to-write", "0");
     await lab.until("the change has caused a pass", () => reasons().includes("ServerChanged"));
     await untilAtRest();
-    expect(await lab.until("the connection is idle again", keptConnection)).toBe(connection);
+    expect(Number(await lab.until("it polls again", polledConnection))).toBeLessThan(newest);
 
     const container = await containerOf(lab, replica!);
     onTestFinished(() => signalAll(container, "SIGCONT"));
