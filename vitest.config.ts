@@ -13,7 +13,10 @@ const env = {
   AWS_ENDPOINT_URL: "http://127.0.0.1:9",
 };
 
-const unit = { env, maxWorkers: "100%", testTimeout: 120_000, hookTimeout: 120_000 };
+/** With Node's small default, the workers collect young garbage far more often. */
+const execArgv = ["--max-semi-space-size=64"];
+
+const unit = { env, execArgv, maxWorkers: "100%", testTimeout: 120_000, hookTimeout: 120_000 };
 
 /** These mock no module, so they can share a process. Loading the engines for each file would take as long as the tests. */
 const onModels = ["test/shared/{engines,engine-kit,reconcile,inspect}/**/*.test.ts"];
@@ -40,6 +43,7 @@ export default defineConfig({
           globalSetup: ["test/cli/build.ts", "test/e2e/harness/setup.ts"],
           // Each file has a namespace of its own. Loading Reknit afresh for each would take a tenth of the run.
           isolate: false,
+          execArgv,
           maxWorkers: 3,
           sequence: { groupOrder: 1 },
           testTimeout: 600_000,

@@ -4,6 +4,7 @@ import { inspect } from "node:util";
 const defaultDeadlineMs = 120_000;
 const firstPauseMs = 50;
 const longestPauseMs = 500;
+const busyPauseMs = 1200;
 
 type Read<T> = () => T | Promise<T>;
 type Truthy<T> = Exclude<T, false | 0 | "" | null | undefined>;
@@ -31,6 +32,7 @@ export function waiting(explain: () => Promise<string>): Waiting {
     const deadline = Date.now() + deadlineMs;
     let last = "";
     for (let pause = firstPauseMs; Date.now() < deadline; pause = Math.min(pause * 1.5, longestPauseMs)) {
+      const began = Date.now();
       try {
         const value = await Promise.race([read(), expiry(deadline, last)]);
         if (accept(value)) return value;
@@ -38,7 +40,8 @@ export function waiting(explain: () => Promise<string>): Waiting {
       } catch (error) {
         last = error instanceof Unanswered ? error.message : `Last error: ${String(error)}`;
       }
-      await sleep(pause);
+      // A slow read is a costly one, or the machine is busy. Either way, asking again soon would delay what is awaited.
+      await sleep(Math.max(pause, Math.min(3 * (Date.now() - began), busyPauseMs)));
     }
     const explanation = await explain().catch((error: unknown) => `No more is known: ${String(error)}`);
     throw new Error(`Waited ${deadlineMs / 1000} s in vain until ${description}.\n${last}\n${explanation}`);

@@ -13,9 +13,12 @@ const command = new Command("test:lab")
   .allowUnknownOption()
   .parse();
 
+/** The tests are short of CPU, and Kubernetes' programs spend much of theirs on collecting garbage and on waking threads. */
+const thriftyGo = { GOGC: "400", GOMAXPROCS: "1" };
+
 const { context, server } = command.opts<{ context?: string; server?: string }>();
 const { exitCode } = await execa("vitest", ["run", "--project", "lab", ...command.args], {
-  env: { REKNIT_TEST_CONTEXT: context, REKNIT_TEST_SERVER: server },
+  env: { ...thriftyGo, REKNIT_TEST_CONTEXT: context, REKNIT_TEST_SERVER: server },
   preferLocal: true,
   stdio: "inherit",
   reject: false,

@@ -48,10 +48,11 @@ export async function powerOn(
 ): Promise<void> {
   const log = await open(join(folder, "log/boot.log"), "a");
   const outer = within === undefined ? [] : [`--pid=/proc/${within}/ns/pid`];
+  const { GOGC, GOMAXPROCS } = process.env;
   try {
     const machine = spawn("nsenter", [...outer, "sh", "enter.sh", ...cgroups], {
       cwd: folder,
-      env: { PATH: PATH_INSIDE, LAB_TOOLS: toolsFolder, LAB_NODE: process.execPath },
+      env: { PATH: PATH_INSIDE, LAB_TOOLS: toolsFolder, LAB_NODE: process.execPath, GOGC, GOMAXPROCS },
       stdio: ["ignore", log.fd, log.fd, "ipc"],
       detached: true,
     });
