@@ -1,3 +1,4 @@
+import { readdirSync, readFileSync } from "node:fs";
 import { defineConfig } from "vitest/config";
 import { SlowestFirst } from "./test/e2e/harness/sequencer.ts";
 
@@ -16,10 +17,21 @@ const env = {
 /** With Node's small default, the workers collect young garbage far more often. */
 const execArgv = ["--max-semi-space-size=64"];
 
-const unit = { env, execArgv, maxWorkers: "100%", testTimeout: 120_000, hookTimeout: 120_000 };
+const unit = {
+  env,
+  execArgv,
+  globalSetup: ["test/cli/build.ts"],
+  maxWorkers: "100%",
+  testTimeout: 120_000,
+  hookTimeout: 120_000,
+};
 
-/** These mock no module, so they can share a process. Loading the engines for each file would take as long as the tests. */
-const onModels = ["test/shared/{engines,engine-kit,reconcile,inspect}/**/*.test.ts"];
+/** Loading the engines for each file would take as long as the tests, so files share a process unless they change it. */
+const changesProcess = /\bvi\.|process\.(env|chdir|exitCode)/;
+const isolated = readdirSync("test", { recursive: true, encoding: "utf8" })
+  .filter((path) => path.endsWith(".test.ts") && !path.startsWith("e2e"))
+  .map((path) => `test/${path}`)
+  .filter((path) => changesProcess.test(readFileSync(path, "utf8")));
 
 export default defineConfig({
   test: {
@@ -30,11 +42,11 @@ export default defineConfig({
           ...unit,
           name: "unit",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/e2e/**", ...onModels],
-          globalSetup: ["test/cli/build.ts"],
+          exclude: ["test/e2e/**", ...isolated],
+          isolate: false,
         },
       },
-      { test: { ...unit, name: "models", include: onModels, isolate: false } },
+      { test: { ...unit, name: "isolated", include: isolated } },
       {
         test: {
           name: "lab",
