@@ -33,13 +33,13 @@ export function keepLinked({ master, replicas }: ServedShard): PlanPart {
   return merge(...parts);
 }
 
-/** For a shard that has to wait for a master. Redis blanks the listed address once another id has answered there. */
+/** For a shard that has to wait for a master. Once another id has answered at the listed address, Redis blanks it, or takes a peer's. */
 export function keepFromStrangers({ id, replicas }: Shard, view: View): PlanPart {
   const exposed = replicas.filter((replica) => replica.keys > 0 && dialsStranger(replica, view));
   const reason = "Another server has that address, and would overwrite its keys.";
   return {
     repairs: exposed
-      .filter((replica) => peerOf(replica, id)?.ip === "")
+      .filter((replica) => ![undefined, replica.upstream?.host].includes(peerOf(replica, id)?.ip))
       .map((replica) => Object.assign(relink(replica, id, reason), { protects: true })),
     lookAgainMs: exposed.length > 0 ? seconds(1) : undefined,
   };

@@ -213,3 +213,20 @@ test("a master that has not heard of its successor is not introduced while that 
   await live(site, 10);
   expectWhole(site);
 });
+
+test.each([
+  ["no address", ""],
+  ["another address", "10.9.9.9"],
+])("a waiting replica that lists %s for its master stops dialling a stranger", async (_what, ip) => {
+  const site = await formed();
+  const [{ id }, replica] = [site.server("cache-1"), site.server("cache-4")];
+  const keys = [...replica.data];
+  site.stop("cache-1", "running");
+  replica.upstream = site.server("cache-2").ip;
+  replica.peers.get(id)!.ip = ip;
+
+  await live(site, 8);
+
+  expect([site.commands, [...replica.data]]).toEqual([[`cache-4 CLUSTER REPLICATE ${id}`], keys]);
+  expect(keys).not.toEqual([]);
+});
