@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
 import { switchoverAnnotation } from "../../../shared/model/switchover.ts";
 import { outOfService } from "../../lab/nodes/node.ts";
+import { tags, withServer } from "../../lab/redis-cluster/client.ts";
 import { wholeShards } from "../../lab/redis-cluster/whole.ts";
 import { nodesForTest } from "../harness/nodes.ts";
 import { sandboxForTest } from "../harness/sandbox.ts";
@@ -38,8 +39,16 @@ test.runIf(onLab)(
       return message;
     }
     const [{ master, replica }, moved] = [shards[0]!, shards[1]!];
-    for (const { name } of [moved.replica, moved.master])
-      expect(await switchOver(name)).toBe(`${name} is the master, and takes writes.`);
+    for (const target of [moved.replica, moved.master]) {
+      // Redis 6.2.5 leaves a demoted master paused for ten seconds, and it applies nothing meanwhile.
+      const { key } = await lab.until("the client has written to the shard", () =>
+        cluster.writer.acknowledged.findLast((write) => write.key.startsWith(`{${tags[1]!.tag}}`)),
+      );
+      await lab.until(`${target.name} has that write`, () =>
+        withServer(lab, target, async (redis) => (await redis.keys(key)).length > 0),
+      );
+      expect(await switchOver(target.name)).toBe(`${target.name} is the master, and takes writes.`);
+    }
     expect(await switchOver(moved.replica.name)).toContain("Redis would not elect it again yet");
 
     const node = await nodes.of(master.name);

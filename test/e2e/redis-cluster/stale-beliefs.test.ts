@@ -1,9 +1,13 @@
 import { expect, test } from "vitest";
+import { chosenServer } from "../../lab/images/servers.ts";
 import { withServer } from "../../lab/redis-cluster/client.ts";
 import { sandboxForTest } from "../harness/sandbox.ts";
 import { formCluster, noElection } from "./rig.ts";
 
-test("servers that wait for a slot's former owner, or dial a master's former address", async () => {
+// Valkey gets into neither state: it follows a slot's new owner, and dials a master's new address, by itself.
+const onRedis = test.runIf(chosenServer("redis").name !== "valkey");
+
+onRedis("servers that wait for a slot's former owner, or dial a master's former address", async () => {
   const lab = await sandboxForTest("cluster-beliefs");
   const config = [noElection, "appendonly yes", "repl-diskless-sync-delay 0"];
   const cluster = await formCluster(lab, { config, claims: true });
