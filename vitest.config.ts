@@ -20,7 +20,6 @@ const execArgv = ["--max-semi-space-size=64"];
 const unit = {
   env,
   execArgv,
-  globalSetup: ["test/cli/build.ts"],
   maxWorkers: "100%",
   testTimeout: 120_000,
   hookTimeout: 120_000,
@@ -36,6 +35,7 @@ const isolated = readdirSync("test", { recursive: true, encoding: "utf8" })
 export default defineConfig({
   test: {
     sequence: { sequencer: SlowestFirst },
+    globalSetup: ["test/cli/build.ts"],
     projects: [
       {
         test: {
@@ -52,7 +52,7 @@ export default defineConfig({
           name: "lab",
           env: { ...env, POWERTOOLS_METRICS_DISABLED: "true" },
           include: ["test/e2e/**/*.test.ts"],
-          globalSetup: ["test/cli/build.ts", "test/e2e/harness/setup.ts"],
+          globalSetup: ["test/e2e/harness/setup.ts"],
           // Each file has a namespace of its own. Loading Reknit afresh for each would take a tenth of the run.
           isolate: false,
           execArgv,

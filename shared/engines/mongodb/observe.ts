@@ -9,7 +9,7 @@ import type { Metadata, Pod } from "../../kubernetes/objects.ts";
 import { isFinished, isTerminating, withoutOrdinal } from "../../kubernetes/pod-state.ts";
 import type { Open } from "./client.ts";
 import { hasWrite, lacksWrite, readServer } from "./read-server.ts";
-import type { Memory, Seen, Server } from "./snapshot.ts";
+import type { Memory, Optime, Seen, Server } from "./snapshot.ts";
 import type { MongodbSpec } from "./spec.ts";
 
 export async function observe(context: Context<MongodbSpec, Memory>, open: Open): Promise<Seen> {
@@ -22,10 +22,7 @@ export async function observe(context: Context<MongodbSpec, Memory>, open: Open)
     readNodes(context, group.pods),
   ]);
   const servers = { ...live, ...leaving };
-  const [inHistory, lacksCommit] = await Promise.all([
-    compareHistories(context, servers, open),
-    lookForCommit(context, servers, open),
-  ]);
+  const { inHistory, lacksCommit } = await searchOplog(context, servers, open);
   return { group, servers, inHistory, lacksCommit, claims, nodeFacts };
 }
 
@@ -41,34 +38,27 @@ async function askTerminating(
   return Object.fromEntries((await Promise.all(asking)).filter(([, { kind }]) => kind === "answered"));
 }
 
-async function compareHistories(
-  context: Context<MongodbSpec>,
-  answers: Seen["servers"],
-  open: Open,
-): Promise<Seen["inHistory"]> {
-  const servers = serversIn(answers);
-  const primary = servers.find(({ state }) => state === "PRIMARY");
-  const asking = servers.map(async ({ pod, state, optime }) => {
-    if (!primary || state !== "REMOVED" || !optime) return [];
-    const found = await orUnknown(open(context, primary.pod).then((client) => hasWrite(client, optime)));
-    return found === undefined ? [] : [[pod, found] as const];
-  });
-  return Object.fromEntries((await Promise.all(asking)).flat());
-}
-
-async function lookForCommit(
+/** Looks in the primary's oplog for each REMOVED member's last write, and in a new primary's for the remembered one. */
+async function searchOplog(
   context: Context<MongodbSpec, Memory>,
   answers: Seen["servers"],
   open: Open,
-): Promise<Seen["lacksCommit"]> {
+): Promise<Pick<Seen, "inHistory" | "lacksCommit">> {
+  const servers = Object.entries(answers).map(([pod, answer]) => ({ pod, ...valueOf(answer) }));
+  const primary = servers.find(({ state }) => state === "PRIMARY");
+  if (!primary) return { inHistory: {} };
+  const search = (ask: typeof hasWrite, write: Optime): Promise<boolean | undefined> =>
+    orUnknown(open(context, primary.pod).then((client) => ask(client, write)));
+  const asking = servers.map(async ({ pod, state, optime }) => {
+    const found = state === "REMOVED" && optime ? await search(hasWrite, optime) : undefined;
+    return found === undefined ? [] : [[pod, found] as const];
+  });
   const { commit } = context.memory;
-  const primary = serversIn(answers).find(({ state }) => state === "PRIMARY");
-  if (!commit || !primary || primary.process === commit.primary) return undefined;
-  return orUnknown(open(context, primary.pod).then((client) => lacksWrite(client, commit.optime)));
-}
-
-function serversIn(answers: Seen["servers"]): ({ pod: string } & Partial<Server>)[] {
-  return Object.entries(answers).map(([pod, answer]) => ({ pod, ...valueOf(answer) }));
+  const [found, lacksCommit] = await Promise.all([
+    Promise.all(asking),
+    commit && commit.primary !== primary.process ? search(lacksWrite, commit.optime) : undefined,
+  ]);
+  return { inHistory: Object.fromEntries(found.flat()), lacksCommit };
 }
 
 function isClaimOf({ pods, statefulSets }: Group): (claim: Metadata) => boolean {
