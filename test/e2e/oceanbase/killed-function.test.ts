@@ -33,6 +33,8 @@ function doomedFunctions(site: Site) {
     async function step<Result>(name: string, act: () => Promise<Result>) {
       reach(`before ${name}`);
       const result = await act();
+      // Concerns run side by side. A death in another one, while this write is on its way, is also a death just after it.
+      if (death) deaths.push(`after ${name}`);
       reach(`after ${name}`);
       return result;
     }
