@@ -14,6 +14,7 @@ import { portOf } from "./spec.ts";
 /** Redis answers OK to CLUSTER FAILOVER whatever comes of it, and gives up after five seconds. */
 const promotionMs = { FORCE: 1000, switchover: 5500 };
 const handshakeMs = 2000;
+const catchUpMs = 2000;
 
 /** No Redis command carries a precondition, so each is sent just after a fresh read of its server. */
 export async function run(command: Command, context: ClusterContext, servers: Servers): Promise<void> {
@@ -64,12 +65,14 @@ export async function run(command: Command, context: ClusterContext, servers: Se
       await cluster("FAILOVER", command.how);
       return until(promotionMs.FORCE, isMaster, "most masters did not vote for it");
     }
-    case "switchover":
-      await read(command.master.pod, command.master.runId);
+    case "switchover": {
+      const master = await read(command.master.pod, command.master.runId);
       insist(
         self.follows === command.master.id && state.upstream?.linked === true,
         `${pod} is not in sync now`,
       );
+      // The master will hold its writes until the replica has them all, or in vain for five seconds.
+      await until(catchUpMs, ({ offset }) => offset >= master.offset, `${pod} lags behind its master`);
       await until(handshakeMs, reachesVoters, `${pod} has no connection to its master, or to most masters`);
       await cluster("FAILOVER");
       return until(
@@ -77,6 +80,7 @@ export async function run(command: Command, context: ClusterContext, servers: Se
         isMaster,
         "it did not catch up, or most masters did not vote for it",
       );
+    }
     case "forget": {
       // Since Redis 7.2, a peer passes the word on.
       const isListed = state.peers.some(({ id }) => id === command.id);

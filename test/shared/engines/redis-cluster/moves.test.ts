@@ -163,6 +163,19 @@ test("a switchover is not begun while the replica has no connection to most mast
   ]);
 });
 
+test("a master is not made to hold its writes for a replica that applies nothing", async () => {
+  const site = await formed();
+  site.server("cache-1").offset += 100;
+  site.askForSwitchover("cache-4");
+
+  await site.pass();
+
+  expect([site.status().switchover?.error, site.commands]).toEqual([
+    expect.stringContaining("cache-4 lags behind its master"),
+    [],
+  ]);
+});
+
 test("a master with an open slot is not moved", async () => {
   const site = await formed();
   halfMigrate(site);
