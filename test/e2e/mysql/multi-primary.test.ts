@@ -104,8 +104,13 @@ test("first-member-cannot-rejoin: pod 0 stays out with Reknit off, and rejoins w
     lab.exec("db-0", `getent hosts db-0.db || nslookup db-0.db.${lab.namespace}.svc.cluster.local`),
   );
 
+  // If the old pod was killed before it could leave, the group must first expel it.
+  await lab.untilValue(
+    "the other two go on without it",
+    () => viewFrom(lab, "db-1"),
+    (view) => view.join() === "db-1 ONLINE PRIMARY,db-2 ONLINE PRIMARY",
+  );
   expect(await viewFrom(lab, "db-0")).toEqual([]);
-  expect(await viewFrom(lab, "db-1")).toEqual(["db-1 ONLINE PRIMARY", "db-2 ONLINE PRIMARY"]);
 
   await group.startHealing();
 

@@ -2,7 +2,7 @@ import { execa } from "execa";
 import { createConnection } from "mysql2/promise";
 import { expect, inject, onTestFinished, test } from "vitest";
 import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
-import { ask, connectAsRoot, viewFrom } from "../../lab/mysql/ask.ts";
+import { ask, askColumn, connectAsRoot, viewFrom } from "../../lab/mysql/ask.ts";
 import { memberImage } from "../../lab/mysql/image.ts";
 import { appAccount, memberPods, mysqlStatefulCluster, mysqlWorkloads } from "../../lab/mysql/manifests.ts";
 import { compareCopies, untilOneGroup } from "../../lab/mysql/whole.ts";
@@ -66,6 +66,12 @@ test.runIf(onLab)(
     lock.destroy();
 
     // Once it has caught up, it is. A client that sits idle on the old primary is made to look again.
+    const latest = writer.acknowledged.at(-1);
+    await lab.untilValue(
+      `${other} has applied its backlog`,
+      () => askColumn(lab, other, `SELECT id FROM shop.orders WHERE id = ${latest}`),
+      (ids) => ids.length > 0,
+    );
     const idle = await createConnection({
       host: "127.0.0.1",
       port: await lab.forward(primary, 3306),

@@ -41,7 +41,9 @@ test("in the plain example, fails over although ghost sentinels block the electi
   const reknit = await startReknit(lab, { backend: "embedded" });
 
   await expectEverywhere(lab, await untilWhole(lab), "order");
-  expect(await verbsDone(reknit)).toContain("promote");
+  await lab.until("the promotion is in the journal", async () =>
+    (await verbsDone(reknit)).includes("promote"),
+  );
   await lab.untilValue(
     "every sentinel lists only live servers",
     () => Promise.all(sentinels.map(({ name }) => sentinelInfo(lab, name))),

@@ -113,12 +113,15 @@ describe.each(["embedded", "aws"] as const)("sentinel-evicted, through the %s ba
         )
         .find(({ done }) => deletes(done) && done.result === "done"),
     );
-    const plans = (await running.journal()).filter((entry) => entry.kind === "plan");
-    const intent = plans.find(({ pass }) => pass === deleted.pass)!;
+    const plans = async () => (await running.journal()).filter((entry) => entry.kind === "plan");
+    const intent = (await plans()).find(({ pass }) => pass === deleted.pass)!;
     expect(actionsOf(intent.plan).find(deletes)?.reason).toMatch(/EmptyDir volume "sentinel" exceeds/);
     expect(intent.time <= deleted.done.time).toBe(true);
-    expect(plans.flatMap(({ triggers }) => triggers.map(({ type }) => type))).toContain(
-      "dev.reknit.sentinel.evicted",
+    // A pass that was already under way may have deleted the pod. The event then goes to the next.
+    await lab.untilValue(
+      "the eviction has caused a pass",
+      async () => (await plans()).flatMap(({ triggers }) => triggers.map(({ type }) => type)),
+      (types) => types.includes("dev.reknit.sentinel.evicted"),
     );
     await untilWhole(lab);
     expect((await lab.pods()).map(({ uid }) => uid)).not.toContain(evicted.uid);

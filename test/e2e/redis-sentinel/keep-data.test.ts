@@ -153,7 +153,8 @@ test("the writes that a master takes after a failover by hand are reported, and 
     return infos.some((info) => info["role"] === "master");
   });
   await askRedis(lab, cluster.master.name, "SET", "late", "lost");
-  await askRedis(lab, cluster.master.name, "ACL", "SETUSER", "default", "+@all");
+  // Sentinel's SLAVEOF stays denied, or it could erase the write before Reknit has looked.
+  await askRedis(lab, cluster.master.name, "ACL", "SETUSER", "default", "+replicaof");
 
   await startReknit(lab, { backend: "embedded" });
   const healed = await untilWhole(lab);

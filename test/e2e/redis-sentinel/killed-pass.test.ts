@@ -93,7 +93,7 @@ async function masters() {
 
 async function finish() {
   expect((await masters()).length).toBeLessThanOrEqual(1);
-  // One pass is enough, unless a loaded machine makes a probe time out.
+  // One pass is enough, unless a loaded machine makes a server answer too late for it.
   const master = await lab.until("a pass has finished the work", async () => {
     await pass();
     const memory = (await readCluster()).status.memory?.["redisSentinel"] as {
@@ -102,14 +102,15 @@ async function finish() {
     };
     const [only] = await masters();
     const groups = await Promise.all(sentinels.map(({ name }) => sentinelInfo(lab, name)));
-    return memory.formed && !memory.intent && groups.every(({ ip }) => ip === only?.ip) && only;
+    const replicas = await Promise.all(
+      redises.filter((pod) => pod !== only).map(({ name }) => redisInfo(lab, name)),
+    );
+    const followed = [...groups.map(({ ip }) => ip), ...replicas.map((info) => info["master_host"])];
+    return memory.formed && !memory.intent && followed.every((ip) => ip === only?.ip) && only;
   });
   expect(await masters()).toEqual([master]);
   for (const { name } of sentinels) {
     expect(await sentinelInfo(lab, name)).toMatchObject({ quorum: "2", "down-after-milliseconds": "4321" });
-  }
-  for (const { name } of redises.filter((pod) => pod !== master)) {
-    expect(await redisInfo(lab, name)).toMatchObject({ master_host: master.ip });
   }
   return master;
 }

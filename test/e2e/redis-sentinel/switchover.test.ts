@@ -137,10 +137,13 @@ test("a target that lags is not promoted, and the writes go on", async () => {
   });
 
   await ask(target);
-  await lab.until(
-    "it is answered",
-    async () => (await pass(), (await status()).switchover?.state === "Failed"),
-  );
+  await lab.until("it is answered", async () => {
+    await pass();
+    const state = (await status()).switchover?.state;
+    // A probe has timed out, and a refused request is spent.
+    if (state === "Refused") await ask(target);
+    return state === "Failed";
+  });
 
   expect((await status()).switchover?.message).toContain(`${target} lags too far behind`);
   await expectOneMasterWithEveryWrite(master.name);
