@@ -132,6 +132,9 @@ function keepWhole(view: View): Plan<Memory> {
       placed: updatePlaces(view),
       forming: isForming(view) ? view.memory.forming : undefined,
       migrations,
+      switchoverTo: view.members.find(
+        ({ runId, self }) => runId === view.memory.switchoverTo && self.follows !== undefined,
+      )?.runId,
     },
   };
   return withSwitchover(planned, served, view);

@@ -138,6 +138,8 @@ export const memorySchema = z.object({
   forming: z.record(z.string(), rangeSchema).optional(),
   /** By slot. */
   migrations: z.record(z.string(), migrationSchema).optional(),
+  /** The process that the last switchover was to, while it is still a replica. */
+  switchoverTo: z.string().optional(),
 });
 export type Memory = z.infer<typeof memorySchema>;
 

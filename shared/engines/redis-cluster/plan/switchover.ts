@@ -1,15 +1,17 @@
 import { seconds, soonest } from "../../../base/duration.ts";
+import { remember } from "../../../engine-kit/actions.ts";
 import { chooseSwitchover, type Choice, whyLeaving } from "../../../engine-kit/switchover.ts";
 import type { Plan } from "../../../model/plan.ts";
 import type { Command } from "../commands.ts";
+import type { Memory } from "../snapshot.ts";
 import type { ServedShard } from "./spares.ts";
 import { other, to } from "./steps.ts";
 import { isInSync, namesOf, type Server, type View } from "./view.ts";
 import { doMostMastersAnswer, electionBarredMs, knowsAsReplica, mayHaveMajority } from "./votes.ts";
 
 /** Adds the move of one shard's master, if a person has asked for one or its pod is about to end. */
-export function withSwitchover<Memory>(
-  planned: Plan<Memory>,
+export function withSwitchover(
+  planned: Plan<Memory> & { memory: Memory },
   served: ServedShard[],
   view: View,
 ): Plan<Memory> {
@@ -25,24 +27,28 @@ export function withSwitchover<Memory>(
   const refusal = `Each shard has its own master, so name the replica that is to take over. The replicas are: ${replicas || "none"}.`;
   const answer = own?.answer ?? (request && !asked && planned.ready ? { refusal } : undefined);
 
-  const { shard, switchover } = [own, ...choices].find((choice) => choice?.switchover) ?? {};
+  const untried = choices.filter(({ switchover }) => switchover && !hasJustFailed(switchover.target, view));
+  const { shard, switchover } = [own, ...untried, ...choices].find((choice) => choice?.switchover) ?? {};
   if (!shard || !switchover)
     return {
       ...planned,
       switchover: answer,
       lookAgainMs: soonest([planned.lookAgainMs, waitMs(served, view)]),
     };
-  const move: Command = {
-    verb: "switchover",
-    ...to(switchover.target, switchover.reason),
-    master: other(shard.master),
-  };
+  const { target, reason, repair } = switchover;
+  const memory = { ...planned.memory, switchoverTo: target.runId };
+  const intent = remember(view.cluster, memory, `Record that ${target.name} is to take over.`);
+  const move: Command = { verb: "switchover", ...to(target, reason), master: other(shard.master) };
   // A switchover ends the pass, so it comes after the repairs of other shards, which a drain also brings about.
   return {
     ...planned,
     switchover: answer,
-    repairs: [...planned.repairs, { ...switchover.repair, actions: [move] }],
+    repairs: [...planned.repairs, { ...repair, actions: [intent, move] }],
   };
+}
+
+function hasJustFailed({ runId }: Server, { memory }: View): boolean {
+  return runId === memory.switchoverTo;
 }
 
 /** Its own master would ignore the request. If the others refused their votes, that master would hold its writes in vain. */
@@ -89,7 +95,7 @@ function choose(
         ? "would refuse writes"
         : undefined;
     },
-    hasJustFailed: () => false,
+    hasJustFailed: (replica) => hasJustFailed(replica, view),
     obstacle: obstacles.find((obstacle) => obstacle !== false),
     whole: planned.ready,
     nodes: view.seen.nodeFacts,
