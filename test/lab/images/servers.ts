@@ -16,6 +16,7 @@ const usual = { redis: "redis-8", mysql: "mysql-8.4", mongodb: "mongodb-8.0" };
 
 const servers: Server[] = [
   redis("redis-8", "redis", "8.8.0", "h9a70dda_0"),
+  redis("redis-7", "redis", "7.2.8", "h7b32b05_0"),
   redis("redis-6", "redis", "6.2.5", "h9b69904_0"),
   redis("valkey", "valkey", "9.1.0", "h519b1b1_0"),
   mysql("mysql-8.4", "8.4.2", "hcd6732d_0"),
