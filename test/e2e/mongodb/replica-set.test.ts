@@ -19,15 +19,35 @@ const set = sharedSet({
   workloads: (layout) => [mongodbStatefulSet(layout)],
 });
 
-/** On a busy machine a probe can time out, and the request is then rightly refused. */
-async function switchOver(to: string) {
+interface Ended {
+  exitCode?: number;
+  stdout: string;
+  stderr: string;
+}
+
+/** On a busy machine a probe can time out, or the secondaries can stall. The primary then rightly stays. */
+function wasTooBusy({ exitCode, stderr }: Ended) {
+  return exitCode === 1 || stderr.includes("No electable secondaries caught up");
+}
+
+async function switchOver(to: string, isOver = (ended: Ended) => !wasTooBusy(ended)) {
   const command = [inject("command"), "switchover", "db", "--to", to, "--yes"];
   const options = { reject: false, env: { KUBECONFIG: set.lab.kubeconfig } };
-  return set.lab.untilValue(
-    "the request is not refused",
+  return set.lab.untilValue<Ended>(
+    `the switchover to ${to} is over`,
     () => execa(process.execPath, command, options),
-    ({ exitCode }) => exitCode !== 1,
+    isOver,
   );
+}
+
+const makePrimary = (pod: string) => switchOver(pod, ({ exitCode }) => exitCode === 0);
+
+/** A secondary may copy from another. If that one stops, MongoDB takes 30 seconds to choose again, and majority writes wait. */
+async function keepFromCopying(pod: string, stopped: string) {
+  const { syncSourceHost } = await set.clients.ask(pod, { replSetGetStatus: 1 });
+  if (!syncSourceHost.startsWith(`${stopped}.`)) return;
+  const { primary } = await set.clients.ask(pod, { hello: 1 });
+  await set.clients.ask(pod, { replSetSyncFrom: primary });
 }
 
 /** Reknit sees only what is left, as it would after a change that was too quick for it. */
@@ -102,7 +122,11 @@ test("members that restart under another Service are renamed: one by the primary
   await lab.until("it is renamed", async () => (await set.done()).includes(`rename-member ${first}`));
   await set.expectWhole(three);
 
-  await Promise.all([primary, second].map((pod) => lab.deletePod(pod)));
+  // Otherwise one could be back while there is still a primary, which would rename it with no force.
+  await whilePaused(async () => {
+    await Promise.all([primary, second].map((pod) => lab.deletePod(pod)));
+    await untilReported(lab, "db", "MembersRemoved");
+  });
   await lab.until("the names are forced", async () =>
     (await set.done()).some((done) => done.startsWith("force-config")),
   );
@@ -123,13 +147,16 @@ test("a wrong password and a missing TLS setting are reported, and change nothin
 
 test("three that become one wait for approval, and a member with the lost writes is not added back as it is", async () => {
   expect((await set.status()).losses?.filter(({ severity }) => severity === "critical") ?? []).toEqual([]);
-  if ((await set.untilWhole(three)) === "db-0") await switchOver("db-1");
-  const primary = await set.untilWhole(three);
+  if ((await set.untilWhole(three)) === "db-0") await makePrimary("db-1");
+  const secondary = (await set.untilWhole(three)) === "db-1" ? "db-2" : "db-1";
   await set.replication("db-0", "stops");
   const before = set.writer.acknowledged.length;
-  await set.lab.until("db-0 has missed writes", () => set.writer.acknowledged.length > before + 15);
+  await set.lab.until("db-0 has missed writes", async () => {
+    await keepFromCopying(secondary, "db-0");
+    return set.writer.acknowledged.length > before + 15;
+  });
   // Reknit remembers a write of each new primary.
-  await switchOver(primary === "db-1" ? "db-2" : "db-1");
+  await makePrimary(secondary);
   await whilePaused(() => scaleUntilNoPrimary(1));
   await set.replication("db-0", "resumes");
   await untilReported(set.lab, "db", "ApprovalNeeded", "only on db-1, db-2, and would be lost");
