@@ -105,6 +105,8 @@ export async function formThroughFaults(site: Site, tick?: () => Promise<void>) 
   await shows("zone2-0 refuses SQL connections", "zone1, blank", "zone3, blank");
 
   await site.deleteClaim("zone1");
+  // A pass that has read the claims already would find every server blank, and nothing in its way.
+  await shows("ClaimTerminating");
   await site.control("zone2", "/release");
   await shows("ClaimTerminating", "zone1, blank", "zone2, blank", "zone3, blank");
   expect(await site.received("ALTER")).toEqual([]);
