@@ -62,5 +62,10 @@ test("a shard that is lost with every copy is reported, and its slots are served
   await cluster.healed();
 
   expect(new Set((await cluster.lost()).map(({ key }) => key.slice(0, 3)))).toEqual(new Set(["{a}"]));
-  expect((await cluster.status()).findings?.map(({ code }) => code)).toEqual(["DataLost"]);
+  // The pass that forgets the dead replica finds the cluster healthy, and still names that id.
+  await lab.untilValue(
+    "only the loss is reported",
+    async () => (await cluster.status()).findings?.map(({ code }) => code),
+    (codes) => codes?.join() === "DataLost",
+  );
 });

@@ -21,7 +21,7 @@ test.runIf(onLab)(
     expect(shards.filter(({ master, replica }) => master.node === replica.node)).toEqual([]);
     expect(new Set(shards.map(({ master }) => master.node)).size).toBe(3);
 
-    async function switchOver(to: string) {
+    async function askToSwitch(to: string) {
       const id = randomUUID();
       const annotations = {
         [switchoverAnnotation]: JSON.stringify({ id, to, at: new Date().toISOString() }),
@@ -35,8 +35,17 @@ test.runIf(onLab)(
         const { switchover } = await cluster.status();
         return switchover?.id === id && switchover.state !== "Moving" && switchover;
       });
-      await cluster.healed();
       return message;
+    }
+    /** On a busy machine a probe can time out, and the request is then rightly refused. */
+    async function switchOver(to: string) {
+      const answer = await lab.untilValue(
+        "the request finds the cluster whole",
+        () => askToSwitch(to),
+        (message) => !message.startsWith("The cluster is not whole."),
+      );
+      await cluster.healed();
+      return answer;
     }
     const [{ master, replica }, moved] = [shards[0]!, shards[1]!];
     for (const target of [moved.replica, moved.master]) {

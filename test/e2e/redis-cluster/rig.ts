@@ -1,4 +1,5 @@
 import { expect, onTestFinished } from "vitest";
+import { memorySchema } from "../../../shared/engines/redis-cluster/snapshot.ts";
 import { statefulClusters } from "../../../shared/kubernetes/resources.ts";
 import { redisImage } from "../../lab/images/catalog.ts";
 import { type ClusterLab, startClusterWriter } from "../../lab/redis-cluster/client.ts";
@@ -35,9 +36,10 @@ export async function formCluster(
     const shards = await untilWhole(lab);
     await lab.until("Reknit finds it healthy", async () => {
       const { concerns, memory } = await status();
-      const seen = JSON.stringify(memory);
+      const { servers } = memorySchema.parse(memory?.["redisCluster"]);
+      // A pass before the client's first write finds it healthy too, but knows of no keys to save.
       const isCurrent = shards.every(
-        ({ master, replica }) => seen.includes(`"follows":"${master.id}"`) && seen.includes(replica.id),
+        ({ master, replica }) => servers[replica.id]?.follows === master.id && servers[master.id]?.hadKeys,
       );
       return concerns?.[0]?.state === "Healthy" && isCurrent;
     });
