@@ -14,6 +14,7 @@ import { kubernetesClient } from "../../shared/kubernetes/client.ts";
 import { serverFromKubeconfig } from "../../shared/kubernetes/kubeconfig.ts";
 import { podSocket } from "../../shared/kubernetes/pod-socket.ts";
 import { pods, secrets, services, statefulClusters } from "../../shared/kubernetes/resources.ts";
+import { readyCondition } from "../../shared/reconcile/status.ts";
 import { inProcess, saved } from "../cli/reknit.ts";
 import { startLocalAws } from "../lab/aws/local-aws.ts";
 import { type Package, packageStack, runPackaged } from "../lab/aws/packaged.ts";
@@ -72,6 +73,14 @@ describe.runIf(onLab)("the chart, in a namespace that enforces the restricted le
     await Promise.all([ops.remove(), shop.remove(), packaging.then((built) => built.remove())]);
   });
 
+  /** A fault is listed as an incident's cause only if Reknit saw the last one end, and its own event began the pass. */
+  const untilSeenWhole = () =>
+    shop.until("Reknit has seen the spec, and the cluster whole", async () => {
+      const cache = await shop.kubernetes.get(statefulClusters, { namespace: shop.namespace, name: "cache" });
+      const ready = readyCondition(cache!.status);
+      return ready?.status === "True" && ready.observedGeneration === cache!.metadata.generation;
+    });
+
   /** Has the kubelet evict a sentinel, and expects its blank successor to be told the master. */
   async function expectEvictionHealed() {
     const evicted = (await runningPods(shop, sentinelPods))[0]!;
@@ -102,6 +111,7 @@ describe.runIf(onLab)("the chart, in a namespace that enforces the restricted le
     const both = await ops.readyPods(reknitPods, 2, 300_000);
     formed = await untilWhole(shop);
     await askRedis(shop, formed.master.name, "SET", "order", "42");
+    await untilSeenWhole();
 
     evictedFirst = (await expectEvictionHealed()).name;
 
@@ -170,7 +180,9 @@ describe.runIf(onLab)("the chart, in a namespace that enforces the restricted le
     const cache = `/clusters/local/${shop.namespace}/cache`;
     const cluster = { namespace: shop.namespace, name: "cache" };
     const edit = (spec: object) => shop.kubernetes.patch(statefulClusters, cluster, { spec });
+    await untilSeenWhole();
     await edit({ mode: "approve" });
+    await untilSeenWhole();
     deleted = (await runningPods(shop, sentinelPods))[0]!.name;
     await shop.deletePod(deleted);
     // A waiting plan pages only after two minutes, and a spec that is not valid pages at once.
@@ -212,8 +224,16 @@ describe.runIf(onLab)("the chart, in a namespace that enforces the restricted le
     );
 
     const standby = fresh[logs.findIndex((log) => !timeOf(log, "Holding the Lease"))]!;
-    const plan = (await ask(standby, token, cache)).pendingPlans[0].id;
-    expect(await ask(standby, token, `${cache}/approve`, { plan })).toMatchObject({ status: 202 });
+    // One probe that times out withdraws the plan for a moment.
+    const approval = await ops.untilValue(
+      "the plan is there to approve",
+      async () => {
+        const plan = (await ask(standby, token, cache)).pendingPlans[0].id;
+        return ask(standby, token, `${cache}/approve`, { plan });
+      },
+      ({ status }) => status !== 409,
+    );
+    expect(approval).toMatchObject({ status: 202 });
     // That one approval is all that the fault takes.
     await ops.until("it has healed", async () => (await ask(standby, token, cache)).ready);
     await edit({ mode: "heal" });

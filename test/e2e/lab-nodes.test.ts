@@ -54,7 +54,7 @@ describe.runIf(onLab)("extra nodes", () => {
     const { metadata } = await lab.core.readNode({ name: nodes.all[1]!.name });
     expect(metadata?.labels).toMatchObject({ "topology.kubernetes.io/zone": "west" });
 
-    expect(await ping("store-0", pods[1]!.ip!)).toBe("PONG");
+    expect(await lab.until("the other pod answers", () => ping("store-0", pods[1]!.ip!))).toBe("PONG");
     await lab.until("the Service leads to both pods", async () => {
       const ids = await lab.exec(
         "store-0",

@@ -68,7 +68,13 @@ test("a site is added, told what it lacks, and outlives the rotation of its toke
   // The API server remembers a good token for ten seconds.
   await untilChecked("the old token is turned down", /turned down.*reknit site token paris exit 2/);
   await lab.kubectl("delete", "serviceaccount", name);
-  await lab.apply([{ apiVersion: "v1", kind: "ServiceAccount", metadata: { name } }, tokenSecret]);
+  // A token controller that is behind takes the new Secret for the old account's, and deletes it.
+  await lab.until("the new account has a token", async () => {
+    await lab.apply([{ apiVersion: "v1", kind: "ServiceAccount", metadata: { name } }, tokenSecret]);
+    const account = await lab.core.readNamespacedServiceAccount({ namespace, name });
+    const secret = await lab.core.readNamespacedSecret({ namespace, name: tokenSecret.metadata.name });
+    return secret.metadata?.annotations?.["kubernetes.io/service-account.uid"] === account.metadata!.uid;
+  });
   await site("token", "paris", ...there);
 
   expect(await kubernetes.list(pods, { namespace })).toEqual([]);

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { coreEvents, pods, statefulClusters } from "../../shared/kubernetes/resources.ts";
+import type { FinishedPass } from "../../shared/reconcile/pass.ts";
 import { readyCondition } from "../../shared/reconcile/status.ts";
 import { redisImage } from "../lab/images/catalog.ts";
 import { incidentManifests, redisStatefulCluster } from "../lab/redis/manifests.ts";
@@ -63,15 +64,30 @@ test.each(["embedded", "aws"] as const)("a resync in the %s backend writes nothi
     return lists.flat().map(({ metadata }) => `${metadata.name} ${metadata.resourceVersion}`);
   };
   await lab.readyPods("app=cache", 6);
-  let passes = 0;
-  const afterPass = ({ key }: { key: { name: string } }) => void (passes += Number(key.name === "cache"));
+  /** For each pass, who answered it. */
+  const answers: string[] = [];
+  function afterPass({ key, result }: FinishedPass) {
+    if (key.name !== "cache") return;
+    const { concerns, audit } = result?.cluster?.status ?? {};
+    const healths = concerns?.map(({ state, members }) => [state, members?.map(({ health }) => health)]);
+    answers.push(JSON.stringify([healths, audit?.unchecked]));
+  }
   const reknit = await startReknit(lab, { backend, resyncMs: 1000, afterPass });
-  await lab.until("the first pass is over", () => passes >= 1);
+  const written = async () => ({ versions: await versions(), journal: await reknit.journal() });
+  const untilPasses = (count: number) => lab.until(`${count} passes are over`, () => answers.length >= count);
+  await untilPasses(1);
   await untilReason("cache", "Healthy");
-  const [before, journalled, counted] = [await versions(), await reknit.journal(), passes];
 
-  await lab.until("three resyncs have passed", () => passes >= counted + 3);
+  // A probe that times out is news, and so is the next answer. Only that excuses another look.
+  const [before, after] = await lab.until("three resyncs have had the same answers", async () => {
+    const last = answers.length - 1;
+    const first = await written();
+    await untilPasses(answers.length + 3);
+    const second = await written();
+    // The pass that is under way may have written already.
+    await untilPasses(answers.length + 1);
+    return new Set(answers.slice(last)).size === 1 && [first, second];
+  });
 
-  expect(await versions()).toEqual(before);
-  expect(await reknit.journal()).toEqual(journalled);
+  expect(after).toEqual(before);
 });

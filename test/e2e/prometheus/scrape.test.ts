@@ -20,6 +20,9 @@ import { folderForTest } from "../../shared/runtime/backends.ts";
 import { job, monitoringIn } from "./chart.ts";
 
 const { until, untilValue } = waiting(async () => "");
+/** A scrape that takes over a second fails, and its target's series are gone until the next. */
+const eventually = (expectation: () => Promise<void>) =>
+  until("the dashboard is right", () => expectation().then(() => true));
 const serving = { ...healthy, writable: true };
 const awkward = 'a"b\\n\n} 1 # é';
 
@@ -107,11 +110,13 @@ test("a real Prometheus scrapes each cluster once, fires the chart's rules and a
     await until(`${expr} has data`, async () => (await ask(expr)).length);
   for (const { query } of dashboard.templating.list.slice(1)) {
     const [, selector = "", label = ""] = /^label_values\((.+), (\w+)\)$/.exec(query)!;
-    expect((await ask(selector))[0]?.labels).toHaveProperty(label);
+    await eventually(async () => expect((await ask(selector))[0]?.labels).toHaveProperty(label));
   }
-  const ranks = (await panel("Clusters")).map(({ labels, value }) => [labels["statefulcluster"], value]);
-  expect(Object.fromEntries(ranks)).toEqual({ orders: 0, queue: 1, ledger: 2, cache: 3 });
-  expect((await panel("Findings")).map(({ labels }) => labels["code"])).toContain(awkward);
+  await eventually(async () => {
+    const ranks = (await panel("Clusters")).map(({ labels, value }) => [labels["statefulcluster"], value]);
+    expect(Object.fromEntries(ranks)).toEqual({ orders: 0, queue: 1, ledger: 2, cache: 3 });
+    expect((await panel("Findings")).map(({ labels }) => labels["code"])).toContain(awkward);
+  });
   const paging = 'ALERTS{alertname="ReknitNeedsAttention", alertstate="firing"}';
   expect(await until("it pages", async () => (await ask(paging))[0])).toMatchObject({
     labels: { site: "test", namespace: "shop", statefulcluster: "orders", severity: "critical" },
