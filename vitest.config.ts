@@ -23,6 +23,8 @@ const unit = {
   maxWorkers: "100%",
   testTimeout: 120_000,
   hookTimeout: 120_000,
+  // The default of a second is less than a busy machine can stall.
+  expect: { poll: { timeout: 60_000 } },
 };
 
 /** Loading the engines for each file would take as long as the tests, so files share a process unless they change it. */

@@ -1,5 +1,5 @@
 import { readFile } from "node:fs/promises";
-import { expect, test } from "vitest";
+import { test } from "vitest";
 import { redisImage } from "../../lab/images/catalog.ts";
 import { askSentinel, type RedisLab, sentinelInfo } from "../../lab/redis/ask.ts";
 import { masterName, sentinelPods } from "../../lab/redis/manifests.ts";

@@ -63,7 +63,7 @@ test("with only Node, the demo heals a simulated site, and lets the user break i
   const [url, token] = [/Dashboard: +(\S+)/, /token: +(\S+)/].map((pattern) => pattern.exec(opening)![1]!);
   const page = () =>
     fetch(url!, { headers: { authorization: `Bearer ${token}` } }).then((reply) => reply.text());
-  await expect.poll(page, { timeout: 60_000 }).toContain(risk);
+  await expect.poll(page).toContain(risk);
   expect(await type("a")).toMatch(/make redis-1 a replica of redis-\d: done[^]*status +Healthy/);
 
   demo.stdin.write("q\n");

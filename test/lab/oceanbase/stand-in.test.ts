@@ -46,7 +46,7 @@ test("a bootstrap with the default timeout fails midway, and leaves the servers 
   const ob = await blankServers();
   const client = await connect(ob, "ob-1");
   const first = client.query(bootstrapOf(1, 2, 3)).catch((error) => error);
-  await expect.poll(() => ob.disks.size, { timeout: 60_000 }).toBe(3);
+  await expect.poll(() => ob.disks.size).toBe(3);
   await ob.elapse(10);
   expect(await first).toMatchObject({ errno: 4012 });
   await expect(client.query(bootstrapOf(1, 2, 3))).rejects.toMatchObject({ errno: 4015, sqlState: "HY000" });

@@ -29,7 +29,7 @@ async function afterPortForward(serverOptions: TlsOptions = {}) {
     kubernetesClient({ url, authorize: async () => ({ agent, ...identity }) });
   const pod = { namespace: "shop", name: "cache-0" };
   clientWith().connect(pod, 6379).resume();
-  await expect.poll(() => connections, { timeout: 10_000 }).toHaveLength(2);
+  await expect.poll(() => connections).toHaveLength(2);
   return {
     agent,
     connections,
