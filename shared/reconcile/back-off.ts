@@ -10,7 +10,9 @@ const longestWaitMs = { writesDown: minutes(1), otherwise: minutes(5) };
 const mostFailures = 50;
 
 /** The record of this repair's failures. One for another process or command is another fault's. */
-function failureOf({ id, process, actions }: Repair, failures: Failure[]): Failure | undefined {
+function failureOf({ id, process, actions, switchover }: Repair, failures: Failure[]): Failure | undefined {
+  // Such a move goes to another member after each failure, and each try may hold the writes.
+  if (switchover === "ahead") return failures.find((past) => past.repair === id);
   return failures.find(
     (past) =>
       past.repair === id &&

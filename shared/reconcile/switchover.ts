@@ -113,7 +113,7 @@ export function afterActing(
 /** Ends a switchover that an earlier pass began, if this snapshot shows how it went. */
 function progressOf({ plan, role, last, now }: Seen): SwitchoverStatus | undefined {
   if (last?.state !== "Moving") return undefined;
-  const writers = writersIn(plan, role);
+  const writers = writersIn(plan, role, last);
   if (last.to !== undefined && writers.includes(last.to))
     return {
       ...last,
@@ -130,10 +130,11 @@ function progressOf({ plan, role, last, now }: Seen): SwitchoverStatus | undefin
   return { ...last, state: "Failed", message };
 }
 
-/** The members that have the role, if they take writes. Several are right only in a whole cluster, which then has shards. */
-function writersIn({ members = [], writable, ready }: Plan, role: string): string[] {
+/** The members that have the role, if they take writes. Each shard has one, but not both ends of a switchover. */
+function writersIn({ members = [], writable }: Plan, role: string, { from, to }: SwitchoverStatus): string[] {
   const leaders = members.filter((member) => member.role === role).map(({ name }) => name);
-  return writable && (leaders.length === 1 || ready) ? leaders : [];
+  const isHalfway = leaders.filter((name) => name === from || name === to).length > 1;
+  return writable && !isHalfway ? leaders : [];
 }
 
 export function lookAgainFor(status?: SwitchoverStatus, waiting?: SwitchoverRequest): number | undefined {

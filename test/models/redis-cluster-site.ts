@@ -59,7 +59,7 @@ export function clusterSite({
   const hooks: {
     beforeSend?: (pod: string, batch: string[][]) => void;
     password?: string;
-    reply?: (pod: string) => Reply | undefined;
+    reply?: (pod: string, words: string[]) => Reply | undefined;
   } = {};
   let [ids, all] = [0, [] as ClusterServer[]];
 
@@ -78,7 +78,7 @@ export function clusterSite({
         commands.push(
           ...batch.filter((words) => !isRead(words)).map((words) => `${pod} ${words.slice(0, 4).join(" ")}`),
         );
-        return batch.map((words) => hooks.reply?.(pod) ?? clusterReply(reached, words, bus));
+        return batch.map((words) => hooks.reply?.(pod, words) ?? clusterReply(reached, words, bus));
       },
     };
   };

@@ -57,6 +57,10 @@ export const finding = defineFindings({
     "Servers that answer Reknit do not know each other's addresses, or do not hear from each other.",
     "Reknit introduces them. If this lasts, check that the pods can reach each other on the bus port.",
   ),
+  OwnAddressStale: criticalIfItLasts(
+    "A server tells clients to find it at its last pod's address. For a replica, this stays a warning.",
+    "Reknit has its peers show it the new one. To prevent this, set cluster-announce-ip to the pod's IP.",
+  ),
   ReplicaNotSyncing: criticalIfItLasts(
     "A replica is not in sync with its master.",
     "If this lasts, read the replica's log, and check its masterauth.",

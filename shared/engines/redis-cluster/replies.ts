@@ -125,6 +125,7 @@ function parseNodes(reply: string): Pick<ServerState, "self" | "peers" | "meetin
       ]),
       failing: /\b(fail|noaddr)\b/.test(flags) || undefined,
       disconnected: link === "disconnected" || undefined,
+      noFailover: flags.includes("nofailover") || undefined,
     };
     return { peer, flags, slots };
   });

@@ -26,6 +26,8 @@ const peerSchema = z.object({
   failing: z.boolean().optional(),
   /** The server has no connection to it just now, and drops what it would send. */
   disconnected: z.boolean().optional(),
+  /** It has `cluster-replica-no-failover`, so it never stands for election by itself. */
+  noFailover: z.boolean().optional(),
 });
 export type Peer = z.infer<typeof peerSchema>;
 

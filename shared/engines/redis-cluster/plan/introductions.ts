@@ -1,7 +1,8 @@
 import { listNames } from "../../../base/list-names.ts";
 import { merge, type PlanPart } from "../../../engine-kit/plan-parts.ts";
+import { aboutPod } from "../../../engine-kit/roster.ts";
 import { isTerminating } from "../../../kubernetes/pod-state.ts";
-import type { Repair } from "../../../model/plan.ts";
+import type { Finding, Repair } from "../../../model/plan.ts";
 import { finding } from "../catalogue.ts";
 import { describeId, fateOf } from "./fate.ts";
 import { forget, meet } from "./steps.ts";
@@ -18,25 +19,46 @@ export function introduce(view: View, apart: Server[]): PlanPart {
     const others = members.filter((peer) => peer !== server);
     const hasLost = (peer: Server): boolean => {
       const { ip, failing } = beliefs.get(peer.id) ?? {};
-      // A server gives clients the address in its nodes.conf, until a MEET shows it the new one.
-      if (ip === peer.pod.status.podIP) return ![ip, ""].includes(peer.self.ip);
+      if (ip === peer.pod.status.podIP) return false;
       // A server may announce another address than its pod's, such as a load balancer's. That is right while it works.
       return ip !== peer.self.ip || failing === true || !server.hasHeard || !peer.hasHeard || dialled.has(ip);
     };
     const lost = others.filter(hasLost);
-    return { server, lost, isCut: lost.length > 0 || others.some(({ id }) => beliefs.get(id)?.failing) };
+    // A server gives clients the address in its nodes.conf, until a MEET shows it the new one.
+    const stale = others.filter(
+      ({ id, pod, self }) =>
+        beliefs.get(id)?.ip === pod.status.podIP && ![pod.status.podIP, ""].includes(self.ip),
+    );
+    return {
+      server,
+      lost,
+      stale,
+      isCut: lost.length > 0 || others.some(({ id }) => beliefs.get(id)?.failing),
+    };
   });
   const cut = lists.filter(({ isCut }) => isCut).map(({ server }) => server);
-  if (cut.length === 0) return {};
+  const staleServers = new Set(lists.flatMap(({ stale }) => stale));
 
   // With introductions from one server alone, a replica can go on dialling its master's old address.
-  const repairs = lists.flatMap(({ server, lost }): Repair[] => {
-    const unmet = lost.filter(({ pod }) => !server.meeting.includes(pod.status.podIP ?? ""));
-    const actions = [meet(server, unmet, "It does not have their present addresses.")];
+  const repairs = lists.flatMap(({ server, lost, stale }): Repair[] => {
+    const unmet = members.filter(
+      (peer) =>
+        (lost.includes(peer) || stale.includes(peer)) &&
+        !server.meeting.includes(peer.pod.status.podIP ?? ""),
+    );
+    const actions = [meet(server, unmet, "It does not have their present addresses.", view)];
     return unmet.length > 0 ? [{ id: `meet/${server.name}`, actions }] : [];
   });
   const message = `${listNames(namesOf(cut))} cannot reach every other server that runs.`;
-  return { findings: [finding("OutOfTouch", message)], repairs };
+  const outOfTouch = cut.length > 0 ? [finding("OutOfTouch", message)] : [];
+  return { findings: [...outOfTouch, ...[...staleServers].map(ownAddressStale)], repairs };
+}
+
+function ownAddressStale({ name, self }: Server): Finding {
+  const message = `${name} still gives clients ${self.ip} as its own address.`;
+  // No client writes to a replica.
+  const neverPages = self.follows !== undefined && { criticalAfterMs: undefined };
+  return finding("OwnAddressStale", message, { ...aboutPod(name), ...neverPages });
 }
 
 /** `mayForget` is false while a dead id may still show that a blank pod was a member. */

@@ -69,9 +69,22 @@ function ofPromotion(master: Server, view: View): Found {
   }
   const { replid, offset } = master.forkedFrom ?? master;
   const keptUp = runId === master.runId && inSyncOn === replid;
-  if (keptUp && !holdsWrites((view.seen.lastOffsets?.[former] ?? 0) - offset)) return undefined;
+  if (keptUp && !wentBeyond(offset, former, master, view)) return undefined;
   const message = `${replaced} while it may have been behind. Any write that it lacked is lost.`;
   return { severity: "warning", message };
+}
+
+/** Whether the former master is known to have taken writes after the offset at which its successor forked. */
+function wentBeyond(
+  offset: number,
+  former: string,
+  master: Server,
+  { seen, missing, memory }: View,
+): boolean {
+  // If it followed its successor with no full copy before it ended, its last offset is on the new history.
+  const followed = missing.get(former)?.some(({ follows }) => follows === master.id);
+  if (followed && !hasRefusedSync(master, memory)) return false;
+  return holdsWrites((seen.lastOffsets?.[former] ?? 0) - offset);
 }
 
 /** Whether the process that held the shard's data still answers. */
@@ -101,7 +114,14 @@ function ofFormerMaster(server: Server, master: Server, { memory }: View): Found
     return hasStrayWrites(server, master, last)
       ? lost("it took after it restarted, and which are lost")
       : undefined;
-  return last.hadKeys && neededFullCopy(server, master, memory) ? lost("may be lost") : undefined;
+  const neededFullCopy = isInSync(server, master) && hasRefusedSync(master, memory);
+  return neededFullCopy && heldKeysOf(master, last, memory) ? lost("may be lost") : undefined;
+}
+
+/** A master that has given its slots away follows the one that took them, but that one led another shard. */
+function heldKeysOf(master: Server, former: Sighting, memory: Memory): boolean {
+  const { slot = former.slot } = memory.servers[master.id] ?? {};
+  return former.hadKeys === true && slot === former.slot;
 }
 
 function hasStrayWrites(server: Server, master: Server, { lostData }: Sighting): boolean {
@@ -109,6 +129,6 @@ function hasStrayWrites(server: Server, master: Server, { lostData }: Sighting):
 }
 
 /** A former master that held nothing of its own goes on from where it was. */
-function neededFullCopy(server: Server, master: Server, memory: Memory): boolean {
-  return isInSync(server, master) && master.refusedSyncs > (memory.servers[master.id]?.refusedSyncs ?? 0);
+function hasRefusedSync(master: Server, memory: Memory): boolean {
+  return master.refusedSyncs > (memory.servers[master.id]?.refusedSyncs ?? 0);
 }

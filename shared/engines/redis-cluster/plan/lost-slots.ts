@@ -45,7 +45,7 @@ export function offerLostSlots(lost: LostShard[], view: View): PlanPart & { loss
   const strangers = lost.length > 0 ? spares.filter((server) => view.outsiders.includes(server)) : [];
   const introductions = strangers.map((server) => ({
     id: `meet/${server.name}`,
-    actions: [meet(server, view.members, "It is blank, and may take over the lost slots.")],
+    actions: [meet(server, view.members, "It is blank, and may take over the lost slots.", view)],
   }));
   const message = `Nobody serves slots ${describeSlots(slots)}, and no pod or volume has their keys.`;
   return {

@@ -49,12 +49,24 @@ export function classifyShard(shard: Shard, view: View): ShardState {
 
   const replicas = ranked(shard.replicas, view);
   const wasEmpty = view.memory.servers[shard.id]?.hadKeys === false;
-  const successor = replicas.find((replica) => wasEmpty || replica.keys > 0 || wasInSync(replica, view));
+  const successor = successorAmong(
+    replicas.filter((replica) => wasEmpty || replica.keys > 0 || wasInSync(replica, view)),
+  );
   if (successor) return { kind: "master-dead", successor, doubt: doubtAbout(successor, shard, view) };
   // Any volume may be the one of an earlier master, and a server that lost its id still has its keys.
   const pods = [...podsThatMayReturn(view), ...namesOf(view.outsiders.filter(({ keys }) => keys > 0))];
   if (pods.length > 0 || fateOf(shard.id, view) === "ended") return { kind: "awaits-volume", pods };
   return { kind: "lost", emptyReplica: shard.replicas[0] };
+}
+
+/** The best copy. If it may not be promoted, another that has as much. */
+function successorAmong(copies: Server[]): Server | undefined {
+  const [best] = copies;
+  const willing = copies.find(
+    ({ self, replid, offset }) =>
+      !self.noFailover && replid === best?.replid && !holdsWrites(best.offset - offset),
+  );
+  return willing ?? best;
 }
 
 function classifyRunning(master: Server, shard: Shard, view: View): ShardState {
@@ -71,8 +83,14 @@ export function keptApart(shard: Shard, state: ShardState): Server[] {
   return state.kind === "came-back-empty" ? shard.replicas : [];
 }
 
-/** Why a better copy than the successor's may exist. Once it is promoted, Redis overwrites every other. */
+/** Why the promotion is for a person to decide. */
 function doubtAbout(successor: Server, shard: Shard, view: View): string | undefined {
+  const forbidden = successor.self.noFailover && `${successor.name} has cluster-replica-no-failover`;
+  return betterCopy(successor, shard, view) ?? (forbidden || undefined);
+}
+
+/** Why a better copy than the successor's may exist. Once it is promoted, Redis overwrites every other. */
+function betterCopy(successor: Server, shard: Shard, view: View): string | undefined {
   const isBest =
     wasInSync(successor, view) && !holdsWrites((view.seen.lastOffsets?.[shard.id] ?? 0) - successor.offset);
   const [rival] = awaitedReplicas(shard, view).filter((id) => !isBest || fateOf(id, view) === "unknown");
@@ -211,9 +229,9 @@ function mustWait(successor: Server, view: View): boolean {
  * A vote shows that a replica reaches the cluster. One that takes over while it is cut off would keep its higher epoch
  * to itself, and later win against the old master, which may have come back and served.
  */
-function witnessesOf(successor: Server, { members, shards }: View): CommandOf<"meet">["peers"] {
-  const masters = shards.flatMap(({ master }) => master ?? []);
-  return addressesOf(masters.length > 0 ? masters : members.filter((server) => server !== successor));
+function witnessesOf(successor: Server, view: View): CommandOf<"meet">["peers"] {
+  const masters = view.shards.flatMap(({ master }) => master ?? []);
+  return addressesOf(masters.length > 0 ? masters : view.members.filter((each) => each !== successor), view);
 }
 
 function whyMasterRefuses({ name, refusesWrites }: Server): Finding[] {

@@ -37,7 +37,12 @@ export function isSpare(server: Server, view: View): boolean {
   return isBlank && !knowsStrangers && !leads && !isTerminating(server.pod) && isShardless(server, view);
 }
 
-/** A server that was taken out on purpose keeps its id. With no memory of a pod, a dead id shows that it replaces one. */
+/** A server that was taken out on purpose keeps its id. */
+function wasTakenOut({ name, id }: Server, { memory }: View): boolean {
+  return memory.placed?.[name] === id;
+}
+
+/** With no memory of a pod, a dead id shows that it replaces one. */
 function replacesMember({ name, id }: Server, { memory, missing }: View): boolean {
   const former = memory.placed?.[name];
   if (former !== undefined) return former !== id;
@@ -63,6 +68,7 @@ export function attachSpares(served: ServedShard[], view: View): PlanPart {
     (spare) =>
       !isResharding &&
       !returned.includes(spare) &&
+      !wasTakenOut(spare, view) &&
       view.outsiders.includes(spare) &&
       spare.uptimeSeconds >= reshardFirstSeconds,
   );
@@ -83,7 +89,7 @@ export function attachSpares(served: ServedShard[], view: View): PlanPart {
     const reason = `${name} is empty, and the shard of ${master.name} lacks a replica.`;
     const unknown = view.members.filter(({ id }) => id !== spare.id && !peerOf(spare, id));
     const actions = [
-      ...(unknown.length > 0 ? [meet(spare, unknown, reason)] : []),
+      ...(unknown.length > 0 ? [meet(spare, unknown, reason, view)] : []),
       replicate(spare, master, reason),
     ];
     return {

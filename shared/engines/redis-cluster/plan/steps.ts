@@ -1,5 +1,8 @@
 import type { Command, CommandOf, Other } from "../commands.ts";
-import type { Server } from "./view.ts";
+import { portOf } from "../spec.ts";
+import type { Server, View } from "./view.ts";
+
+const busPortOffset = 10_000;
 
 /** What every command to this server has. */
 export function to({ name, runId }: Server, reason: string): Pick<Command, "target" | "runId" | "reason"> {
@@ -10,17 +13,19 @@ export function other({ name, id, runId }: Server): Other {
   return { pod: name, id, runId };
 }
 
-export function addressesOf(servers: Server[]): CommandOf<"meet">["peers"] {
+/** A server that announces other ports, such as node ports, does not listen on those at its pod's address. */
+export function addressesOf(servers: Server[], { spec }: View): CommandOf<"meet">["peers"] {
+  const port = portOf(spec);
   return servers.map(({ name, pod, self }) => ({
     pod: name,
     ip: pod.status.podIP ?? "",
-    port: self.port,
-    busPort: self.busPort,
+    port,
+    busPort: self.port === port ? self.busPort : port + busPortOffset,
   }));
 }
 
-export function meet(server: Server, peers: Server[], reason: string): Command {
-  return { verb: "meet", ...to(server, reason), peers: addressesOf(peers) };
+export function meet(server: Server, peers: Server[], reason: string, view: View): Command {
+  return { verb: "meet", ...to(server, reason), peers: addressesOf(peers, view) };
 }
 
 export function replicate(server: Server, master: Server, reason: string): Command {

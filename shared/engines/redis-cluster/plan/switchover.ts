@@ -27,7 +27,7 @@ export function withSwitchover(
   const refusal = `Each shard has its own master, so name the replica that is to take over. The replicas are: ${replicas || "none"}.`;
   const answer = own?.answer ?? (request && !asked && planned.ready ? { refusal } : undefined);
 
-  const untried = choices.filter(({ switchover }) => switchover && !hasJustFailed(switchover.target, view));
+  const untried = choices.filter(({ shard }) => !shard.replicas.some((each) => hasJustFailed(each, view)));
   const { shard, switchover } = [own, ...untried, ...choices].find((choice) => choice?.switchover) ?? {};
   if (!shard || !switchover)
     return {
@@ -87,6 +87,7 @@ function choose(
     others: replicas,
     unfit(replica) {
       if (!isInSync(replica, master)) return "is not in sync";
+      if (replica.self.noFailover) return "has cluster-replica-no-failover";
       if (electionBarredMs(replica, view) > 0)
         return "was promoted less than four node timeouts ago, and Redis would not elect it again yet";
       if (isUnknown(replica, master, view))

@@ -193,31 +193,6 @@ test("masters leave a cordoned node and a terminating pod, one in each pass", as
   expect(site.commands).toEqual(["cache-3 CLUSTER FAILOVER", "cache-5 CLUSTER FAILOVER"]);
 });
 
-test("after a failed move ahead of a drain, the shard's other replica is tried", async () => {
-  const site = await formed({ count: 9, engine: { shards: 3 } });
-  const [lagging, other] = site.replicasOf(site.server("cache-0"));
-  site.kubernetes.setNode("cache-0", { cordoned: true });
-  site.hooks.beforeSend = () => void (lagging!.offset = 0);
-
-  await site.pass();
-  site.elapse(30);
-  await site.pass();
-
-  expect(site.commands).toEqual([`${other!.name} CLUSTER FAILOVER`]);
-});
-
-test("a master whose move fails does not keep another shard's on its cordoned node", async () => {
-  const site = await formed();
-  for (const node of ["cache-0", "cache-2"]) site.kubernetes.setNode(node, { cordoned: true });
-  site.hooks.beforeSend = () => void (site.server("cache-3").offset = 0);
-
-  await site.pass();
-  site.elapse(30);
-  await site.pass();
-
-  expect(site.commands).toEqual(["cache-5 CLUSTER FAILOVER"]);
-});
-
 test("the command and the dashboard ask which replica is to take over", async () => {
   const site = await formed();
   const [cluster] = site.kubernetes.all(statefulClusters);

@@ -134,3 +134,68 @@ test("a cluster that is scaled to zero, pod by pod, pages nobody", async () => {
 
   expect(site.findingCodes()).toEqual([]);
 });
+
+test("a shard's only replica is left out after redis-cli --cluster del-node", async () => {
+  const site = await formed();
+  site.elapse(600);
+  await site.pass();
+  const leaving = site.server("cache-5");
+  const { id } = leaving;
+
+  for (const each of site.servers.values()) if (each !== leaving) site.reply(each, ["CLUSTER", "FORGET", id]);
+  site.reply(leaving, ["CLUSTER", "RESET"]);
+  // A soft reset keeps the id.
+  leaving.id = id;
+  await live(site, 2);
+
+  expect([site.commands, site.findingCodes()]).toEqual([[], ["ServerUnused"]]);
+});
+
+test.for([
+  ["replica", "cache-3", "NoPersonNeeded"],
+  ["master", "cache-0", "OwnAddressStale"],
+])("in observe mode, a %s that gives clients its old address is named", async ([, name, attention]) => {
+  const site = await formed();
+  site.edit({ mode: "observe" });
+
+  site.start(name!, site.stop(name!));
+  site.elapse(10);
+  await site.pass();
+  site.elapse(130);
+  await site.pass();
+
+  expect(site.findingCodes()).not.toContain("OutOfTouch");
+  expect(site.status().findings).toContainEqual(
+    expect.objectContaining({ code: "OwnAddressStale", message: expect.stringMatching(`^${name} `) }),
+  );
+  expect(site.attention()).toBe(attention);
+});
+
+test("a failover by a preStop hook is no loss, although the old master copies more before it ends", async () => {
+  const site = await formed();
+
+  site.reply(site.server("cache-3"), ["CLUSTER", "FAILOVER"]);
+  site.tick();
+  site.write(site.server("cache-3"), "1-later");
+  site.elapse(1);
+  site.stop("cache-0");
+  await site.pass();
+
+  expect(site.status().losses).toBeUndefined();
+});
+
+test("a master that is resharded away between two looks, and becomes a replica, is no loss", async () => {
+  const site = await formed();
+  const [from, to] = [site.server("cache-2"), site.server("cache-1")];
+
+  for (const key of from.data) site.write(to, key);
+  from.data.clear();
+  from.offset += 100;
+  site.tick();
+  to.owners = to.owners.map((id) => (id === from.id ? to.id : id));
+  to.epoch = ++to.currentEpoch;
+  site.elapse(8);
+  await site.pass();
+
+  expect([from.source, site.status().losses]).toEqual([to, undefined]);
+});
