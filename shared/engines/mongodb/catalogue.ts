@@ -143,6 +143,10 @@ export const actions: Actions<Command> = {
     summary: ({ target, vote }) =>
       `give ${target.name} ${vote.votes > 0 ? "a" : "no"} vote and priority ${vote.priority}`,
   },
+  "set-write-concern": {
+    meaning: "Sends setDefaultRWConcern to the primary, with the write concern that was the default already.",
+    summary: ({ w }) => `keep w: ${w} as the default write concern`,
+  },
   "force-config": {
     meaning: "Sends replSetReconfig with force to a member of a set that has no primary.",
     summary: ({ target, members }) =>

@@ -31,6 +31,7 @@ export const commandSchema = z.discriminatedUnion("verb", [
   base.extend({ verb: z.literal("remove-member"), id: z.int() }),
   base.extend({ verb: z.literal("rename-member"), id: z.int(), host: z.string() }),
   base.extend({ verb: z.literal("set-vote"), id: z.int(), vote: voteSchema }),
+  base.extend({ verb: z.literal("set-write-concern"), w: z.literal(["majority", 1]) }),
   /** `members` are those that stay. */
   base.extend({
     verb: z.literal("force-config"),

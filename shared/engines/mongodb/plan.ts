@@ -1,3 +1,4 @@
+import { digest } from "../../base/digest.ts";
 import { seconds } from "../../base/duration.ts";
 import { groupBy } from "../../base/group-by.ts";
 import { listNames } from "../../base/list-names.ts";
@@ -12,7 +13,7 @@ import { hasOperator, isMeantAsArbiter } from "./makers.ts";
 import { commitToRemember, lostCommit } from "./plan/commits.ts";
 import { areRemoved, forceNames, forceQuorum, goneSeats } from "./plan/force.ts";
 import { checkHealth, stalledForMs, takesWrites } from "./plan/health.ts";
-import { createFirstUser, idleClaims, initiate } from "./plan/initiate.ts";
+import { createFirstUser, idleClaims, initiate, type Initiation } from "./plan/initiate.ts";
 import {
   compareConfigs,
   type Configured,
@@ -134,15 +135,13 @@ function decide(state: State, situation: Situation): Plan<never> {
         ...(upcoming.length > 0 && { upcoming }),
       };
     }
-    case "no-configuration":
+    case "no-configuration": {
       if (members.every(({ state: own }) => own === "STANDALONE"))
         return notReady("NotAReplicaSet", "No server is set up to replicate.");
       if (members.some(({ me }) => me)) return noPrimary(situation);
-      return notReady(
-        "NotInitiated",
-        "No member that answers is in a set.",
-        unlessOperator(initiate(situation)),
-      );
+      const { upcoming, ...part }: Initiation = unlessOperator(initiate(situation));
+      return { ...notReady("NotInitiated", "No member that answers is in a set.", part), upcoming };
+    }
     case "primary-unseen": {
       const message = `The members follow ${titleOf(state.primary)}, which Reknit cannot ask. It changes nothing meanwhile.`;
       return brokenBy(finding("PrimaryUnseen", message), "The primary is out of Reknit's sight.");
@@ -284,6 +283,7 @@ function memoryAfter(state: State, situation: Situation, ready: boolean): Memory
   const { config, process } = primary;
   return {
     setId: config.setId,
+    selector: digest(situation.spec.members.selector),
     // While writes go on, a member that was scaled away falls behind even before it is removed.
     pods: podsIn(takesWrites(primary) ? seats.filter(({ scaledAway }) => !scaledAway) : seats),
     commit: commitToRemember(state.led, ready),
@@ -310,7 +310,7 @@ function lossesOf(state: State, situation: Situation): Loss[] {
   // A claim that was left before the last configuration lacks every write since.
   const answered = memory.pods?.every((pod) => members.some(({ name }) => name === pod)) === true;
   const isEmptied =
-    members.length > 0 &&
+    members.some(({ pod }) => !isMeantAsArbiter(pod.metadata)) &&
     members.every(({ state: own }) => own === "BLANK") &&
     (unseenCopies(situation).length === 0 || answered);
   if (memory.setId === undefined || !(isReplaced || isEmptied)) return losses;

@@ -80,20 +80,31 @@ async function readDetails(client: MongoClient, { state, optime }: Server): Prom
     optime: state === "REMOVED" ? await unlessRefused(lastWrite(client)) : optime,
     // The id alone proves nothing, since an unclean shutdown raises it too.
     rollback: metrics?.repl.stateTransition.lastStateTransition === "rollback" ? repl?.rbid : undefined,
-    ...(state === "PRIMARY" && config && (await readWriteRules(client, config))),
+    ...(config && (await readWriteRules(client, config, state === "PRIMARY"))),
   };
 }
 
-async function readWriteRules(client: MongoClient, config: Config): Promise<Partial<Server>> {
-  // No operation has this id, so the reply holds nobody's query.
-  const operations = await unlessRefused(ask(client, { currentOp: 1, opid: -1 }, replies.operationsSchema));
+async function readWriteRules(
+  client: MongoClient,
+  config: Config,
+  isPrimary: boolean,
+): Promise<Partial<Server>> {
+  const hasArbiter = config.members.some(({ arbiter }) => arbiter);
+  if (!isPrimary && !hasArbiter) return {};
   const defaults = await unlessRefused(
     ask(client, { getDefaultRWConcern: 1, inMemory: true }, replies.defaultsSchema),
   );
+  const hasImplicitDefault = (hasArbiter && defaults?.defaultWriteConcernSource === "implicit") || undefined;
+  if (!isPrimary) return { hasImplicitDefault };
+  // No operation has this id, so the reply holds nobody's query.
+  const operations = await unlessRefused(ask(client, { currentOp: 1, opid: -1 }, replies.operationsSchema));
   // Where the default is w: 1 only by implication, the reply shows no value.
   const { w = 1 } = defaults?.defaultWriteConcern ?? {};
-  const hasArbiter = config.members.some(({ arbiter }) => arbiter);
-  return { locked: operations?.fsyncLock, acknowledgesAlone: defaults ? w === 1 : hasArbiter };
+  return {
+    hasImplicitDefault,
+    locked: operations?.fsyncLock,
+    acknowledgesAlone: defaults ? w === 1 : hasArbiter,
+  };
 }
 
 async function findInOplog(client: MongoClient, query: Document): Promise<Optime | undefined> {

@@ -132,6 +132,8 @@ export const serverStatusSchema = z.object({
 
 export const defaultsSchema = z.object({
   defaultWriteConcern: z.object({ w: z.union([z.number(), z.string()]).optional() }).optional(),
+  /** Since 5.0. */
+  defaultWriteConcernSource: z.string().optional(),
 });
 
 export const operationsSchema = z.object({ fsyncLock: z.boolean().optional() });

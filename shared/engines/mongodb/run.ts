@@ -47,6 +47,12 @@ export async function run(action: Action, context: Context<MongodbSpec>, open: O
       return edit(command.id, (entry) => ({ ...entry, host: command.host }));
     case "set-vote":
       return edit(command.id, (entry) => withVote(entry, command.vote));
+    case "set-write-concern": {
+      // Majority writes may hang until the change that follows this.
+      const writeConcern = { w: 1 };
+      await client.command({ setDefaultRWConcern: 1, defaultWriteConcern: { w: command.w }, writeConcern });
+      return;
+    }
     case "force-config": {
       const stay = (members: RawEntry[]): object[] =>
         command.members.map(({ id, host }) => ({ ...members.find(({ _id }) => _id === id), host }));

@@ -91,6 +91,8 @@ const serverSchema = z.object({
   locked: z.boolean().optional(),
   /** It is a primary, and by default acknowledges a write that only it has. */
   acknowledgesAlone: z.boolean().optional(),
+  /** Its set has an arbiter, and nobody has chosen a default write concern. */
+  hasImplicitDefault: z.boolean().optional(),
 });
 export type Server = z.infer<typeof serverSchema>;
 
@@ -110,6 +112,8 @@ export type Seen = z.infer<typeof seenSchema>;
 export const memorySchema = z.object({
   /** The set that these pods were last seen to be. */
   setId: z.string().optional(),
+  /** A digest of the selector that found it. */
+  selector: z.string().optional(),
   /** The pods that had its last writes. Left out if it had a member outside them. */
   pods: z.array(z.string()).optional(),
   /** A recent majority write, the process that made it, and whether the set was whole then. */

@@ -91,3 +91,19 @@ test("a secondary that is out of work loses its vote, gets an empty volume once 
     [0, {}],
   ]);
 });
+
+test("an arbiter that is switched off is removed, and the default write concern stays as it was", async () => {
+  const { primary } = await roles();
+  await set.lab.kubectl("delete", "statefulset", "db-arbiter");
+
+  await untilReported(set.lab, "db", "ApprovalNeeded", "The default write concern stays w: 1");
+  const { config } = await set.clients.ask(primary, { replSetGetConfig: 1 });
+  await set.approve(`remove-member ${config.members[2].host}`);
+
+  expect(await set.clients.ask(await set.expectWhole(podsUpTo(2)), { getDefaultRWConcern: 1 })).toMatchObject(
+    {
+      defaultWriteConcern: { w: 1 },
+      defaultWriteConcernSource: "global",
+    },
+  );
+});

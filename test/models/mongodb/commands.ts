@@ -3,6 +3,7 @@ import { CommandError, type Dial, type Document } from "../../../shared/engines/
 import {
   type Config,
   type Entry,
+  impliesMajority,
   lastOf,
   majorityOf,
   type Mongod,
@@ -94,8 +95,12 @@ function readsOf(db: ReplicaSet, server: Mongod): Record<string, (command: Docum
       metrics: { repl: { stateTransition: { lastStateTransition: server.rollbacks > 0 ? "rollback" : "" } } },
     }),
     currentOp: () => ({ inprog: [], ...(server.locked && { fsyncLock: true }) }),
-    getDefaultRWConcern: () =>
-      db.acknowledgesAlone(server) ? {} : { defaultWriteConcern: { w: "majority" } },
+    getDefaultRWConcern() {
+      const { w } = db.defaults;
+      if (w !== undefined) return { defaultWriteConcern: { w }, defaultWriteConcernSource: "global" };
+      const implied = impliesMajority(configOf(server)) && { defaultWriteConcern: { w: "majority" } };
+      return { ...implied, defaultWriteConcernSource: "implicit" };
+    },
     dbStats: () => ({ fsUsedSize: 1, fsTotalSize: 10 }),
     find({ filter, sort }) {
       const id = (filter as ReturnType<typeof placeOf> | undefined)?.ts.$timestamp.i;
@@ -158,10 +163,19 @@ export function changesOf(db: ReplicaSet, server: Mongod): Record<string, (comma
       const members = given.members.map(filled).map((entry) => ({ ...entry, newlyAdded: isNew(entry) }));
       const next = { ...given, members, term: server.volume.term };
       if (!db.entryIn(next, server)) refuse(74, "No host described in new configuration maps to this node");
+      if (db.defaults.w === undefined && impliesMajority(config) !== impliesMajority(next))
+        refuse(
+          103,
+          "Reconfig attempted to install a config that would change the implicit default write concern",
+        );
       if (command["force"]) Object.assign(next, { term: -1, version: given.version + 10_000 + db.nextId() });
       else checkChange(db, server, next);
       db.install(server, next);
       db.heartbeat(server);
+    },
+    setDefaultRWConcern(command) {
+      if (!server.primary) refuse(10_107, "not primary");
+      db.defaults = command["defaultWriteConcern"] as object;
     },
     replSetFreeze(command) {
       if (server.primary) refuse(95, "cannot freeze node when primary or running for election");

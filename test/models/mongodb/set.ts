@@ -256,11 +256,8 @@ export function replicaSetModel(now: () => number) {
     runForPrimary,
     isCommitted,
     primaries,
-    /** Whether the default write concern is w: 1, as it is where an arbiter leaves no copy to spare. */
-    acknowledgesAlone({ volume: { config } }: Mongod) {
-      const holders = votersOf(config!).filter(({ arbiterOnly }) => !arbiterOnly).length;
-      return holders < votersOf(config!).length && holders <= majorityOf(config!);
-    },
+    /** What setDefaultRWConcern has stored. */
+    defaults: {} as { w?: unknown },
     now,
     /** Starts a new process, on the volume that this pod had before if there is one. */
     start(name: string, service = at(name).service) {
@@ -306,3 +303,9 @@ export function replicaSetModel(now: () => number) {
   };
 }
 export type ReplicaSet = ReturnType<typeof replicaSetModel>;
+
+/** The implicit default write concern is w: 1 where an arbiter leaves no copy to spare. */
+export function impliesMajority(config: Config) {
+  const holders = votersOf(config).filter(({ arbiterOnly }) => !arbiterOnly).length;
+  return holders === votersOf(config).length || holders > majorityOf(config);
+}

@@ -1,6 +1,6 @@
 import type { Dial } from "../../../shared/engines/mongodb/client.ts";
 import { claims, pods } from "../../../shared/kubernetes/resources.ts";
-import { type Mongod, writeMajorityOf } from "../../models/mongodb/set.ts";
+import { impliesMajority, type Mongod, writeMajorityOf } from "../../models/mongodb/set.ts";
 import { arbiter, blankSite, type Site } from "../../shared/engines/mongodb/site.ts";
 import { proveDead } from "../dead-nodes.ts";
 import type { Stage, World } from "../stage.ts";
@@ -67,7 +67,8 @@ export function mongodbWorld(stage: Stage): World {
       const isOpen = (primary: Mongod) =>
         !primary.locked &&
         primary.volume.password !== undefined &&
-        (storesMajorityWrites(primary) || db.acknowledgesAlone(primary));
+        (storesMajorityWrites(primary) ||
+          (db.defaults.w ?? (impliesMajority(primary.volume.config!) ? "majority" : 1)) === 1);
       known = { at, takesWrites: db.primaries().some(isOpen) };
     }
     return known.takesWrites;

@@ -21,6 +21,7 @@ import {
   votersIn,
   witness,
 } from "./members.ts";
+import { wouldChangeDefault } from "./write-concern.ts";
 
 // With no primary, only a forced reconfiguration changes anything. MongoDB checks nothing about one, and it can discard
 // writes that a majority acknowledged. So each one here either has a proof that it cannot, or a risk.
@@ -71,6 +72,11 @@ export function forceQuorum(seats: Seat[], gone: Seat[], situation: Situation): 
   const message = `No majority is left without ${namesOf(gone)}. ${advice} with their volumes loses nothing.`;
   const findings = [finding("QuorumLost", message)];
   if (kept.some(({ member, scaledAway }) => !member || scaledAway)) return { findings };
+  if (kept.some(({ member }) => member && isConfigured(member) && wouldChangeDefault(member, kept))) {
+    const refusal =
+      "MongoDB refuses to force them out, since that would change its implicit default write concern. An arbiter holds no data, so it can start anywhere on an empty volume.";
+    return { findings: [finding("QuorumLost", `${message} ${refusal}`)] };
+  }
   const doubt =
     !keepsEveryMajorityWrite(kept, gone, situation) &&
     `Writes that a majority acknowledged may be only on ${namesOf(gone)}, and would be lost. Do not start those members on their old volumes afterwards, since they could elect a second primary.`;

@@ -4,6 +4,7 @@ import { merge, type PlanPart } from "../../../engine-kit/plan-parts.ts";
 import { aboutPod } from "../../../engine-kit/roster.ts";
 import type { Action, Finding, Repair } from "../../../model/plan.ts";
 import { finding } from "../catalogue.ts";
+import type { State } from "../snapshot.ts";
 import {
   claimsOf,
   type Configured,
@@ -76,7 +77,7 @@ function explainSeat(seat: Seat, { primary }: Led): Finding | undefined {
   if (!member || seat.scaledAway || seat.oldName || member.tooStale || member.state === "STANDALONE")
     return undefined;
   const { name, state } = member;
-  if (state === "STARTUP2") return finding("MemberSyncing", `${name} is copying the data.`, aboutPod(name));
+  if (state === "STARTUP2") return explainStartup(member, peerOf(primary, seat).state);
   if (!["PRIMARY", "SECONDARY", "ARBITER"].includes(state) || !seesWorking(primary, seat)) {
     const message = `${name} is ${state}, and the primary sees it as ${peerOf(primary, seat).state}.`;
     return finding("MemberNotReplicating", message, aboutPod(name));
@@ -87,6 +88,14 @@ function explainSeat(seat: Seat, { primary }: Led): Finding | undefined {
     `${name} is over ${lagLimitSeconds} seconds behind the primary.`,
     aboutPod(name),
   );
+}
+
+/** A member that refuses the login and serves no data may have no users yet, or may have missed a change of password. */
+function explainStartup({ name, view }: Member, seenAs: State): Finding {
+  if (view || seenAs === "STARTUP2")
+    return finding("MemberSyncing", `${name} is copying the data.`, aboutPod(name));
+  const message = `${name} serves no data and refuses Reknit's login, and the primary sees it as ${seenAs}.`;
+  return finding("MemberNotReplicating", message, aboutPod(name));
 }
 
 function needsResync(member: Member, { seats, situation }: Led): boolean {

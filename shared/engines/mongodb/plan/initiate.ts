@@ -2,6 +2,7 @@ import { listNames } from "../../../base/list-names.ts";
 import { remember, targetOf } from "../../../engine-kit/actions.ts";
 import type { PlanPart } from "../../../engine-kit/plan-parts.ts";
 import { claimsMountedBy } from "../../../kubernetes/declared.ts";
+import type { Plan, Repair } from "../../../model/plan.ts";
 import { finding } from "../catalogue.ts";
 import type { Command } from "../commands.ts";
 import { isBitnami, isMeantAsArbiter, isMeantAsPassive } from "../makers.ts";
@@ -16,6 +17,8 @@ import {
   witness,
 } from "./members.ts";
 
+export type Initiation = PlanPart & Pick<Plan, "upcoming">;
+
 const notYet = (why: string): PlanPart => ({
   findings: [finding("NotInitiated", `The set has not been initiated. ${why}`)],
 });
@@ -24,7 +27,7 @@ const notYet = (why: string): PlanPart => ({
  * A member that has lost its volume looks just like a new one, so every pod must answer that it is blank. The command
  * always goes to the same pod and lists all of them, so a second one is refused, however late the first arrives.
  */
-export function initiate(situation: Situation): PlanPart {
+export function initiate(situation: Situation): Initiation {
   const { members, absent, spec, cluster, memory } = situation;
   const unproven = [
     ...absent,
@@ -77,6 +80,7 @@ export function initiate(situation: Situation): PlanPart {
   return {
     ...notYet("Every member is blank."),
     repairs: [{ id: "initiate", process: first.process, risk, actions: [intent, command] }],
+    upcoming: spec.members.credentials && [firstUserOn(first)],
   };
 }
 
@@ -106,6 +110,10 @@ export function createFirstUser(primary: Member, { members, memory, spec }: Situ
   const message = `${primary.name} does not show its configuration, so the set has no users yet, or Reknit's user lacks the role clusterAdmin.`;
   const findings = [finding("NoUsers", message)];
   if (!memory.initiated || !spec.members.credentials || members.some(isConfigured)) return { findings };
+  return { findings, repairs: [firstUserOn(primary)] };
+}
+
+function firstUserOn(primary: Member): Repair {
   const reason = "Reknit has initiated the set, and nobody can log in to it.";
   const command: Command = {
     verb: "create-user",
@@ -113,5 +121,5 @@ export function createFirstUser(primary: Member, { members, memory, spec }: Situ
     reason,
     on: witness(primary),
   };
-  return { findings, repairs: [{ id: "create-user", process: primary.process, actions: [command] }] };
+  return { id: "create-user", process: primary.process, actions: [command] };
 }

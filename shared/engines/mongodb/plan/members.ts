@@ -1,3 +1,4 @@
+import { digest } from "../../../base/digest.ts";
 import { elapsed, seconds } from "../../../base/duration.ts";
 import { listNames } from "../../../base/list-names.ts";
 import { expectedPodNames } from "../../../engine-kit/group.ts";
@@ -37,7 +38,14 @@ export function situationOf(snapshot: MongodbSnapshot): Situation {
   const names = [...new Set([...expectedPodNames(group), ...Object.keys(servers)])];
   const inOrder = names.toSorted((a, b) => a.length - b.length || (a < b ? -1 : 1));
   const { present, absent } = rosterOf(group, servers, inOrder);
-  return { ...snapshot, members: present.map(({ name, pod, state }) => ({ ...state, name, pod })), absent };
+  const members = present.map(({ name, pod, state }) => ({ ...state, name, pod }));
+  return { ...snapshot, memory: selectsOthers(snapshot, names) ? {} : snapshot.memory, members, absent };
+}
+
+/** A person has pointed the selector at other pods, so the set that Reknit knew is not lost. */
+function selectsOthers({ memory: { selector, pods }, spec }: MongodbSnapshot, names: string[]): boolean {
+  const isEdited = selector !== undefined && selector !== digest(spec.members.selector);
+  return isEdited && pods?.some((pod) => names.includes(pod)) === false;
 }
 
 export function isConfigured(member: Member): member is Configured {

@@ -23,6 +23,7 @@ import {
   votersIn,
   witness,
 } from "./members.ts";
+import { withDefaultKept } from "./write-concern.ts";
 
 // With a primary, MongoDB itself keeps a reconfiguration safe, as long as each one changes at most one vote.
 
@@ -49,7 +50,7 @@ export function changesOf(led: Led): PlanPart {
   const staying = seats.filter(({ scaledAway }) => !scaledAway);
   // A set that is scaled to zero is only stopped, and starts again as it was.
   const isStopping = !staying.some(({ name, priority }) => name && priority > 0);
-  return merge(
+  const changes = merge(
     unblockWrites(led),
     ...staying.map((seat) => rename(seat, led)),
     ...leaving.map((seat) => (isStopping ? {} : remove(seat, led))),
@@ -57,6 +58,7 @@ export function changesOf(led: Led): PlanPart {
     ...unlisted.map((member) => add(member, led)),
     ...staying.map((seat) => removeOrphan(seat, led)),
   );
+  return { ...changes, repairs: changes.repairs.map((repair) => withDefaultKept(repair, primary)) };
 }
 
 function targetFor(seat: Seat): Target {

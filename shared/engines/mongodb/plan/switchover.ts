@@ -58,7 +58,10 @@ function whyUnfit(member: Member, { primary, seats, situation }: Led): string | 
   if (!seat || member.state !== "SECONDARY" || !seesWorking(primary, seat)) return "is not a secondary";
   if (isScaledAway(member.name, situation)) return "is being scaled away";
   if (seat.priority === 0) return "has priority 0";
-  if (peerOf(primary, seat).lagSeconds > caughtUpSeconds) return "does not keep up with the primary";
+  // The primary knows only of the last heartbeat, and a quiet set's last two writes can be far apart.
+  const ownLagSeconds = (primary.optime?.seconds ?? Infinity) - (member.optime?.seconds ?? 0);
+  if (Math.min(peerOf(primary, seat).lagSeconds, ownLagSeconds) > caughtUpSeconds)
+    return "does not keep up with the primary";
   const preferred = seats.find((other) => other.priority > seat.priority && seesWorking(primary, other));
   return preferred && `has a lower priority than ${titleOf(preferred)}, which would take the role from it`;
 }

@@ -259,6 +259,7 @@ describe("a set with an arbiter", () => {
     await site.run(2);
 
     expect([site.listed().length, site.membership().state]).toEqual([3, "Healthy"]);
+    expect(site.db.defaults).toEqual({ w: 1 });
   });
 
   test("offers to take a vote away before any other change that needs approval", async () => {
