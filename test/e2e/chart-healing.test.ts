@@ -26,7 +26,7 @@ import { reknitImage } from "../lab/chart/image.ts";
 import { startSqsPod } from "../lab/chart/sqs-pod.ts";
 import { redisImage } from "../lab/images/catalog.ts";
 import { overfill, untilEvicted } from "../lab/incidents/sentinel-evicted.ts";
-import { askRedis } from "../lab/redis/ask.ts";
+import { askRedis, sentinelInfo } from "../lab/redis/ask.ts";
 import { incidentManifests, redisStatefulCluster, sentinelPods } from "../lab/redis/manifests.ts";
 import { runningPods, untilWhole, type WholeCluster } from "../lab/redis/whole.ts";
 import { openSandbox, type Sandbox } from "./harness/sandbox.ts";
@@ -180,6 +180,11 @@ describe.runIf(onLab)("the chart, in a namespace that enforces the restricted le
     const cache = `/clusters/local/${shop.namespace}/cache`;
     const cluster = { namespace: shop.namespace, name: "cache" };
     const edit = (spec: object) => shop.kubernetes.patch(statefulClusters, cluster, { spec });
+    // In approve mode, this would wait for a person too.
+    await shop.until("the sentinels have forgotten their dead peers", async () => {
+      const groups = (await runningPods(shop, sentinelPods)).map(({ name }) => sentinelInfo(shop, name));
+      return (await Promise.all(groups)).every((group) => group["num-other-sentinels"] === "2");
+    });
     await untilSeenWhole();
     await edit({ mode: "approve" });
     await untilSeenWhole();
