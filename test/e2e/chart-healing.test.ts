@@ -26,8 +26,8 @@ import { reknitImage } from "../lab/chart/image.ts";
 import { startSqsPod } from "../lab/chart/sqs-pod.ts";
 import { redisImage } from "../lab/images/catalog.ts";
 import { overfill, untilEvicted } from "../lab/incidents/sentinel-evicted.ts";
-import { askRedis, sentinelInfo } from "../lab/redis/ask.ts";
-import { incidentManifests, redisStatefulCluster, sentinelPods } from "../lab/redis/manifests.ts";
+import { askRedis, askSentinel } from "../lab/redis/ask.ts";
+import { incidentManifests, masterName, redisStatefulCluster, sentinelPods } from "../lab/redis/manifests.ts";
 import { runningPods, untilWhole, type WholeCluster } from "../lab/redis/whole.ts";
 import { openSandbox, type Sandbox } from "./harness/sandbox.ts";
 import { onLab } from "./harness/target.ts";
@@ -180,10 +180,16 @@ describe.runIf(onLab)("the chart, in a namespace that enforces the restricted le
     const cache = `/clusters/local/${shop.namespace}/cache`;
     const cluster = { namespace: shop.namespace, name: "cache" };
     const edit = (spec: object) => shop.kubernetes.patch(statefulClusters, cluster, { spec });
-    // In approve mode, this would wait for a person too.
-    await shop.until("the sentinels have forgotten their dead peers", async () => {
-      const groups = (await runningPods(shop, sentinelPods)).map(({ name }) => sentinelInfo(shop, name));
-      return (await Promise.all(groups)).every((group) => group["num-other-sentinels"] === "2");
+    // In approve mode, this would wait for a person too. A count would not do: a dead peer can stand in for a new one.
+    await shop.until("the sentinels list each other, and no dead peer", async () => {
+      const sentinels = await runningPods(shop, sentinelPods);
+      for (const { name } of sentinels) {
+        const listed = (await askSentinel(shop, name, "SENTINEL", "SENTINELS", masterName)) as string[][];
+        expect(listed.map((fields) => fields[fields.indexOf("ip") + 1]).toSorted()).toEqual(
+          sentinels.flatMap((other) => (other.name === name ? [] : other.ip)).toSorted(),
+        );
+      }
+      return true;
     });
     await untilSeenWhole();
     await edit({ mode: "approve" });
