@@ -63,7 +63,7 @@ export async function run(command: Command, context: ClusterContext, servers: Se
       }
       await confirmEnded(command, context);
       await cluster("FAILOVER", command.how);
-      return until(promotionMs.FORCE, isMaster, "most masters did not vote for it");
+      return until(promotionMs.FORCE, isMaster, "most masters had not voted for it after a second");
     }
     case "switchover": {
       const master = await read(command.master.pod, command.master.runId);
