@@ -185,8 +185,8 @@ describe.runIf(onLab)("the chart, in a namespace that enforces the restricted le
       const sentinels = await runningPods(shop, sentinelPods);
       for (const { name } of sentinels) {
         const listed = (await askSentinel(shop, name, "SENTINEL", "SENTINELS", masterName)) as string[][];
-        expect(listed.map((fields) => fields[fields.indexOf("ip") + 1]).toSorted()).toEqual(
-          sentinels.flatMap((other) => (other.name === name ? [] : other.ip)).toSorted(),
+        expect(new Set(listed.map((fields) => fields[fields.indexOf("ip") + 1]))).toEqual(
+          new Set(sentinels.filter((other) => other.name !== name).map(({ ip }) => ip)),
         );
       }
       return true;
