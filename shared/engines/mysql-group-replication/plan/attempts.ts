@@ -1,3 +1,4 @@
+import { digest } from "../../../base/digest.ts";
 import { seconds } from "../../../base/duration.ts";
 import { remember } from "../../../engine-kit/actions.ts";
 import type { PlanPart } from "../../../engine-kit/plan-parts.ts";
@@ -64,6 +65,8 @@ interface Attempt {
   risks?: (string | false)[];
   /** Remembered together with the attempt. */
   records?: Memory;
+  /** The processes that it mends: all of them, unless given. Once one has restarted, the breaker counts afresh. */
+  mends?: string;
 }
 
 /**
@@ -71,7 +74,7 @@ interface Attempt {
  * A plan holds one at most, since each replaces the whole memory.
  */
 export function attempt(situation: Situation, wanted: Attempt): PlanPart {
-  const { id, member, commands, risks = [], records } = wanted;
+  const { id, member, commands, risks = [], records, mends = processesOf(situation) } = wanted;
   const { memory, now, cluster } = situation;
   if (isChangingSides(situation)) return {};
 
@@ -100,7 +103,11 @@ export function attempt(situation: Situation, wanted: Attempt): PlanPart {
   const actions = [remember(cluster, next, `Record the attempt on ${pod} before it is made.`), ...commands];
   const risk = risks.filter(Boolean).join(" ") || undefined;
   // Only a first attempt counts for the breaker: a repeat means that it failed, not that it was undone.
-  return { repairs: [{ id, actions, risk, ...(count === 0 ? { process } : { resumes: true }) }] };
+  return { repairs: [{ id, actions, risk, ...(count === 0 ? { process: mends } : { resumes: true }) }] };
+}
+
+function processesOf({ members }: Situation): string {
+  return digest(members.map(({ process }) => process));
 }
 
 /** What a group that goes on from `lead` does without. It is noted now, since the group may reuse the same numbers. */

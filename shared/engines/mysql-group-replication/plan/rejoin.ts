@@ -112,7 +112,7 @@ function rejoin(member: Member, group: LiveGroup, situation: Situation): PlanPar
   const isFirst = pastAttempts(situation, id, member).count === 0;
   const begun = isFirst ? [{ process: member.process, at: situation.now }] : [];
   const records = { rejoins: [...recentRejoins(situation), ...begun] };
-  return attempt(situation, { id, member, commands, records });
+  return attempt(situation, { id, member, commands, records, mends: member.process });
 }
 
 function stepsToJoin(member: Member, peers: Member[], reason: string): Command[] {

@@ -448,3 +448,24 @@ describe("a bootstrap", () => {
     expect(site.db.at("db-0").bootstrapMode).toBe(false);
   });
 });
+
+test("a group is started again after each crash of the others, but not for ever if something keeps stopping it", async () => {
+  const site = await healthySite();
+  const stop = async (pod: string) =>
+    (await site.db.open(undefined as never, pod)).query("STOP GROUP_REPLICATION");
+
+  for (let crash = 0; crash < 4; crash++) {
+    for (const pod of ["db-1", "db-2"]) site.db.restart(pod);
+    await stop("db-0");
+    await site.run(40);
+    expect(site.db.groups()).toEqual([all]);
+  }
+  expect(site.sent("bootstrap")).toEqual(Array(4).fill("bootstrap db-0"));
+
+  for (let round = 0; round < 3; round++) {
+    for (const pod of all) await stop(pod);
+    await site.run(40);
+  }
+  expect(site.sent("bootstrap")).toHaveLength(6);
+  expect(site.message("RepairKeepsBeingUndone")).toContain("db-0");
+});

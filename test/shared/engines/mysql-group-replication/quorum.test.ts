@@ -16,6 +16,17 @@ test("after two abrupt deaths the survivor is forced, and only then do the rest 
   expect(Object.keys(site.memory())).toEqual(["formed", "committed", "rejoins"]);
 });
 
+test("a survivor is forced each time that the others crash, however often", async () => {
+  const site = await healthySite();
+
+  for (let crash = 0; crash < 5; crash++) {
+    site.db.kill("db-0", "db-1");
+    expect([await site.pagesIn(40), site.db.groups()]).toEqual([[], [all]]);
+  }
+
+  expect(site.sent("force-quorum")).toHaveLength(5);
+});
+
 test("a survivor that is silent while it is forced raises no alarm", async () => {
   const site = await healthySite();
   site.db.kill("db-0", "db-1");
