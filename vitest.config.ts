@@ -17,9 +17,12 @@ const env = {
 /** With Node's small default, the workers collect young garbage far more often. */
 const execArgv = ["--max-semi-space-size=64"];
 
+const setupFiles = ["test/properties.ts"];
+
 const unit = {
   env,
   execArgv,
+  setupFiles,
   maxWorkers: "100%",
   testTimeout: 120_000,
   hookTimeout: 120_000,
@@ -58,6 +61,7 @@ export default defineConfig({
           // Each file has a namespace of its own. Loading Reknit afresh for each would take a tenth of the run.
           isolate: false,
           execArgv,
+          setupFiles,
           maxWorkers: 3,
           sequence: { groupOrder: 1 },
           testTimeout: 600_000,

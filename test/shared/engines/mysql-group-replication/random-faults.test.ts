@@ -49,6 +49,6 @@ test("whatever the faults and their order, there is never a second group, and on
         await passAndWrite(15_000);
       expect(db.groups()).toEqual([all]);
     }),
-    { numRuns: 40 },
+    { numRuns: Number(process.env["REKNIT_TEST_RUNS"] ?? 40) },
   );
-});
+}, 600_000);

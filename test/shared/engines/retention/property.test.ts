@@ -212,10 +212,7 @@ test("whatever happens, nothing in use or within the limit is deleted, and nothi
       deleted.push(...(await live(rules, steps)));
     },
   );
-  await fc.assert(property, {
-    seed: Number(process.env["REKNIT_TEST_SEED"] ?? 933),
-    numRuns: Number(process.env["REKNIT_TEST_RUNS"] ?? 100),
-  });
+  await fc.assert(property, { numRuns: Number(process.env["REKNIT_TEST_RUNS"] ?? 100) });
 
   // A run that deleted next to nothing would prove nothing.
   for (const { kind } of [statefulSets, claims])

@@ -98,7 +98,7 @@ test("any text survives JSON, however the values are joined", async () => {
     const found = await (await fromTexts([written.join(between)])).kubernetes.list(pods, {});
     expect(found.map(({ status }) => status.message)).toEqual(texts);
   });
-  await fc.assert(property, { seed: 1, numRuns: 300 });
+  await fc.assert(property, { numRuns: 300 });
 });
 
 test("reads a hand-written manifest, with anchors, nulls and an unquoted time", async () => {
