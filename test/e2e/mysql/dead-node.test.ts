@@ -70,7 +70,9 @@ test.runIf(onLab)(
         const held = await askColumn(lab, pod, "SELECT id FROM shop.orders");
         return acknowledged.every((id) => held.includes(id));
       });
-    expect(await groupsMade()).toHaveLength(1);
+    // Now and then MySQL hangs just after a forced quorum. Reknit then stops that group, and starts it again.
+    const reported = JSON.stringify((await reknit.journal()).slice(earlier));
+    expect(await groupsMade()).toHaveLength(reported.includes('"GroupHung"') ? 2 : 1);
     expect(await untilReported(lab, "db", "VolumeOutOfReach")).toContain(`pvc/data-${primary}`);
   },
 );

@@ -31,7 +31,8 @@ export function stuckMembers(situation: Situation, group?: LiveGroup): Member[] 
     (member) => rejoinsItself(member) || (isInGroup(member) && (group || seesMajority(member))),
   );
   const peers = stuck.flatMap(({ view }) => view);
-  if (stuck.length === 0 || unseenAmong(peers, situation).length > 0) return [];
+  // `chooseStart` knows whether a member that died with its node may hold the last writes.
+  if (stuck.length === 0 || unseenAmong(peers, situation).some(({ ended }) => !ended)) return [];
   return chooseStart(situation).blockers.length === 0 ? stuck : [];
 }
 

@@ -50,14 +50,15 @@ export function updateMemory(past: Situation): Updated & { stuck: Member[]; loss
   const { memory: records, group } = updateRecords(past.memory, past);
   const { committed, losses } = trackCommits({ ...past, memory: records }, group);
   const known = { ...past, memory: { ...records, committed, givenUp: undefined } };
-  const stuck = stuckMembers(known, group);
+  const formed = records.formed && {
+    ...records.formed,
+    shutOut: unlessEmpty(shutOut(known, group)),
+    outside: unlessEmpty(outside(known, past.memory.formed?.outside, group)),
+  };
+  const stuck = stuckMembers({ ...known, memory: { ...known.memory, formed } }, group);
   const memory = {
     ...known.memory,
-    formed: records.formed && {
-      ...records.formed,
-      shutOut: unlessEmpty(shutOut(known, group)),
-      outside: unlessEmpty(outside(known, past.memory.formed?.outside, group)),
-    },
+    formed,
     firstInstall: isFirstInstall(known) || undefined,
     stall: stallRecord(stuck, known),
     stopping: recentStop(known),

@@ -70,6 +70,33 @@ describe.each(proofs)("with a node that is %s", (_name, prove) => {
     expect([site.db.groups(), site.losses()]).toEqual([[["db-0", "db-1", "db-2"]], []]);
   });
 
+  test("a survivor that hangs once it is forced is stopped, and the group starts again", async () => {
+    const site = await oneNodeLost();
+    site.db.kill("db-2");
+    prove(site.kubernetes, "db-0");
+    while (site.db.groups().length === 0) await site.run(1);
+    site.db.jam("db-1", true);
+
+    await site.run(200);
+
+    expect(site.sent("force-quorum", "stop", "bootstrap")).toEqual([
+      "force-quorum db-1",
+      "stop db-1",
+      "bootstrap db-1",
+    ]);
+    expect([site.db.groups(), site.db.takesWrites("db-1")]).toEqual([[["db-1", "db-2"]], true]);
+  });
+
+  test("a group that hangs with that member in its view is not stopped, since it could not start again", async () => {
+    const site = await healthySite();
+    site.db.jam("db-1", true);
+    powerOff(site, "db-0");
+    prove(site.kubernetes, "db-0");
+
+    expect(await site.pagesIn(150, 5)).toContain("WritesDown");
+    expect(site.sent()).toEqual([]);
+  });
+
   test("a survivor is not forced unasked, since the dead majority may hold commits that it lacks", async () => {
     const site = await healthySite();
     site.db.commit(writes("11"), "db-0", "db-1");
