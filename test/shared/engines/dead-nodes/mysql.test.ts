@@ -90,6 +90,8 @@ describe.each(proofs)("with a node that is %s", (_name, prove) => {
   test("a group that hangs with that member in its view is not stopped, since it could not start again", async () => {
     const site = await healthySite();
     site.db.jam("db-1", true);
+    site.db.at("db-1").staleView = site.db.viewOf("db-1");
+    site.db.restart("db-2");
     powerOff(site, "db-0");
     prove(site.kubernetes, "db-0");
 
