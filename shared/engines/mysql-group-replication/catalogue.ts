@@ -66,7 +66,7 @@ export const finding = defineFindings({
   ),
   NoGroup: criticalIfItLasts("No member is in a group, and one can safely start it.", healsByItself),
   BootstrapBlocked: criticalIfItLasts(
-    "No group is started, because an unseen member may be in one or hold its last writes.",
+    "No group is started, because an unseen member may be in one or hold its last writes, or a member that was kept out may have joined unseen.",
     "Bring every member back, or name the pod to start from in keepDataOf.",
   ),
   DataLost: critical(

@@ -110,6 +110,8 @@ const forkSchema = copySchema.extend({
   extra: z.string().optional(),
   /** Reknit did not see what the group started with, so the group may have `extra` too. */
   unproven: z.boolean().optional(),
+  /** It holds commits that it was not known to hold when a group last served, so it may have joined that group unseen. */
+  mayHaveJoined: z.boolean().optional(),
 });
 export type Fork = z.infer<typeof forkSchema>;
 

@@ -6,9 +6,9 @@ import { backOffMs, timeLeft } from "../../../engine-kit/timers.ts";
 import type { Repair } from "../../../model/plan.ts";
 import { finding } from "../catalogue.ts";
 import type { Command, SettingVerb, Witness } from "../commands.ts";
-import { formatGtids, isSubset } from "../gtid-set.ts";
+import { formatGtids, isSubset, subtract } from "../gtid-set.ts";
 import { isInGroup } from "../server.ts";
-import type { Fork, Memory } from "../snapshot.ts";
+import type { Copy, Fork, Memory } from "../snapshot.ts";
 import { about } from "./explain.ts";
 import { isInnodbCluster } from "./groups.ts";
 import {
@@ -113,9 +113,13 @@ function processesOf({ members }: Situation): string {
 /** What a group that goes on from `lead` does without. It is noted now, since the group may reuse the same numbers. */
 function leftOutBy(lead: Member, situation: Situation): { leftBehind: Fork[]; lacks?: string } {
   const agreed = formatGtids(lead.holds);
-  const mayHoldMore = [...aheadOf(lead, situation), ...situation.absent];
+  const fork = (copy: Copy): Fork => ({ ...copyOf(copy), cause: "left-behind", agreed });
+  const ahead = aheadOf(lead, situation).map((member) => ({
+    ...fork(member),
+    extra: formatGtids(subtract(member.holds, lead.holds)),
+  }));
   return {
-    leftBehind: mayHoldMore.map((member) => ({ ...copyOf(member), cause: "left-behind", agreed })),
+    leftBehind: [...ahead, ...situation.absent.map(fork)],
     lacks: lead.certifying ? undefined : formatGtids(lackedBy([lead], situation)) || undefined,
   };
 }

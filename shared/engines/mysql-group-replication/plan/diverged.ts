@@ -99,7 +99,12 @@ export function keepOutIfDiverged(
   return merge(found, group ? offerClone(member, group, situation) : {});
 }
 
-function divergedFinding({ pod, target, cloneError }: Member, { cause, extra, unproven }: Fork): Finding {
+function divergedFinding({ pod, target, cloneError }: Member, fork: Fork): Finding {
+  const { cause, extra, unproven } = fork;
+  if (fork.mayHaveJoined) {
+    const message = `Pod ${pod} holds commits that Reknit did not see it take. They are an older group's, or it joined this one unseen and they are the last writes. Keep its data until you know which.`;
+    return finding("MemberDiverged", message, { target, ...(unproven && onlyIfItLasts) });
+  }
   if (unproven && extra) {
     const message = `The group was started again without pod ${pod}, and Reknit did not see from which data. So it cannot tell whether the group has all of that pod's transactions. If you know that it was started from the most complete member, run START GROUP_REPLICATION on ${pod}. If not, save what you need from it, then replace its data with a clone or an empty volume.`;
     return finding("MemberDiverged", message, { target, ...onlyIfItLasts });

@@ -82,9 +82,12 @@ export function outsiders(situation: Situation): Member[] {
   return situation.members.filter((member) => !isInGroup(member) && !forkOf(situation, member));
 }
 
-/** The outsiders that hold transactions which this member lacks. */
+/** The members outside any group that hold transactions which this member lacks, and which may be the group's. */
 export function aheadOf(lead: Member, situation: Situation): Member[] {
-  return outsiders(situation).filter(({ holds }) => !isSubset(holds, lead.holds));
+  return situation.members.filter((member) => {
+    const fork = forkOf(situation, member);
+    return !isInGroup(member) && (!fork || fork.mayHaveJoined) && !isSubset(member.holds, lead.holds);
+  });
 }
 
 /** A person has named a diverged member to keep, so the group's own data is about to be given up. */

@@ -160,7 +160,11 @@ function remainingForks(forks: Fork[], { members }: Roster): Fork[] {
     const named = fork.uuid === undefined ? { ...fork, ...copyOf(member) } : fork;
     if (isInGroup(member) || member.activity) return [named];
     const extra = subtract(member.holds, parseGtids(fork.agreed));
-    return extra.size === 0 ? [] : [{ ...named, extra: formatGtids(extra) }];
+    if (extra.size === 0) return [];
+    const isNew = hasSource(subtract(extra, parseGtids(fork.extra ?? "")), member.settings?.groupName ?? "");
+    // The side that lost a split has been given up, whatever it holds.
+    const mayHaveJoined = fork.mayHaveJoined ?? ((isNew && fork.cause !== "split") || undefined);
+    return [{ ...named, extra: formatGtids(extra), mayHaveJoined }];
   });
 }
 
@@ -181,7 +185,8 @@ function forksBeside(group: LiveGroup, forks: Fork[], { members }: Roster): Fork
       const agreed = formatGtids(subtract(member.holds, extra));
       return [{ ...copyOf(member), cause: "errant", agreed, extra: formatGtids(extra) }];
     });
-  return [...forks.filter((fork) => !agreesAgain(fork, group)), ...found];
+  const kept = forks.filter((fork) => !agreesAgain(fork, group));
+  return [...kept.map((fork) => ({ ...fork, mayHaveJoined: undefined })), ...found];
 }
 
 function agreesAgain({ pod, cause, extra = "" }: Fork, group: LiveGroup): boolean {

@@ -8,6 +8,7 @@ import { addressesOf, attempt, command, pastAttempts, shellRisk, witnessesFor } 
 import { abridge, describeUnseen, namesOf, onlyIfItLasts, quoteLog, soon } from "./explain.ts";
 import { countIntact, unseenAmong, wasFormed } from "./groups.ts";
 import {
+  aheadOf,
   forkOf,
   heldBy,
   lackedBy,
@@ -65,7 +66,8 @@ export function chooseStart(situation: Situation): { best?: Member; blockers: Bl
   const history = wasFormed(situation)
     ? dataLost(trusted, situation)
     : (notBlank(trusted) ?? historyUnknown(situation));
-  const blockers = [unseen(situation), history, best ? undefined : noneComplete(trusted, situation)];
+  const incomplete = best ? joinedUnseen(best, situation) : noneComplete(trusted, situation);
+  const blockers = [unseen(situation), history, incomplete];
   return { best, blockers: blockers.filter((blocker) => blocker !== undefined) };
 }
 
@@ -119,6 +121,16 @@ function unseen(situation: Situation): Blocker | undefined {
   const start = `Not starting a group, because Reknit cannot see ${describeUnseen(missing)}, which may be in one or hold its last writes. Healing resumes when every member answers.`;
   const message = [start, ...orderedStartup(situation), override].join(" ");
   const risk = `If any of ${namesOf(missing)} still runs, there may be two groups. Writes that only they hold are left out.`;
+  return { finding: finding("BootstrapBlocked", message), risk };
+}
+
+/** A member that Reknit keeps out can join by itself, and outlast the others. GTIDs do not tell that from an older group's commits. */
+function joinedUnseen(best: Member, situation: Situation): Blocker | undefined {
+  const ahead = aheadOf(best, situation);
+  if (ahead.length === 0) return undefined;
+  const lacking = abridge(formatGtids(subtract(heldBy(ahead), best.holds)));
+  const message = `Not starting a group, because its last writes may be only on ${namesOf(ahead)} (${lacking}), which may have joined it unseen. Compare the rows with those of ${best.pod}. ${override}`;
+  const risk = `Writes that are only on ${namesOf(ahead)} are left out.`;
   return { finding: finding("BootstrapBlocked", message), risk };
 }
 

@@ -118,3 +118,83 @@ describe("when the members were not all seen before the start", () => {
     expect(site.sent("join")).toEqual([]);
   });
 });
+
+describe("a member that the group was started without", () => {
+  /** db-0 and db-1 are a new group, and db-2 does not answer. */
+  async function startedWithoutOne(ahead?: string) {
+    const site = await healthySite();
+    if (ahead) site.db.commit(writes(ahead), "db-2");
+    site.db.kill(...all);
+    site.db.at("db-2").answers = false;
+    await site.run(2);
+    site.db.regroup(["db-0", "db-1"]);
+    await site.run(2);
+    return site;
+  }
+
+  /** No pass sees db-2 join the group and outlast the others. */
+  function joinUnseenAndCommit({ db }: Site) {
+    db.commit(writes("11-20"), "db-2");
+    db.at("db-2").answers = true;
+  }
+
+  test("holds the next start back, and pages, once it has commits that the others lack", async () => {
+    const site = await startedWithoutOne();
+    site.db.kill("db-0", "db-1");
+    joinUnseenAndCommit(site);
+
+    expect(await site.pagesIn(30)).toContain("MemberDiverged");
+    expect(site.message("MemberDiverged")).toContain("Keep its data");
+    expect(site.message("BootstrapBlocked")).toContain(writes("11-20"));
+    expect(site.sent("bootstrap")).toEqual([]);
+  });
+
+  test("holds a forced quorum back too", async () => {
+    const site = await startedWithoutOne();
+    site.db.kill("db-1");
+    joinUnseenAndCommit(site);
+
+    expect(await site.pagesIn(30)).toContain("MemberDiverged");
+    expect(site.sent("force-quorum", "bootstrap")).toEqual([]);
+  });
+
+  test("gives the group those commits once a person names it", async () => {
+    const site = await startedWithoutOne();
+    site.db.kill("db-0", "db-1");
+    joinUnseenAndCommit(site);
+    site.keepDataOf("db-2");
+    await site.run(2);
+    site.approve();
+    await site.run(10);
+
+    expect(site.sent("bootstrap")).toEqual(["bootstrap db-2"]);
+  });
+
+  test("holds nothing back with what it was seen to have while the group served", async () => {
+    const site = await startedWithoutOne("11-20");
+    site.db.at("db-2").answers = true;
+    await site.run(2);
+    site.db.kill("db-0", "db-1");
+    await site.run(30);
+
+    expect(site.db.groups()).toEqual([["db-0", "db-1"]]);
+  });
+
+  test("holds nothing back with the commits that a person has chosen to leave out", async () => {
+    const site = await healthySite();
+    site.db.commit(writes("11-20"), "db-2");
+    site.db.commit("bbbbbbbb-bbbb-bbbb-bbbb-bbbbbbbbbbbb:1", "db-0");
+    site.db.kill(...all);
+    site.keepDataOf("db-0");
+    await site.run(2);
+    site.approve();
+    await site.pass();
+    expect(site.sent("bootstrap")).toEqual(["bootstrap db-0"]);
+
+    site.db.kill("db-0");
+    await site.run(2);
+
+    expect(site.message("BootstrapBlocked")).toBeUndefined();
+    expect(site.message("MemberDiverged")).toContain("never committed");
+  });
+});
