@@ -127,12 +127,17 @@ test("with append-only files, a replica rejoins unasked, and a master's copy is 
   await askRedis(lab, cluster.master.name, "CLIENT", "KILL", "TYPE", "replica");
   await askRedis(lab, cluster.master.name, "SET", "late", "alone");
   await crash(lab, cluster.master.name);
-  const plan = await lab.until("Reknit asks", async () => (await statusOf(lab)).concerns?.[0]?.pendingPlan);
-  expect(plan.risks.join()).toContain(`The data on ${cluster.master.name} will be replaced`);
+  // While the master is down, another plan waits: to go on without it.
+  const risk = `The data on ${cluster.master.name} will be replaced`;
+  await lab.untilValue(
+    "Reknit asks",
+    async () => (await statusOf(lab)).concerns?.[0]?.pendingPlan?.risks.join() ?? "",
+    (risks) => risks.includes(risk),
+  );
   expect(await redisInfo(lab, cluster.master.name)).toMatchObject({ master_host: "127.0.0.1" });
 
   await lab.until("the approved plan has run", async () => {
-    await approve(lab);
+    await approve(lab, risk);
     return (
       (await commandsDone(reknit)).filter((done) => done === `replicate ${cluster.master.name}`).length > 0
     );
