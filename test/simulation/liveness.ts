@@ -25,7 +25,8 @@ export function watchOutages(world: World, stage: Stage) {
     if (!outage) return void (outage = { since: now, countedMs: 0 });
 
     // An earlier fault's page may end before the servers have noticed this one, and Reknit has had a look.
-    const knows = outage.wasPaged || stage.lastLook > outage.since + sampleMs;
+    const knows =
+      outage.wasPaged || stage.lastLook > outage.since + sampleMs + (world.outageShowsAfterMs ?? 0);
     if (hasEnded(pageBefore) && knows)
       stage.foul("broken means told", `the page ${pageBefore} resolves while writes fail`);
     outage.wasPaged ||= Boolean(stage.page && !pageBefore);

@@ -21,6 +21,8 @@ export interface World {
   isWhole(): boolean;
   /** Whether a client that connects the usual way could write now. Asked after every step, so keep it cheap. */
   takesWrites?(): boolean;
+  /** How long its servers may answer as usual after writes have stopped. */
+  outageShowsAfterMs?: number;
   /** The acknowledged writes. Only a fault, or a move inside `stage.destroying`, may remove the last copy of one. */
   writes?: {
     /** Those of which any process or volume holds a copy. */

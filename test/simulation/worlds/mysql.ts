@@ -1,4 +1,5 @@
 import { mysqlEngine } from "../../../shared/engines/mysql-group-replication/engine.ts";
+import { stalledSeconds } from "../../../shared/engines/mysql-group-replication/server.ts";
 import type { OpenSession } from "../../../shared/engines/mysql-group-replication/session.ts";
 import { pods, statefulSets } from "../../../shared/kubernetes/resources.ts";
 import { all, blankSite, writes } from "../../shared/engines/mysql-group-replication/site.ts";
@@ -104,6 +105,8 @@ export function mysqlWorld(stage: Stage): World {
     },
     harmOf: ({ verb }) => verb === "delete" && "nothing of MySQL's is Reknit's to delete",
     takesWrites,
+    // A group that hangs shows it only by its missed heartbeats.
+    outageShowsAfterMs: stalledSeconds * 1000,
     // Most volumes are empty, so whoever starts the group cannot know what it starts without.
     needsPerson: () => all.filter((pod) => heldBy(site, pod) === 0).length * 2 > all.length && startsWhole,
     writes: {
