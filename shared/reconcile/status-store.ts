@@ -2,7 +2,8 @@ import { hasStatus, Stale } from "../base/errors.ts";
 import { sameJson } from "../base/json.ts";
 import type { Kubernetes } from "../kubernetes/api.ts";
 import { type StatefulCluster, statefulClusters } from "../kubernetes/resources.ts";
-import type { ClusterStatus } from "../model/status.ts";
+import type { ClusterStatus, StoredFinding } from "../model/status.ts";
+import { isSameFinding } from "./status.ts";
 
 type Change = (status: ClusterStatus) => ClusterStatus;
 
@@ -11,7 +12,10 @@ export interface StatusStore {
   current(): ClusterStatus;
   /** Rejects with Stale if anyone else has changed the object since the pass read it. */
   write(change: Change): Promise<void>;
-  /** For the closing report, which no action depends on: after a conflict it is laid over the newer status. */
+  /**
+   * For the closing report, which no action depends on: after a conflict it is laid over the newer status.
+   * It is dropped if that has a new page. This pass has then outlived its lock, and may have looked before the fault.
+   */
   report(change: Change): Promise<void>;
 }
 
@@ -47,10 +51,17 @@ export function statusStore(kubernetes: Kubernetes, namespace: string, read: Sta
       if (!(error instanceof Stale)) throw error;
       const newer = await kubernetes.get(statefulClusters, ref);
       if (newer?.metadata.uid !== read.metadata.uid) return;
+      const isOvertaken = hasNewPage(latest.status, newer.status);
       latest = newer;
-      await write(change);
+      if (!isOvertaken) await write(change);
     }
   }
 
   return { current: () => latest.status, write, report };
+}
+
+function hasNewPage(before: ClusterStatus, after: ClusterStatus): boolean {
+  const pagesOf = ({ findings = [] }: ClusterStatus): StoredFinding[] =>
+    findings.filter(({ severity }) => severity === "critical");
+  return pagesOf(after).some((page) => !pagesOf(before).some((known) => isSameFinding(known, page)));
 }

@@ -70,7 +70,7 @@ export const finding = defineFindings({
     "Bring every member back, or name the pod to start from in keepDataOf.",
   ),
   DataLost: critical(
-    "No group is started, because most volumes or some committed transactions are lost. While the StatefulSets cannot be listed, lost volumes page only if that lasts.",
+    "No group is started, because most volumes or some committed transactions are lost. While the StatefulSets cannot be listed, this pages only if it lasts.",
     restoreOrChoose,
   ),
   NoCompleteMember: critical(

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { KubernetesError, Stale } from "../../../shared/base/errors.ts";
 import { deleteObject, remember } from "../../../shared/engine-kit/actions.ts";
 import { coreEvents, pods, secrets, statefulClusters } from "../../../shared/kubernetes/resources.ts";
-import { broken, command, healthy, repair, scriptedSite } from "./scripted.ts";
+import { broken, command, healthy, needsPerson, repair, scriptedSite } from "./scripted.ts";
 
 const cluster = { namespace: "shop", name: "cache", uid: "uid-1" };
 
@@ -182,6 +182,22 @@ describe("reporting", () => {
       "Healed",
     ]);
     expect([healedAfterMs, site.entries.at(-1)]).toMatchObject([1500, { kind: "healed", afterMs: 1500 }]);
+  });
+
+  test("a pass that has outlived its lock does not resolve a page that was raised meanwhile", async () => {
+    const site = scriptedSite();
+    site.membership.observe = async () => {
+      site.membership.observe = async () => ({});
+      site.plans(needsPerson);
+      await site.pass();
+      site.plans(healthy);
+      return {};
+    };
+
+    const { cluster: reported } = await site.pass();
+
+    expect(site.findingCodes()).toContain("Diverged");
+    expect(reported!.status).toEqual(site.status());
   });
 
   test("a bad spec is reported with its field, and nothing is done", async () => {

@@ -126,7 +126,7 @@ function unseen(situation: Situation): Blocker | undefined {
 
 /** A member that Reknit keeps out can join by itself, and outlast the others. GTIDs do not tell that from an older group's commits. */
 function joinedUnseen(best: Member, situation: Situation): Blocker | undefined {
-  const ahead = aheadOf(best, situation);
+  const ahead = aheadOf(best, situation).filter((member) => forkOf(situation, member));
   if (ahead.length === 0) return undefined;
   const lacking = abridge(formatGtids(subtract(heldBy(ahead), best.holds)));
   const message = `Not starting a group, because its last writes may be only on ${namesOf(ahead)} (${lacking}), which may have joined it unseen. Compare the rows with those of ${best.pod}. ${override}`;
@@ -162,11 +162,12 @@ function dataLost(trusted: Member[], situation: Situation): Blocker | undefined 
   const empty = trusted.filter((member) => !intact.includes(member));
   const message = `Not starting a group, because most of its last members have lost their data, and the latest writes may be gone. Empty or out of date: ${namesOf(empty)}. Restore their volumes or a backup. ${override}`;
   const risk = "The group starts without the writes that were on the lost volumes.";
-  // A member with no pod goes uncounted while the StatefulSets cannot be listed.
-  return {
-    finding: finding("DataLost", message, situation.seen.statefulSetsUnknown ? onlyIfItLasts : {}),
-    risk,
-  };
+  return { finding: lossFinding(message, situation), risk };
+}
+
+/** A member with no pod goes uncounted while the StatefulSets cannot be listed. */
+function lossFinding(message: string, { seen }: Situation): Finding {
+  return finding("DataLost", message, seen.statefulSetsUnknown ? onlyIfItLasts : {});
 }
 
 /** A volume that was restored from a snapshot looks intact, and has lost transactions all the same. */
@@ -174,7 +175,7 @@ function wentBack(trusted: Member[], situation: Situation): Blocker | undefined 
   const lacking = formatGtids(lackedBy(trusted, situation));
   if (lacking === "" || situation.absent.length > 0) return undefined;
   const message = `Not starting a group, because it would lack transactions that were committed (${abridge(lacking)}). Restore a later backup, or the volumes that had them. ${override}`;
-  return { finding: finding("DataLost", message), risk: "The group starts without those transactions." };
+  return { finding: lossFinding(message, situation), risk: "The group starts without those transactions." };
 }
 
 function notBlank(trusted: Member[]): Blocker | undefined {

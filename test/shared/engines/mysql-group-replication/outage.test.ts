@@ -320,6 +320,18 @@ describe("a total outage", () => {
     ]);
   });
 
+  test("pages no loss at once for the commits of a member that only a StatefulSet would show", async () => {
+    const site = await healthySite();
+    site.db.commit(writes("11-20"), "db-2");
+    site.db.kill(...all);
+    site.edit({ paused: true });
+    await site.run(2);
+    site.kubernetes.remove(pods, "db-2");
+    site.failLists("StatefulSet");
+
+    expect(await site.pagesIn(30)).toEqual([]);
+  });
+
   test("waits while any member's START is under way", async () => {
     const site = await healthySite();
     site.db.kill(...all);
