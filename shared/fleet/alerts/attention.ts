@@ -72,10 +72,20 @@ function lossesIn(status: ClusterStatus | undefined): Map<string, Fault> {
  */
 function isSurelyOver({ cluster, statusBefore }: PassResult): boolean {
   if (!cluster) return true;
-  if (cluster.status.concerns?.some(({ unwritableSince }) => unwritableSince !== undefined)) return false;
+  if (isUnwritable(cluster.status)) return false;
   // A status that was wiped has no generation, and shows nothing.
   const personAnswered = statusBefore?.observedGeneration !== undefined && wasEdited(cluster, statusBefore);
-  return personAnswered || readyCondition(cluster.status)?.status === "True";
+  // A pass that finds a whole cluster still whole writes no status, so it cannot tell that a later pass has paged meanwhile.
+  return personAnswered || (isWhole(cluster.status) && !isWhole(statusBefore));
+}
+
+function isWhole(status: ClusterStatus | undefined): boolean {
+  if (!status || isUnwritable(status) || status.findings?.some(isCriticalFault)) return false;
+  return readyCondition(status)?.status === "True";
+}
+
+function isUnwritable({ concerns = [] }: ClusterStatus): boolean {
+  return concerns.some(({ unwritableSince }) => unwritableSince !== undefined);
 }
 
 async function faultIn(

@@ -190,6 +190,23 @@ describe("after a pass", () => {
     expect(await pass()).toEqual(["firing", "resolved"]);
   });
 
+  test("a pass that saw the cluster whole before the fault, and ends late, does not resolve it", async () => {
+    const [sink, site] = [await sinkServer(), scriptedSite()];
+    const rig = alertsOn(memoryRecords(), sink.as("hook"));
+    await site.pass();
+    const late = { key: site.key, result: await site.pass() } as FinishedPass;
+    const since = "2026-01-01T00:00:00Z";
+    await rig.alerts.set(
+      { kind: "NeedsAttention", ...site.key },
+      { code: "Torn", message: "It is torn.", since },
+    );
+
+    await alertOnPass(rig.alerts, late);
+    await rig.deliver();
+
+    expect(sink.heard().map((line) => line.split(" ")[0])).toEqual(["firing"]);
+  });
+
   test("deleting the cluster resolves it", async () => {
     const { site, pass } = await waitingForApproval();
     site.kubernetes.remove(statefulClusters, site.key.name);
