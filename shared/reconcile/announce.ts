@@ -2,9 +2,9 @@ import type { Kubernetes } from "../kubernetes/api.ts";
 import { coreEvents, statefulClusters } from "../kubernetes/resources.ts";
 import type { Outcome } from "../model/journal.ts";
 import type { ClusterRef } from "../model/names.ts";
-import { type Finding, onlyRemembers } from "../model/plan.ts";
+import { onlyRemembers } from "../model/plan.ts";
 import type { ClusterStatus } from "../model/status.ts";
-import { brokenSince, isSameFinding, readyCondition } from "./status.ts";
+import { brokenSince, newFindings, readyCondition } from "./status.ts";
 import { describeAction } from "./summary.ts";
 
 const limits = { eventsPerPass: 20, messageLength: 1000 };
@@ -21,17 +21,11 @@ export function announcements(
   after: ClusterStatus,
   outcomes: Outcome[],
 ): Announcement[] {
-  const wasTold = (finding: Finding): boolean =>
-    (before.findings ?? []).some(
-      (past) => isSameFinding(past, finding) && past.severity === finding.severity,
-    );
-  const found = (after.findings ?? [])
-    .filter((finding) => !wasTold(finding))
-    .map(({ code, severity, message }): Announcement => ({
-      type: severity === "info" ? "Normal" : "Warning",
-      reason: code,
-      message,
-    }));
+  const found = newFindings(before, after).map(({ code, severity, message }): Announcement => ({
+    type: severity === "info" ? "Normal" : "Warning",
+    reason: code,
+    message,
+  }));
   const done = outcomes
     .filter((outcome) => outcome.result === "done" && !onlyRemembers(outcome))
     .map((outcome): Announcement => ({

@@ -42,6 +42,10 @@ export function unwritableSince(
   return lostSightAt < since ? lostSightAt : since;
 }
 
+export function isUnwritable({ concerns = [] }: ClusterStatus): boolean {
+  return concerns.some(({ unwritableSince }) => unwritableSince !== undefined);
+}
+
 /** An event is retried while Reknit cannot look, so it tells how long the outage may have gone unseen. */
 function beganAt(triggers: Pick<Trigger, "time">[], now: string): string {
   const ages = triggers.map(({ time = now }) => elapsed(time, now));

@@ -2,8 +2,8 @@ import { hasStatus, Stale } from "../base/errors.ts";
 import { sameJson } from "../base/json.ts";
 import type { Kubernetes } from "../kubernetes/api.ts";
 import { type StatefulCluster, statefulClusters } from "../kubernetes/resources.ts";
-import type { ClusterStatus, StoredFinding } from "../model/status.ts";
-import { isSameFinding } from "./status.ts";
+import type { ClusterStatus } from "../model/status.ts";
+import { newFindings } from "./status.ts";
 
 type Change = (status: ClusterStatus) => ClusterStatus;
 
@@ -51,17 +51,13 @@ export function statusStore(kubernetes: Kubernetes, namespace: string, read: Sta
       if (!(error instanceof Stale)) throw error;
       const newer = await kubernetes.get(statefulClusters, ref);
       if (newer?.metadata.uid !== read.metadata.uid) return;
-      const isOvertaken = hasNewPage(latest.status, newer.status);
+      const isOvertaken = newFindings(latest.status, newer.status).some(
+        ({ severity }) => severity === "critical",
+      );
       latest = newer;
       if (!isOvertaken) await write(change);
     }
   }
 
   return { current: () => latest.status, write, report };
-}
-
-function hasNewPage(before: ClusterStatus, after: ClusterStatus): boolean {
-  const pagesOf = ({ findings = [] }: ClusterStatus): StoredFinding[] =>
-    findings.filter(({ severity }) => severity === "critical");
-  return pagesOf(after).some((page) => !pagesOf(before).some((known) => isSameFinding(known, page)));
 }

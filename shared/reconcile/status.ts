@@ -126,7 +126,16 @@ export function invalidSpecStatus(
   return { ...last, ...conditionsFrom([ready, attention(findings)], last, update), findings };
 }
 
-export function isSameFinding(a: Finding, b: Finding): boolean {
+/** The findings that are new, or whose severity has changed. */
+export function newFindings(before: ClusterStatus, after: ClusterStatus): StoredFinding[] {
+  const wasKnown = (finding: Finding): boolean =>
+    (before.findings ?? []).some(
+      (past) => isSameFinding(past, finding) && past.severity === finding.severity,
+    );
+  return (after.findings ?? []).filter((finding) => !wasKnown(finding));
+}
+
+function isSameFinding(a: Finding, b: Finding): boolean {
   return a.code === b.code && a.target?.name === b.target?.name;
 }
 

@@ -5,6 +5,7 @@ import type { StatefulCluster } from "../../kubernetes/resources.ts";
 import type { ClusterKey } from "../../model/names.ts";
 import type { ClusterStatus } from "../../model/status.ts";
 import { isCriticalFault, lossIdOf } from "../../reconcile/losses.ts";
+import { isUnwritable } from "../../reconcile/outage.ts";
 import type { FinishedPass, PassResult } from "../../reconcile/pass.ts";
 import { wasEdited } from "../../reconcile/requests.ts";
 import { readyCondition } from "../../reconcile/status.ts";
@@ -82,10 +83,6 @@ function isSurelyOver({ cluster, statusBefore }: PassResult): boolean {
 function isWhole(status: ClusterStatus | undefined): boolean {
   if (!status || isUnwritable(status) || status.findings?.some(isCriticalFault)) return false;
   return readyCondition(status)?.status === "True";
-}
-
-function isUnwritable({ concerns = [] }: ClusterStatus): boolean {
-  return concerns.some(({ unwritableSince }) => unwritableSince !== undefined);
 }
 
 async function faultIn(

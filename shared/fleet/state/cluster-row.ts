@@ -4,6 +4,7 @@ import { type LastReport, lastReportOf } from "../../inspect/diagnose/last-repor
 import type { StatefulCluster } from "../../kubernetes/resources.ts";
 import type { ClusterKey } from "../../model/names.ts";
 import type { ConcernStatus } from "../../model/status.ts";
+import { isUnwritable } from "../../reconcile/outage.ts";
 import type { ConcernReport } from "../../reconcile/scope.ts";
 import { readyCondition } from "../../reconcile/status.ts";
 import type { ClusterRow, Health } from "./rows.ts";
@@ -59,8 +60,8 @@ function writableAfter(
   { cluster, reports = [] }: Check,
   before: ClusterRow | undefined,
 ): boolean | undefined {
+  if (isUnwritable(cluster.status)) return false;
   const { concerns = [] } = cluster.status;
-  if (concerns.some(({ unwritableSince }) => unwritableSince !== undefined)) return false;
   // A pass over an invalid spec checks nothing.
   if (reports.length === 0 || !concerns.some(({ name }) => name === "membership")) return undefined;
   const checked = reports.find(({ name }) => name === "membership");
